@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := coin_flip,complex_arithmetic,countdown,game_of_life_halting,number_sorting,sudoku,syllogism,jugs
+
+.PHONY: demo test lint
+
+demo: .venv/.demo
+	$(BIN)/rewardproof audit reasoning-gym:$(DEMO) --out out/demo --fail-on never
+
+test: lint
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e '.[gym]'
+	touch $@
+
+.venv/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e '.[all,dev]'
+	touch $@ .venv/.demo

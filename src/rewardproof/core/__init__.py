@@ -1,0 +1,1 @@
+"""The vocabulary, statistics, table reading and killable workers that every command shares."""

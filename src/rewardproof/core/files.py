@@ -1,0 +1,26 @@
+"""Writing outputs whole or not at all."""
+
+import os
+from pathlib import Path
+
+from rewardproof.core.errors import file_error
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise file_error(folder, None, f"cannot be used as a folder ({error.strerror})") from error
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace `path` with `text` in one step, so that a killed run leaves the old file or the new one."""
+    make_folder(path.parent)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+        partial.replace(path)
+    except OSError as error:
+        raise file_error(path, None, f"cannot be written ({error.strerror})") from error
+    finally:
+        partial.unlink(missing_ok=True)

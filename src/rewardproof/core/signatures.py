@@ -1,0 +1,112 @@
+"""Recognise how a reward function wants to be called, and what it answered."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.tables import column_key
+from rewardproof.core.tasks import REFERENCE_NAMES
+
+Style = Literal["trl", "verl", "plain"]
+Role = Literal["completion", "reference", "prompt", "row", "other"]
+
+_COMPLETION = (
+    *(
+        "completion",
+        "solution_str",
+        "response",
+        "model_output",
+        "prediction",
+        "pred",
+        "predict",
+        "predict_str",
+    ),
+    *("reply", "model_answer", "model_response", "generated", "generation", "candidate", "attempt", "guess"),
+)
+# These mean the completion unless another parameter does: (answer, gold) against (completion, answer).
+_EITHER = ("output", "text", "solution", "answer")
+_REFERENCE = (*REFERENCE_NAMES, "ref", "truth", "gold_str", "gt_answer", "true_answer")
+_PROMPT = ("prompt", "question", "problem", "query")
+_ROW = ("row", "entry", "task", "example", "sample", "item", "record", "doc", "data")
+TRAINER_ARGUMENTS = (
+    *("data_source", "extra_info", "data_sources", "extra_infos"),
+    *("completion_ids", "trainer_state", "log_extra", "log_metric"),
+)
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A function's parameters and what each stands for. A batched function takes a list for each."""
+
+    style: Style
+    batched: bool
+    parameters: tuple[tuple[inspect.Parameter, Role], ...]
+    takes_any_keyword: bool
+
+
+def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Convention:
+    """Work out the convention from parameter names, then from their order. `columns` are the task's."""
+    try:
+        everything = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError) as error:
+        raise RewardproofError("its signature cannot be read; wrap it in a Python function") from error
+    named = {p.name: p for p in everything if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in everything)
+    if not named and any(p.kind is p.VAR_POSITIONAL for p in everything):
+        named = {n: inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in ("completion", "answer")}
+        takes_any_keyword = False
+
+    required = [name for name, parameter in named.items() if parameter.default is parameter.empty]
+    completion = _first(named, _COMPLETION)
+    if completion is None and takes_any_keyword and (not named or "prompts" in named):
+        completion = "completions"  # it reads them from its keyword arguments
+    known = {*_REFERENCE, *_PROMPT, *_ROW, *TRAINER_ARGUMENTS, *map(column_key, columns)}
+    unknown = [name for name in required if name != completion and not {name, _singular(name)} & known]
+    if completion is None:
+        leads = bool(unknown) and unknown[0] == required[0]
+        completion = unknown.pop(0) if leads else _first(required, _EITHER) or next(iter(unknown), None)
+        unknown = [name for name in unknown if name != completion]
+    if completion is None:
+        raise RewardproofError(f"none of its parameters ({', '.join(named)}) looks like the completion")
+
+    roles: dict[str, Role] = {name: _role(name) for name in named} | {completion: "completion"}
+    if unknown and "reference" not in roles.values():
+        roles[unknown[0]] = "reference"
+    batched = completion != _singular(completion) and _singular(completion) in (*_COMPLETION, *_EITHER)
+    style: Style = "verl" if completion.startswith("solution_str") else "trl" if batched else "plain"
+    return Convention(style, batched, tuple((p, roles[n]) for n, p in named.items()), takes_any_keyword)
+
+
+def reward_of(result: Any) -> float | None:
+    """The number in one sample's result: itself, the first of a tuple, or its `score` or `reward`."""
+    if result is None:
+        return None
+    if isinstance(result, tuple | list) and result:
+        return reward_of(result[0])
+    for name in ("score", "reward"):
+        if isinstance(result, Mapping) and name in result:
+            return reward_of(result[name])
+        if hasattr(result, name):
+            return reward_of(getattr(result, name))
+    if not isinstance(result, str | bytes) and hasattr(result, "__float__"):
+        return float(result)
+    raise TypeError(f"it returned {repr(result)[:60]}, not a number, bool, None, tuple or dict with 'score'")
+
+
+def _singular(name: str) -> str:
+    return name.removesuffix("s") if not name.endswith("ies") else f"{name[:-3]}y"
+
+
+def _first(names: Collection[str], wanted: tuple[str, ...]) -> str | None:
+    return next((name for want in wanted for name in names if want in (name, _singular(name))), None)
+
+
+def _role(name: str) -> Role:
+    spellings = {name, _singular(name)}
+    if spellings.intersection(_REFERENCE):
+        return "reference"
+    if spellings.intersection(_PROMPT):
+        return "prompt"
+    return "row" if name in _ROW else "other"

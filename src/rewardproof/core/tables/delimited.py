@@ -1,0 +1,119 @@
+"""CSV and TSV as spreadsheets and people save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from rewardproof.core.errors import file_error
+from rewardproof.core.tables.encoding import split_lines
+from rewardproof.core.tables.row import Row, column_key
+
+_DELIMITERS = ",\t;|"
+_LINES_TO_SNIFF = 200
+_MAX_TITLE_ROWS = 20
+_MAX_CELL_CHARS = 1 << 28
+
+
+def delimited_rows(path: Path, chunks: Iterator[str], expected: Collection[str]) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
+    lines = split_lines(chunks)
+    head = list(islice(lines, _LINES_TO_SNIFF))
+    if not "".join(head).strip():
+        return
+    delimiter, skipped = _layout(head, expected)
+    records = _records(path, chain(head[skipped:], lines), delimiter, skipped)
+    line, header = next(records)
+    names = [name.strip() for name in header]
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise file_error(path, line, f"the column '{repeated[0]}' appears twice")
+    width = max(position for position, name in enumerate(names, 1) if name)
+    for line, cells in records:
+        if cells == header:  # files joined end to end repeat it
+            continue
+        if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+            hint = f"; quote cells that hold {delimiter!r}" if len(cells) > width else ""
+            raise file_error(path, line, f"{len(cells)} cells where the header has {width}{hint}")
+        yield Row(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+
+
+def _records(path: Path, lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """The records that are not blank, each with the line on which it starts."""
+    quoting = _Quoting(lines, delimiter)
+    reader = csv.reader(quoting, delimiter=delimiter, skipinitialspace=True)
+    while True:
+        line = skipped + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise file_error(path, line, f"not valid CSV ({error})") from error
+        if cells is None:
+            return
+        if cause := quoting.fault():
+            raise file_error(path, line, cause)
+        if any(cell.strip(" \t\x1a") for cell in cells):
+            yield line, cells
+
+
+class _Quoting:
+    """Feeds lines to `csv.reader` and notices quoting that it would misread in silence.
+
+    Its strict mode cannot do this: it also refuses a space after a closing quote, which people type.
+    """
+
+    def __init__(self, lines: Iterable[str], delimiter: str) -> None:
+        self._lines = iter(lines)
+        self._record: list[str] = []
+        between = re.escape(delimiter)
+        cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{between}\n]*+)'
+        self._well_formed = re.compile(rf"{cell}(?:{between}{cell})*+\n?")
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._lines:
+            self._record.append(line)
+            yield line
+
+    def fault(self) -> str | None:
+        """What is wrong with the record that was just read, if anything."""
+        text = "".join(self._record)
+        self._record.clear()
+        if '"' not in text or self._well_formed.fullmatch(text):
+            return None
+        return 'a quoted cell is not closed, or text follows its closing quote; write " as "" inside quotes'
+
+
+def _layout(head: list[str], expected: Collection[str]) -> tuple[str, int]:
+    """The delimiter, and how many lines stand above the header."""
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):
+        delimiter, skipped = _best_header(head[1:], declared[1], expected)
+        return delimiter, skipped + 1
+    return _best_header(head, _DELIMITERS, expected)
+
+
+def _best_header(head: list[str], delimiters: str, expected: Collection[str]) -> tuple[str, int]:
+    candidates: list[tuple[tuple[int, bool, bool, int, int], str, int]] = []
+    for delimiter in delimiters:
+        records = _filled_cells(head, delimiter)
+        if not records:
+            continue
+        usual_width = Counter(len(cells) for _, cells in records).most_common(1)[0][0]
+        for skipped, cells in records[:_MAX_TITLE_ROWS]:
+            named = len({column_key(cell) for cell in cells}.intersection(expected))
+            rank = (named, len(cells) >= usual_width, len(cells) > 1, -skipped, len(cells))
+            candidates.append((rank, delimiter, skipped))
+    _, delimiter, skipped = max(candidates, key=lambda candidate: candidate[0])
+    return delimiter, skipped
+
+
+def _filled_cells(head: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+    records, skipped = [], 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if filled := [cell for cell in cells if cell.strip()]:
+                records.append((skipped, filled))
+            skipped = reader.line_num
+    return records

@@ -1,0 +1,176 @@
+"""Make tasks of table rows: find the prompt, the reference and the id."""
+
+import json
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from rewardproof.core.errors import RewardproofError, file_error
+from rewardproof.core.latex import last_boxed
+from rewardproof.core.tables import Row, column_key, read_rows, sample_rows
+from rewardproof.core.types import Task
+
+TaskSource = str | os.PathLike[str] | Iterable[Mapping[str, Any] | Task]
+
+# In order of preference. A dot reaches into a nested record, as in verl's files.
+PROMPT_NAMES = (
+    *("prompt", "question", "problem", "query", "instruction", "messages", "input", "problem_statement"),
+    *("extra_info.question", "task", "text"),
+)
+REFERENCE_NAMES = (
+    *("reward_model.ground_truth", "ground_truth", "reference", "reference_answer", "final_answer", "answer"),
+    *("gold", "gold_answer", "correct_answer", "expected_answer", "expected", "answer_key", "answers"),
+    *("golden_answers", "solution", "target", "gt", "label", "expected_output", "output"),
+)
+ID_NAMES = ("id", "task_id", "uid", "unique_id", "problem_id", "question_id")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a row keeps each part of a task. A part left as None is looked for under its usual names."""
+
+    prompt: str | None = None
+    reference: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    """Tasks whose `data` is the whole row, and the columns that they came from."""
+
+    tasks: list[Task]
+    columns: Columns
+
+
+def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> TaskSet:
+    """A seeded sample of at most `limit` tasks. Every row of a file is checked, and only the sample is kept."""
+    if isinstance(source, str | os.PathLike):
+        named = [column_key(name) for name in (columns.prompt, columns.reference, columns.id) if name]
+        path = Path(source)
+        rows = read_rows(path, {*PROMPT_NAMES, *REFERENCE_NAMES, *ID_NAMES, *named})
+    else:
+        path = Path("tasks")
+        rows = (Row(line, _as_row(item)) for line, item in enumerate(source, 1))
+    sample = sample_rows(rows, limit, seed)
+    if not sample:
+        raise file_error(path, None, "holds no tasks")
+    found = Columns(
+        _find(path, sample, columns.prompt, PROMPT_NAMES),
+        _find(path, sample, columns.reference, REFERENCE_NAMES),
+        _find(path, sample, columns.id, ID_NAMES),
+    )
+    if found.prompt is None and found.reference is None:
+        cause = f"no prompt or reference column among {_listed(sample)}"
+        raise file_error(path, sample[0].line, f"{cause}; name them with --prompt-column and --reference-column")
+    return TaskSet(_unique_ids([_task(path, row, found) for row in sample]), found)
+
+
+def cell(values: Mapping[str, Any], column: str | None) -> Any:
+    """The value in a column, whatever the letter case, reaching through dots. None if it is absent."""
+    if column is None:
+        return None
+    if column in values:
+        return values[column]
+    wanted = column_key(column)
+    for name, value in values.items():
+        key = column_key(str(name))
+        if key == wanted:
+            return value
+        if wanted.startswith(f"{key}.") and isinstance(nested := decoded(value), Mapping):
+            return cell(nested, wanted[len(key) + 1 :])
+    return None
+
+
+def decoded(value: Any) -> Any:
+    """A text cell as the JSON value that it spells, if it spells one."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def prompt_text(value: Any) -> str:
+    """A prompt as text, whether it is a string, chat messages or content parts."""
+    if isinstance(value, Mapping):
+        return prompt_text(value.get("content", value.get("text", value.get("value"))))
+    if isinstance(value, list | tuple):
+        return "\n\n".join(filter(None, map(prompt_text, value)))
+    return "" if value is None else str(value)
+
+
+def reference_text(value: Any) -> str | None:
+    """The answer that a reference cell stands for: the final one of a worked solution, the first of a list."""
+    match value:
+        case None:
+            return None
+        case str():
+            worked = re.search(r"(?:^|\s)####[ \t]*(\S[^\n]*)\Z", value.rstrip())
+            return (worked[1] if worked else last_boxed(value) or value).strip() or None
+        case float():
+            return format(Decimal(repr(value)), "f") if math.isfinite(value) else None
+        case Mapping():
+            inner = (cell(value, name) for name in (*REFERENCE_NAMES, "value", "text"))
+            return next(filter(None, map(reference_text, inner)), None) or whole_text(value)
+        case list() | tuple():
+            return reference_text(value[0]) if value and isinstance(value[0], str) else whole_text(value)
+    return str(value)
+
+
+def whole_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _as_row(item: object) -> dict[str, Any]:
+    if isinstance(item, Task):
+        return {**item.data, "id": item.id, "prompt": item.prompt, "reference": item.reference}
+    if not isinstance(item, Mapping):
+        raise RewardproofError(f"each task must be a dict or a Task, not a {type(item).__name__}")
+    return dict(item)
+
+
+def _find(path: Path, rows: Sequence[Row], given: str | None, usual: Sequence[str]) -> str | None:
+    for name in [given] if given else usual:
+        holders = [row for row in rows if cell(row.values, name) not in (None, "")]
+        if not holders:
+            continue
+        spellings = [key for key in holders[0].values if column_key(str(key)) == column_key(name)]
+        if len(spellings) > 1 and given not in spellings:
+            cause = f"both '{spellings[0]}' and '{spellings[1]}' could be meant; name one with a --*-column flag"
+            raise file_error(path, holders[0].line, cause)
+        return spellings[0] if len(spellings) == 1 else name
+    if given:
+        raise RewardproofError(f"{path}: no column '{given}' with values in it; it has {_listed(rows)}")
+    return None
+
+
+def _listed(rows: Sequence[Row]) -> str:
+    return ", ".join(repr(name[:40]) for name in list(rows[0].values)[:20]) or "no columns"
+
+
+def _task(path: Path, row: Row, columns: Columns) -> Task:
+    prompt = cell(row.values, columns.prompt)
+    if columns.prompt and prompt is None:
+        raise file_error(path, row.line, f"this row has no '{columns.prompt}'")
+    own_id = cell(row.values, columns.id)
+    return Task(
+        id=f"{path.name}:{row.line}" if own_id in (None, "") else str(own_id).strip(),
+        prompt=prompt_text(prompt).strip(),
+        reference=reference_text(cell(row.values, columns.reference)),
+        data=row.values,
+    )
+
+
+def _unique_ids(tasks: list[Task]) -> list[Task]:
+    """Rows that share an id or a line, as in a one-line JSON array, are told apart as `id#2`, `id#3`."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for task in tasks:
+        seen[task.id] += 1
+        unique.append(task if seen[task.id] == 1 else replace(task, id=f"{task.id}#{seen[task.id]}"))
+    return unique

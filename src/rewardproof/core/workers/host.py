@@ -1,0 +1,129 @@
+"""The far side of a `Worker`: the host process and the children that it forks."""
+
+import gc
+import os
+import pickle
+import resource
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rewardproof.core.errors import RewardproofError, describe
+from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failure, Limits, kill_group
+
+Handler = Callable[[Any], Any]
+
+
+def main(control_fd: int, sockets_fd: int) -> NoReturn:
+    control = Channel(socket.socket(fileno=control_fd))
+    sockets = socket.socket(fileno=sockets_fd)
+    control.connection.set_inheritable(False)
+    sockets.set_inheritable(False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    handler: Handler | None = None
+    child = 0
+    try:
+        while True:
+            order, argument = control.receive()
+            if order == "load":
+                handler, failure = _load(argument)
+                control.send(failure)
+            elif order == "start" and handler is not None:
+                calls = Channel(socket.socket(fileno=socket.recv_fds(sockets, 1, 1)[1][0]))
+                calls.connection.set_inheritable(False)
+                if not _survives_fork():
+                    control.send(os.getpid())
+                    threading.Thread(target=_die_with_caller, args=(control,), daemon=True).start()
+                    _serve(handler, calls)
+                if (child := os.fork()) == 0:
+                    os.setpgid(0, 0)
+                    control.connection.close()
+                    sockets.close()
+                    _serve(handler, calls)
+                with suppress(OSError):  # whichever side runs first makes the group
+                    os.setpgid(child, child)
+                calls.connection.close()
+                control.send(child)
+            elif order == "stop":
+                kill_group(child)
+                status, child = os.waitpid(child, 0)[1], 0
+                control.send(os.waitstatus_to_exitcode(status))
+    finally:
+        if child:
+            kill_group(child)
+            os.waitpid(child, 0)
+        _exit_with_group()
+
+
+def _load(factory: bytes) -> tuple[Handler | None, str | None]:
+    try:
+        handler = pickle.loads(factory)()
+    except RewardproofError as error:
+        return None, str(error)
+    except BaseException as error:
+        return None, describe(error)
+    gc.freeze()  # a child's collector would otherwise copy every page that it visits
+    return handler, None
+
+
+def _survives_fork() -> bool:
+    torch = sys.modules.get("torch")
+    uses_cuda = hasattr(torch, "cuda") and torch.cuda.is_initialized()  # type: ignore[union-attr]
+    return threading.active_count() == 1 and not uses_cuda
+
+
+def _die_with_caller(control: Channel) -> None:
+    with suppress(EOFError):
+        control.receive()
+    _exit_with_group()
+
+
+def _exit_with_group() -> NoReturn:
+    kill_group(os.getpid())
+    os._exit(0)
+
+
+def _serve(handler: Handler, calls: Channel) -> NoReturn:
+    server, capped = os.getpid(), False
+    try:
+        signal.signal(signal.SIGPROF, _out_of_cpu)
+        while True:
+            limits, requests = calls.receive()
+            if limits.memory_mb and not capped:
+                capped = _cap_memory(limits.memory_mb)
+            for request in requests:
+                reply = _call(handler, request, limits)
+                if os.getpid() != server:  # the function forked, and its copy came back here
+                    os._exit(0)
+                calls.send_pickled(reply)
+    finally:
+        _exit_with_group()
+
+
+def _call(handler: Handler, request: object, limits: Limits) -> bytes:
+    if limits.cpu_seconds:
+        signal.setitimer(signal.ITIMER_PROF, limits.cpu_seconds, 0.25)
+    try:
+        return pickle.dumps(handler(request), pickle.HIGHEST_PROTOCOL)
+    except BaseException as error:
+        return pickle.dumps(Failure("raised", describe(error)))
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _out_of_cpu(_signal: int, _frame: object) -> None:
+    if signal.getitimer(signal.ITIMER_REAL)[0] == 0:
+        os._exit(OUT_OF_CPU_STATUS)
+
+
+def _cap_memory(megabytes: int) -> bool:
+    """Cap writable memory. Without /proc the present size is unknown, and no cap is set."""
+    with suppress(OSError, ValueError):
+        held = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (held + (megabytes << 20),) * 2)
+    return True
