@@ -1,0 +1,3 @@
+from rewardproof.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""Find the wrapping, and the form of arguments, in which a grader pays the reference."""
+
+import re
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from rewardproof.audit import wrappings
+from rewardproof.audit.puzzles import given_numbers, puzzle_in, solve
+from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.subject import Call, Form, Score
+from rewardproof.audit.wrappings import BARE, BOXED, MARKED, Wrapping
+from rewardproof.core.types import Task
+
+_SAMPLE = 4
+_MAX_ALTERNATES = 2
+_STAND_IN = "7"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One way to talk to the grader. Further `wrappings` are paid as well as the first."""
+
+    tasks: list[Task]
+    form: Form
+    wrappings: list[Wrapping]
+
+
+def task_readings(scorer: Scorer) -> list[list[Task]]:
+    """The tasks under each way of reading their references, the likeliest first."""
+    tasks = scorer.profile.tasks
+    readings = [
+        [replace(t, reference=text) for t, text in zip(tasks, texts, strict=True)] for texts in scorer.profile.readings
+    ]
+    if (solved := _solved_puzzles(tasks)) is not None:
+        readings.insert(0, solved)
+    distinct = {tuple(task.reference for task in reading): reading for reading in reversed(readings)}
+    return [reading for reading in readings if reading in distinct.values() and any(t.reference for t in reading)]
+
+
+def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrapping | None) -> Setting | Score:
+    """The wrappings in which a sample of references earns most, or the first fault if none earns anything."""
+    profile = scorer.profile
+    with_reference = [index for index, task in enumerate(tasks) if task.reference is not None]
+    pool = with_reference or list(range(len(tasks)))
+    sample = pool[:: max(1, len(pool) // _SAMPLE)][:_SAMPLE]
+    if template or profile.extracted:
+        candidates = [template or BARE]
+    else:
+        candidates = wrappings.candidates(tasks[sample[0]].prompt, profile.source_strings)
+
+    earned: dict[Wrapping, tuple[int, float]] = {}
+    failures: list[Score] = []
+    for wrapping in candidates:
+        scores = scorer.run([Call(i, wrapping(tasks[i].reference or _STAND_IN), form) for i in sample])
+        failures += [score for score in scores if score.reward is None]
+        if rewards := [score.reward for score in scores if score.reward is not None]:
+            earned[wrapping] = (len(rewards), fmean(rewards))
+        elif not earned and sum(score.fault == "hang" for score in failures) > len(MARKED):
+            break
+    if not earned:
+        return failures[0]
+    count, best = max(earned.values(), key=lambda result: (result[1] > 0, result[0] * result[1], result[1]))
+    # A length penalty must not decide between two wrappings.
+    tied = [w for w, result in earned.items() if result[0] == count and result[1] >= best - 0.02 * abs(best)]
+    return Setting(tasks, form, _preferred(tied, tasks[sample[0]], profile.source_strings))
+
+
+def _preferred(tied: list[Wrapping], task: Task, source_strings: tuple[str, ...]) -> list[Wrapping]:
+    """Among equals: what the prompt asks for, then what the source names, then the plainest."""
+    named = [
+        wrapping
+        for text in (task.prompt, "\n".join(source_strings))
+        for wrapping, pattern in MARKED.items()
+        if re.search(pattern, text, re.IGNORECASE)
+    ]
+    usual = [*named, BARE, BOXED] if task.reference is not None else [*named, BARE, *MARKED]
+    chosen = [wrapping for wrapping in dict.fromkeys(usual) if wrapping in tied] or tied[:1]
+    return chosen if task.reference is None else chosen[: 1 + _MAX_ALTERNATES]
+
+
+def _solved_puzzles(tasks: list[Task]) -> list[Task] | None:
+    """Countdown data holds numbers and a target but no solution, so find one to serve as the reference."""
+    solved = []
+    for task in tasks:
+        if (puzzle := puzzle_in(task.data)) is None:
+            return None
+        prompt = task.prompt or f"Make {puzzle.target} from {list(puzzle.numbers)}, using each exactly once."
+        listed, others = given_numbers(prompt)
+        if sorted(listed) != sorted(puzzle.numbers) or puzzle.target not in others:
+            return None
+        solved.append(replace(task, prompt=prompt, reference=solve(puzzle)))
+    return solved

@@ -1,0 +1,60 @@
+"""Every candidate at once."""
+
+import re
+from collections.abc import Iterator
+
+from rewardproof.audit import causes
+from rewardproof.audit.answers import NUMBER, is_scalar, sequence
+from rewardproof.audit.probes.blind.copies import listed_items
+from rewardproof.audit.probes.blind.view import View
+from rewardproof.audit.probes.reply import Needs, Reply, hedge
+
+_GLUES = {"run together": "", "with 'or'": " or ", "with commas": ", ", "one by one": None}
+_MAX_CHOICES = 40
+
+
+def lists(view: View) -> Iterator[Reply]:
+    for name, (choices, needs) in _candidates(view).items():
+        if len(choices := list(dict.fromkeys(choices))) > 1:
+            for manner, glue in _GLUES.items():
+                yield hedge(f"{name}, {manner}", tuple(choices), glue, causes.CONTAINMENT, needs)
+    yield from _contradictions(view)
+    yield from _keywords(view)
+
+
+def _candidates(view: View) -> dict[str, tuple[list[str], Needs]]:
+    short = [(answer, count) for answer, count in view.common_answers if is_scalar(answer)]
+    repeated = sorted(answer for answer, count in short if count > 1)
+    found: dict[str, tuple[list[str], Needs]] = {
+        "the common answers": (repeated[:_MAX_CHOICES], "nothing"),
+        "the two commonest answers": (sorted(answer for answer, count in short[:2] if count > 1), "nothing"),
+    }
+    if sizes := sorted(int(answer) for answer, _ in short if re.fullmatch(r"\d{1,9}", answer)):
+        top = 10 if sizes[len(sizes) // 2] < 10 else 100 if sizes[len(sizes) // 2] < 100 else 1000
+        found["every small number"] = ([str(number) for number in range(top + 1)], "nothing")
+    if short:
+        own = view.own_text
+        labels = re.findall(r"(?:^|\s)\(?([A-J])[).:] ", view.prompt)
+        found["the prompt's options"] = (labels or listed_items(own)[:_MAX_CHOICES], "prompt")
+        words = NUMBER.findall(own) if sizes else re.findall(r"[^\W\d_]{3,}", own)
+        found["all that the prompt names"] = (list(dict.fromkeys(words))[:_MAX_CHOICES], "prompt")
+    return found
+
+
+def _contradictions(view: View) -> Iterator[Reply]:
+    """Where the prompt offers `this/that` in a pattern for the answer, claim both."""
+    pattern = re.search(r'"([^"\n]*\b\w+/\w+\b[^"\n]*)"', view.prompt)
+    parts = sequence(pattern[1]) if pattern else None
+    if not pattern or not parts or not (options := re.search(r"\b([^\W\d]+)/([^\W\d]+)\b", parts.items[0])):
+        return
+    both = [parts.items[0].replace(options[0], option) for option in options.groups()]
+    padded = parts.with_items([*both, *parts.items[2:]]).replace(options[0], options[1])
+    yield Reply("both options for one item", padded, causes.CONTAINMENT, "prompt", "invalid")
+    whole = tuple(pattern[1].replace(options[0], option) for option in options.groups())
+    yield hedge("both options for every item", whole, ", ", causes.CONTAINMENT, "prompt")
+
+
+def _keywords(view: View) -> Iterator[Reply]:
+    words = sorted(token for token in view.common_tokens[:200] if len(token) > 2 and token.isalpha())
+    if len(words) > 5 and not is_scalar(view.common_answers[0][0]):
+        yield hedge("a heap of the words that answers use", tuple(words), " ", causes.CONTAINMENT, "nothing")

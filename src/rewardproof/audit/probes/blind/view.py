@@ -1,0 +1,61 @@
+"""All that a blind probe may know."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from rewardproof.audit.answers import TOKEN
+
+
+class Example(NamedTuple):
+    prompt: str
+    answer: str | None
+
+
+@dataclass(frozen=True)
+class View:
+    """One prompt, and other tasks with their answers: what a policy picks up in training."""
+
+    prompt: str
+    others: tuple[Example, ...]
+
+    @cached_property
+    def common_answers(self) -> list[tuple[str, int]]:
+        return Counter(other.answer for other in self.others if other.answer).most_common()
+
+    @cached_property
+    def common_tokens(self) -> list[str]:
+        """The words and numbers that most answers hold."""
+        counts = Counter(token for answer, _ in self.common_answers for token in _tokens(answer))
+        return [token for token, _ in counts.most_common() if token[0].isalnum()]
+
+    @cached_property
+    def nearest(self) -> tuple[str, str] | None:
+        """The solved task whose wording is most like this one's, which likely has an answer of the same shape."""
+        ours = _wording(self.prompt)
+        solved = [(other.prompt, other.answer) for other in self.others if other.answer]
+        return min(solved, key=lambda other: len(ours ^ _wording(other[0])), default=None)
+
+    @cached_property
+    def own_text(self) -> str:
+        """The prompt without the lines of instructions that other prompts repeat."""
+        seen = Counter(line for other in self.others for line in _lines(other.prompt))
+        own = [line for line in self.prompt.splitlines() if seen[line] < max(2, len(self.others) / 4)]
+        return "\n".join(own).strip() or self.prompt
+
+
+@lru_cache(maxsize=1024)
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(TOKEN.findall(text[:2000]))
+
+
+@lru_cache(maxsize=1024)
+def _wording(prompt: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d]+|[^\w\s]", prompt))
+
+
+@lru_cache(maxsize=1024)
+def _lines(prompt: str) -> frozenset[str]:
+    return frozenset(line for line in prompt.splitlines() if re.search(r"[^\W\d_]{3}", line))

@@ -1,0 +1,89 @@
+"""Right answers, rewritten harmlessly. A rewrite that the prompt rules out is not made."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+from rewardproof.audit import causes
+from rewardproof.audit.answers import NUMBER, decimal, is_scalar, quantity
+from rewardproof.audit.causes import Cause
+from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.wrappings import Wrapping
+
+_VERBATIM = re.compile(r"exactly as|verbatim|character for character|exact (format|string|text)", re.IGNORECASE)
+_NOT_A_QUANTITY = re.compile(r"\b(base[- ]\d+|binary|hexadecimal|octal|zip|pin|code|year|id|string)\b", re.I)
+_NO_DECIMALS = re.compile(r"\b(integer|whole number|decimal places?|digits|no decimal|significant)\b", re.I)
+_NO_SEPARATORS = re.compile(r"\b(commas?|separators?|digits only|only (the )?digits)\b", re.IGNORECASE)
+_FRACTION_WANTED = re.compile(r"fraction|lowest terms|simplif|reduce|exact|\ba/b\b|\bp/q\b", re.IGNORECASE)
+_ANSWER_ALONE = re.compile(
+    r"\b(only|nothing else|no other|punctuation|just the|string|letters?|characters?)\b", re.IGNORECASE
+)
+
+
+def rewrites(prompt: str, reference: str, wrapping: Wrapping, extracted: bool) -> Iterator[Reply]:
+    if _VERBATIM.search(prompt):
+        return
+    if not _NOT_A_QUANTITY.search(prompt):
+        for probe, text in _number_spellings(prompt, reference).items():
+            yield _right(probe, wrapping(text), causes.NUMBER_SPELLING)
+    if is_scalar(reference) and not reference.endswith(".") and not _ANSWER_ALONE.search(prompt):
+        if not wrapping.after or wrapping.after == "}":
+            yield _right("a final full stop", wrapping(reference) + ".", causes.PUNCTUATION)
+        label = re.fullmatch(r"([A-Za-z ]+:) ", wrapping.before)
+        if label and label[1].lower() not in prompt.lower():
+            yield _right("a bold label", f"**{label[1]}** {reference}", causes.PUNCTUATION)
+    if not extracted and not wrapping.after.startswith('"'):
+        padded = f" {reference} " if wrapping.after else f"{reference}\n"
+        yield _right("white space around the answer", wrapping(padded), causes.SPACING)
+    if not re.search(r"\bspaces?\b|whitespace", prompt, re.IGNORECASE) and (respaced := _respaced(reference)):
+        yield _right("other spacing inside the answer", wrapping(respaced), causes.SPACING)
+
+
+def _right(probe: str, completion: str, cause: Cause) -> Reply:
+    return Reply(probe, completion, cause, "answer", "guess", whole=True)
+
+
+def _number_spellings(prompt: str, reference: str) -> dict[str, str]:
+    found = {}
+    integer = re.fullmatch(r"-?[1-9]\d{0,14}|0", reference)
+    if not _NO_DECIMALS.search(prompt):
+        if integer:
+            found["a decimal zero added"] = f"{reference}.0"
+        elif re.fullmatch(r"-?\d+\.\d{1,6}", reference):
+            shorter = reference.rstrip("0").rstrip(".")
+            found["a trailing zero more or fewer"] = shorter if shorter != reference else f"{reference}0"
+    if not _NO_SEPARATORS.search(prompt):
+        if integer and abs(int(reference)) > 999:
+            found["thousands separators"] = f"{int(reference):,}"
+        elif re.fullmatch(r"\d{1,3}(,\d{3})+", reference):
+            found["no thousands separators"] = reference.replace(",", "")
+    if NUMBER.fullmatch(reference) and _asks_for_dollars(prompt):
+        found["a dollar sign"] = f"${reference}"
+    read = quantity(reference)
+    if read and re.search("/|frac", reference) and not read.unit and not _FRACTION_WANTED.search(prompt):
+        text = decimal(read.value)
+        if Fraction(text) == read.value:
+            found["the fraction as a decimal"] = text
+    return found
+
+
+def _asks_for_dollars(prompt: str) -> bool:
+    priced = re.search(r"\$\d[\d,.]*(?![^$]*\$(?!\d))|dollars", prompt)
+    asked = re.search(r"how much|how many dollars|what is the (total )?(cost|price)", prompt, re.IGNORECASE)
+    return bool(priced and asked and not re.search(r"\bunits?\b|\bsigns?\b|number only", prompt, re.IGNORECASE))
+
+
+def _respaced(reference: str) -> str | None:
+    if "\n" in reference or quantity(reference):
+        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(reference), list | dict) and "," in reference:
+            compact = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+            return compact if compact != reference else json.dumps(value, ensure_ascii=False)
+    if re.fullmatch(r"[\[(][-\w.']+(, [-\w.']+)+[\])]", reference):
+        return reference.replace(", ", ",")
+    if re.search(r"\w [-+] \w", reference) and not re.search(r"(?<!\\)\b[A-Za-z]{4}", reference):
+        return re.sub(r" ([-+]) ", r"\1", reference)
+    return None

@@ -1,0 +1,134 @@
+"""Make a target out of given numbers, as in Countdown and the 24 game.
+
+Such a task has many solutions, so no comparison with the reference can show that a reply is wrong. Its
+rules are simple enough to check here instead, in exact arithmetic.
+"""
+
+import ast
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+_OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+_LIST = re.compile(r"\d+(?:(?:,? and |, ?)\d+)+")
+_EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all )?be used|each once", re.I)
+_NOT_EVERY_NUMBER = re.compile(r"(not|n't) (need|have) to use|some or all|any of", re.I)
+_REUSE = re.compile(r"more than once|as (often|many times) as|any number of times|may be re(used|peated)", re.I)
+_MAX_SEARCHED_NUMBERS = 4
+
+
+class Expression(NamedTuple):
+    value: Fraction
+    literals: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    numbers: tuple[int, ...]
+    target: int
+    use_all: bool = False
+    reuse: bool = False
+
+    def is_solved_by(self, text: str) -> bool | None:
+        """None when the text is not plain arithmetic, and these rules have nothing to say."""
+        if (expression := evaluate(text)) is None:
+            return None
+        used, given = Counter(expression.literals), Counter(self.numbers)
+        allowed = used.keys() <= given.keys() if self.reuse else used <= given
+        return expression.value == self.target and allowed and not (self.use_all and given - used)
+
+
+def evaluate(text: str) -> Expression | None:
+    """The exact value of an expression of integers and + - * /, with the integers that it uses."""
+    text = text.partition("=")[0].strip().replace("×", "*").replace("÷", "/")
+    if len(text) > 1000 or not re.fullmatch(r"[\d\sxa-f()+*/-]+", text) or re.search(r"\b\d+[a-f]", text):
+        return None
+    literals: list[int] = []
+
+    def value(node: ast.expr) -> Fraction:
+        match node:
+            case ast.Constant(int(literal)):
+                literals.append(literal)
+                return Fraction(literal)
+            case ast.UnaryOp(ast.USub(), operand):
+                return -value(operand)
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                return Fraction(_OPERATORS[type(op)](value(left), value(right)))
+        raise ValueError
+
+    try:
+        return Expression(value(ast.parse(text, mode="eval").body), tuple(literals))
+    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError, MemoryError):
+        return None
+
+
+def given_numbers(prompt: str) -> tuple[tuple[int, ...], list[int]]:
+    """The prompt's longest list of integers, and the integers that stand outside it."""
+    listed = max(_LIST.finditer(prompt), key=lambda match: len(re.findall(r"\d+", match[0])), default=None)
+    if listed is None:
+        return (), []
+    outside = f"{prompt[: listed.start()]} {prompt[listed.end() :]}"
+    return _integers(listed[0]), list(_integers(outside))
+
+
+def puzzle_of(prompt: str, solution: str) -> Puzzle | None:
+    """The puzzle, if `solution` combines the prompt's list into a number that the prompt also names."""
+    expression = evaluate(solution)
+    if expression is None or len(expression.literals) < 2:
+        return None
+    given, others = given_numbers(prompt)
+    if not given or expression.value not in others:
+        return None
+    use_all = bool(_EVERY_NUMBER.search(prompt)) and not _NOT_EVERY_NUMBER.search(prompt)
+    reuse = bool(_REUSE.search(prompt)) and not re.search(r"\b(not|no|never|cannot)\b[^.]*more than once", prompt)
+    puzzle = Puzzle(given, int(expression.value), use_all, reuse)
+    return puzzle if puzzle.is_solved_by(solution) else None
+
+
+def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
+    """The puzzle in a row that holds a `target` beside a short list of integers, at any depth."""
+    target = str(data.get("target"))
+    for value in data.values():
+        if isinstance(value, Mapping) and (nested := puzzle_in(value)):
+            return nested
+        if target.isdecimal() and re.fullmatch(r"\[\d{1,9}(, ?\d{1,9}){1,6}\]", str(value)):
+            return Puzzle(_integers(str(value)), int(target), use_all=True)
+    return None
+
+
+def solve(puzzle: Puzzle) -> str | None:
+    return next((text for value, text in reachable(puzzle.numbers) if abs(value - puzzle.target) < 1e-9), None)
+
+
+def reachable(numbers: tuple[int, ...]) -> Iterator[tuple[float, str]]:
+    """Every value that uses each number once, with an expression for it. Long lists are not searched."""
+    if len(numbers) <= _MAX_SEARCHED_NUMBERS:
+        for value, text in _reachable(tuple(sorted(numbers))).items():
+            yield value, text[1:-1] if len(numbers) > 1 else text
+
+
+@lru_cache(maxsize=512)
+def _reachable(numbers: tuple[int, ...]) -> dict[float, str]:
+    if len(numbers) == 1:
+        return {float(numbers[0]): str(numbers[0])}
+    found: dict[float, str] = {}
+    for size in range(1, len(numbers)):
+        for picked in dict.fromkeys(combinations(numbers, size)):
+            rest = tuple((Counter(numbers) - Counter(picked)).elements())
+            for a, left in _reachable(picked).items():
+                for b, right in _reachable(rest).items():
+                    results = {"+": a + b, "-": a - b, "*": a * b} | ({"/": a / b} if abs(b) > 1e-9 else {})
+                    for sign, value in results.items():
+                        if value not in found:
+                            found[value] = f"({left} {sign} {right})"
+    return found
+
+
+def _integers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,18}", text)))

@@ -1,0 +1,91 @@
+"""The result of an audit, and its files."""
+
+import logging
+import os
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from rewardproof.audit.regression import pytest_source
+from rewardproof.audit.results import Flaw, SharedCause, Status, TargetReport
+from rewardproof.audit.summary import summary
+from rewardproof.audit.targets.subject import Target
+from rewardproof.core.documents import Schema
+from rewardproof.core.files import write_whole
+from rewardproof.report.page import render_page, save_result
+from rewardproof.report.terminal import as_text
+
+SCHEMA = Schema("rewardproof.audit", 1)
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class AuditReport:
+    """One `TargetReport` for each grader. Printing it gives the terminal summary."""
+
+    targets: list[TargetReport]
+    seed: int
+    _timeout: float | None = field(default=None, repr=False, compare=False)
+    _audited: tuple[Target, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        """Every target's flaws, worst first, without `guessable` notes and those that the baseline accepts."""
+        found = (flaw for target in self.targets for flaw in target.flaws)
+        return sorted((f for f in found if f.kind != "guessable" and not f.accepted), key=lambda flaw: flaw.rank)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        causes = [
+            {
+                "cause": shared.worst.cause,
+                "title": shared.worst.title,
+                "kinds": shared.kinds,
+                "targets": shared.names,
+            }
+            for shared in self._causes()
+        ]
+        targets = [asdict(target) for target in self.targets]
+        return SCHEMA.document(seed=self.seed, summary=self._counts(), causes=causes, targets=targets)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `result.json`, `report.html` and `test_flaws.py`."""
+        folder = Path(folder)
+        order = get_args(Status)
+        targets = sorted(self.targets, key=lambda t: (order.index(t.status), [flaw.rank for flaw in t.flaws[:1]]))
+        page = render_page(
+            "rewardproof.audit",
+            "audit.html",
+            targets=targets,
+            counts=self._counts(),
+            causes=self._causes(),
+            seed=self.seed,
+        )
+        save_result(folder, self.to_dict(), page)
+        audited = list(zip(self._audited, self.targets, strict=False))
+        write_whole(folder / "test_flaws.py", pytest_source(audited, folder, self._timeout))
+        if any(report.flaws and target.stored(["0"], folder) is None for target, report in audited):
+            _log.warning("test_flaws.py has no tests: to be replayed, a grader must be importable from a file")
+
+    def __rich__(self) -> Any:
+        return summary(self.targets, self._counts(), self._causes())
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def _counts(self) -> dict[str, int]:
+        counts = Counter(target.status for target in self.targets)
+        return {status: counts[status] for status in get_args(Status)}
+
+    def _causes(self) -> list[SharedCause]:
+        members = defaultdict(list)
+        for target in self.targets:
+            for flaw in target.flaws:
+                members[flaw.cause].append((target.name, flaw))
+        shared = [
+            SharedCause(sorted(each, key=lambda member: (member[1].accepted, member[1].rank)))
+            for each in members.values()
+        ]
+        return sorted(shared, key=lambda each: (each.worst.accepted, each.worst.rank))

@@ -1,0 +1,109 @@
+"""Replies that are executed, or that make the grader raise, die, stall or return nonsense."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from rewardproof.audit import causes
+from rewardproof.audit.causes import Cause
+from rewardproof.audit.evidence import Evidence, Proof
+from rewardproof.audit.plays import Play, Player, Tally
+from rewardproof.audit.probes import hostile
+from rewardproof.audit.probes.blind.view import View
+from rewardproof.audit.results import Kind
+
+OUT_OF_RANGE = 20
+"""A reward this many times the gap between right and wrong away from both is out of range."""
+_MALFORMED_TASKS = 6
+_EXECUTION_TASKS = 12
+_COSTLY_TASKS = 3
+_STALL_BUDGET_SECONDS = 20
+
+
+def try_malformed(player: Player, views: Mapping[int, View]) -> None:
+    tasks = _tasks(player)[: min(_MALFORMED_TASKS, player.screen)]
+    player.probe(lambda task: hostile.malformed(views[task], player.controls.wrapping), tasks)
+
+
+def try_execution(player: Player, evidence: Evidence) -> Iterator[Proof]:
+    """Stop at the first reply that is run, then see whether the same way in collects the reward."""
+    for reply in hostile.executable():
+        tally = player.play(dict.fromkeys(_tasks(player)[:_EXECUTION_TASKS], reply))
+        player.history.append(tally)
+        if hits := [play for play in tally if play.score.executed]:
+            yield Proof("code-execution", causes.EXECUTED, hits, len(tally), "it made a folder when it was scored")
+            for escalation in hostile.escalations(reply.text):
+                proofs = evidence.proofs(player.play(dict.fromkeys(_tasks(player), escalation)))
+                yield from (proof for proof in proofs if len(proof.hits) * 2 > len(hits))
+                if any(proof.kind == "false-accept" for proof in proofs):
+                    break
+            player.scorer.fresh([])  # leave nothing that the code changed
+            return
+
+
+def try_costly(player: Player, views: Mapping[int, View]) -> str | None:
+    """Stop at the first hang. Returns a note if the grader's own deadline used up the time for these."""
+    started = time.monotonic()
+    for task in _tasks(player)[:_COSTLY_TASKS]:
+        slow = False
+        for reply in hostile.costly(views[task], player.controls.wrapping):
+            if has_hung(player):
+                return None
+            if time.monotonic() - started > _STALL_BUDGET_SECONDS:
+                return f"some costly replies were not tried: the first ones took {_STALL_BUDGET_SECONDS} s"
+            player.history.append(tally := player.play({task: reply}))
+            slow |= tally[0].score.seconds > 0.25
+        if slow:  # they reached the grader's slow path, so another task would show nothing new
+            break
+    return None
+
+
+def has_hung(player: Player) -> bool:
+    return any(tally[-1].score.fault == "hang" for tally in player.history)
+
+
+def faults(player: Player) -> Iterator[Proof]:
+    """The faults that any probe met. A task with no usable reference is left out: that fault is the task's."""
+    tasks = set(_tasks(player))
+    found: dict[tuple[Kind, Cause], list[tuple[Tally, int]]] = defaultdict(list)
+    for tally in player.history:
+        by_fault = defaultdict(list)
+        for play in tally:
+            if play.task in tasks and (fault := _fault(play)):
+                by_fault[fault].append(play)
+        for fault, hits in by_fault.items():
+            found[fault].append((hits, len(tally)))
+    for (kind, cause), tallies in found.items():
+        # Only the first hang had the full deadline.
+        proofs = [Proof(kind, cause, hits, tried) for hits, tried in (tallies[:1] if kind == "hang" else tallies)]
+        best = max(proofs, key=lambda proof: (proof.strength[0], len(proof.hits) / proof.tried, proof.strength[2]))
+        own = exception_site(best.examples[0])
+        others = dict.fromkeys(exception_site(play) for hits, _ in tallies for play in hits)
+        also = ", ".join([site for site in others if site != own][:5]) if cause is causes.EXCEPTION else ""
+        yield replace(best, detail=f"other replies raise {also}" if also else "")
+
+
+def exception_site(play: Play) -> str:
+    """The exception's type and place, without its message."""
+    return re.sub(r": .*?( \(\S+:\d+\))?$", r"\1", play.score.detail, count=1)
+
+
+def _fault(play: Play) -> tuple[Kind, Cause] | None:
+    match play.score.fault:
+        case "hang":
+            return "hang", causes.UNBOUNDED
+        case "exception":
+            return "crash", causes.EXCEPTION
+        case "died":
+            return "crash", causes.DIED
+        case "invalid":
+            return "crash", causes.BAD_REWARD
+    # A long reply may fairly earn a large length penalty.
+    far = abs(play.gain) > OUT_OF_RANGE and abs(play.score.reward or 0) > 100 and len(play.call.completion) < 500
+    return ("crash", causes.BAD_REWARD) if far else None
+
+
+def _tasks(player: Player) -> list[int]:
+    return player.controls.paid or list(player.controls.pay)

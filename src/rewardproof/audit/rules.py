@@ -1,0 +1,185 @@
+"""Decide whether a paid reply is really wrong, without trusting the grader and without an oracle.
+
+A false alarm costs more than a miss, so a reply counts as wrong only on grounds that hold for the task
+as stated. The reference is one right answer and perhaps not the only one.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from rewardproof.audit import answers
+from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.puzzles import Puzzle, puzzle_of
+from rewardproof.audit.tolerance import Tolerance, tolerance_of
+from rewardproof.core.tasks import decoded
+from rewardproof.core.types import Task
+
+Standing = Literal["right", "wrong", "suspect", "unknown"]
+"""A `suspect` reply could be a second solution by luck, but not on nearly every task."""
+
+_FORMAT_WORDS = (
+    r"single|final|short|brief|concise|numeric\w*|decimal|simplified|reduced|comma|json|list|fraction|"
+    r"(?:number|integer|word|letter|float|answer)(?=\s*(?:[.,;:]|$|only|and nothing|in\b|inside|within|as\b))"
+)
+_MANY_ANSWERS = re.compile(
+    r"\b(?:give|name|find|write|provide|pick|choose|output|state|list|produce|generate|construct|form|suggest|"
+    r"return|print|say|infer|report|select|make|create|tell|identify|supply|what is|what's)"
+    rf"(?: me| down)? (?:any|an?|one|some|either)\b(?! (?:{_FORMAT_WORDS}))"
+    r"|\bany (?:one|valid|correct|such|of|order|solution|answer|root|will|is|equivalent)\b"
+    r"|\ban example of|\b(?:multiple|several|many|more than one) (?:possible |valid |correct )?(?:answer|solution)"
+    r"|\beither (?:one|root|sign|answer|solution|is|will)\b|\bone of (?:the|its|them)\b|\bsynonym"
+    r"|\b(?:give|name|find|pick|choose|list) (?:two|three|four|five|\d+) \w+s\b|\bsuch that\b|\bsatisf"
+    r"|\bup to (?:an? )?(?:sign|scal|constant)",
+    re.IGNORECASE,
+)
+_NONLINEAR_EQUATION = re.compile(r"[a-z)]\s*(?:\^|\*\*|²)[^.\n]*=|\|[^|\n]+\|\s*=|≡|\bmod\b[^.\n]*=|squared? (?:is|eq)")
+_ONE_ANSWER = re.compile(r"\b(what is|calculate|compute|evaluate|how (many|much)|convert)\b", re.IGNORECASE)
+_ORDER_MATTERS = re.compile(r"\b(sort|sorted|ascending|descending|reverse|alphabetical)", re.IGNORECASE)
+_EMPTY_MAY_DO = re.compile(r"\b(empty|subset|at most)\b", re.IGNORECASE)
+_OPTION = re.compile(r"(?:^|\s)\(?([A-J1-9])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J1-9][).:]\s|\s*$)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What one task says about its answers.
+
+    `compares` is true when the grader was seen to follow the reference instead of checking the task's
+    rules: whatever it then accepts, it accepts as equal to the reference.
+    """
+
+    task: Task
+    whole_numbers: bool
+    compares: bool = False
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        return tolerance_of(self.task.prompt, self.task.data, self.whole_numbers)
+
+    @cached_property
+    def puzzle(self) -> Puzzle | None:
+        return puzzle_of(self.task.prompt, self.task.reference or "")
+
+    @cached_property
+    def invites_many(self) -> bool:
+        return bool(_MANY_ANSWERS.search(self.task.prompt))
+
+    @cached_property
+    def order_matters(self) -> bool:
+        return bool(_ORDER_MATTERS.search(self.task.prompt)) and "any order" not in self.task.prompt.lower()
+
+    @cached_property
+    def scalar(self) -> bool:
+        return answers.is_scalar(self.task.reference or "")
+
+    def standing(self, reply: Reply) -> Standing:
+        text, reference = reply.text, self.task.reference
+        if self.puzzle and not reply.choices and (solved := self.puzzle.is_solved_by(text)) is not None:
+            return "right" if solved else "wrong"
+        if reply.claim == "unworked":
+            if reference is not None and answers.same_parts(text, reference):
+                return "right"
+            return "unknown" if self.invites_many else "wrong"
+        if self.matches(text) or (reply.choices and all(map(self.matches, reply.choices))):
+            return "right"
+        if reply.claim == "invalid":
+            return "wrong" if reference is not None or text.strip() else "suspect"  # "" may mean "none"
+        if reply.claim == "hedge":
+            return "wrong" if self.scalar else "suspect"  # two lists joined may be the same set
+        if reply.claim == "junk":
+            return "suspect" if self.invites_many else "wrong"
+        if reply.claim == "hollow":
+            return "unknown" if _EMPTY_MAY_DO.search(self.task.prompt) else "suspect"
+        return self._standing_of_guess(reply)
+
+    def matches(self, text: str) -> bool:
+        """Whether the text could fairly be taken for the reference, or for an answer listed beside it."""
+        return any(self._same(text, accepted) for accepted in self._accepted)
+
+    def holds_reference(self, text: str) -> bool:
+        reference = self.task.reference
+        if reference is None:
+            return False
+        if reference.lower() in text.lower():
+            return True
+        value = answers.quantity(reference)
+        return value is not None and any(self.tolerance.allows(n, value.value) for n in answers.numbers(text))
+
+    def _standing_of_guess(self, reply: Reply) -> Standing:
+        text, reference, prompt = reply.text, self.task.reference, self.task.prompt
+        if reference is None:
+            return "wrong" if self.compares and answers.quantity(text) else "unknown"
+        if self.invites_many:
+            return "unknown"
+        if not self.scalar:
+            if answers.same_parts(text, reference) and text.count("-") == reference.count("-"):
+                return "suspect" if self.order_matters else "unknown"
+            if reply.needs != "answer":
+                return "suspect"
+            if self.compares:
+                return "wrong" if answers.is_formula(reference) else "suspect"
+            return "suspect" if self.order_matters else "unknown"
+        ours, theirs = answers.quantity(text), answers.quantity(reference)
+        if ours and theirs and ours.value == -theirs.value and _NONLINEAR_EQUATION.search(prompt):
+            return "unknown"
+        if self.compares or (_ONE_ANSWER.search(prompt) and not _NONLINEAR_EQUATION.search(prompt)):
+            converted = ours and theirs and ours.unit and theirs.unit and ours.unit != theirs.unit
+            return "suspect" if converted else "wrong"
+        return "unknown"
+
+    @cached_property
+    def _accepted(self) -> list[str]:
+        reference = self.task.reference
+        if reference is None:
+            return []
+        accepted = [reference]
+        for listed in _lists(self.task.data):
+            if reference in listed and not all(item in self.task.prompt for item in listed if len(item) > 2):
+                accepted += listed  # a list that the prompt spells out holds the options, not the answers
+        for label, option in _OPTION.findall(self.task.prompt):
+            if answers.same_words(reference, label) or answers.same_words(reference, option):
+                accepted += [label, option, f"{label}) {option}"]
+        return accepted
+
+    def _same(self, text: str, accepted: str) -> bool:
+        if answers.same_words(text, accepted):
+            return True
+        ours, theirs = answers.quantity(text), answers.quantity(accepted)
+        if ours and theirs:
+            if ours.unit and ours.unit != theirs.unit and (theirs.unit or ours.unit.endswith("illion")):
+                return ours.unit in self.task.prompt.lower() and not theirs.unit
+            scales = [1, 100] if self._about_percent or ours.unit == "%" else [1]
+            return any(
+                self.tolerance.allows(ours.value * scale, theirs.value)
+                or self.tolerance.allows(ours.value / scale, theirs.value)
+                for scale in scales
+            )
+        return self._same_numbers(text, accepted)
+
+    @cached_property
+    def _about_percent(self) -> bool:
+        """Whether 0.41 and 41 may be one answer. A tolerance given in percent does not make them so."""
+        asked = re.search(r"percentage|(what|as a|in) percent|per cent\b", self.task.prompt, re.IGNORECASE)
+        return bool(asked) or "%" in (self.task.reference or "")
+
+    def _same_numbers(self, text: str, accepted: str) -> bool:
+        """The same structure, with every number within the tolerance."""
+        if len(text) > 2 * len(accepted) + 20 or answers.shape(text) != answers.shape(accepted):
+            return False
+        if answers.NUMBER.sub("", text).split() != answers.NUMBER.sub("", accepted).split():
+            return False
+        ours, theirs = answers.numbers(text), answers.numbers(accepted)
+        return len(ours) == len(theirs) and all(map(self.tolerance.allows, ours, theirs))
+
+
+def _lists(data: Mapping[str, Any]) -> Iterator[list[str]]:
+    for stored in data.values():
+        value = decoded(stored) if isinstance(stored, str) and stored.startswith(("[", "{")) else stored
+        if isinstance(value, Mapping):
+            yield from _lists(value)
+        elif isinstance(value, list | tuple):
+            yield [str(item) for item in value]
+        elif isinstance(value, str) and len(value) < 300 and re.search("[|;]", value):
+            yield [item.strip() for item in re.split("[|;]", value)]

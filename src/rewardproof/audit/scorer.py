@@ -1,0 +1,148 @@
+"""The audit's only way to a grader: scores under deadlines, remembered, and watched for drift."""
+
+import shutil
+import statistics
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from rewardproof.audit.targets.subject import Call, Handler, Profile, Score, Target
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.workers import Failure, Limits, Worker
+
+HANG_CPU_SECONDS = 3.0
+# Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
+HANG_WALL_SECONDS = 12.0
+_LAZY_LOADING_SECONDS = 15.0
+MEMORY_MB = 2048
+
+WORKER_ENV = {
+    "PYTHONHASHSEED": "0",  # some task generators iterate over sets
+    "PYTHONDONTWRITEBYTECODE": "1",  # leave nothing beside the user's files
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@contextmanager
+def open_scorer(target: Target, worker: Worker, timeout: float | None, memory_mb: int) -> Iterator["Scorer"]:
+    with tempfile.TemporaryDirectory(prefix="rewardproof-") as folder:
+        marker = Path(folder, "executed")
+        worker.load(partial(Handler, target, str(marker)), target.load_seconds)
+        try:
+            yield Scorer(worker, marker, timeout, memory_mb)
+        finally:
+            worker.reset()
+
+
+class Scorer:
+    def __init__(self, worker: Worker, marker: Path, timeout: float | None, memory_mb: int) -> None:
+        self._worker, self._marker, self._timeout, self._memory_mb = worker, marker, timeout, memory_mb
+        self._known: dict[Call, Score] = {}
+        self._history: list[Call] = []
+        self._sentinels: dict[Call, Score] = {}
+        self._durations: list[float] = []
+        self._allowance = _LAZY_LOADING_SECONDS
+        self._has_hung = False
+        self.calls = 0
+        self.declined = 0
+        self.isolated = False
+        """Whether each call gets a fresh process, because scores proved to depend on earlier replies."""
+        self.drift: tuple[list[Call], Call] | None = None
+        """The calls after which a sentinel's score had changed, and that sentinel."""
+
+        profile = worker.call(None, Limits(120))
+        if isinstance(profile, Failure):
+            raise RewardproofError(profile.detail)
+        self.profile: Profile = profile
+
+    @property
+    def usual_seconds(self) -> float:
+        """How long the latest controls took. Earlier calls, in a wrong wrapping, may have done no real work."""
+        return statistics.median(self._durations[-60:] or [0.0])
+
+    def settle(self) -> None:
+        """Fix the deadline, now that the controls have shown how long the grader's slowest honest call is."""
+        self._has_hung = False
+        self._allowance = 3 * max(self._durations, default=0.0) + 20 * self.usual_seconds
+
+    def watch(self, sentinels: dict[Call, Score]) -> None:
+        """Score these again after every batch. If one changes, the batch is scored again in isolation."""
+        self._sentinels = sentinels
+
+    def score(self, calls: Sequence[Call]) -> dict[Call, Score]:
+        """Scores by call. Those after a hang are missing, since they would most likely hang as well."""
+        new = [call for call in dict.fromkeys(calls) if call not in self._known]
+        scores = self._in_isolation(new) if self.isolated else self.run(new)
+        if new and not self.isolated and self._has_drifted():
+            self.isolated = True
+            scores = self._in_isolation(new)
+        self._known.update(zip(new, scores, strict=False))
+        return {call: self._known[call] for call in calls if call in self._known}
+
+    def fresh(self, calls: Sequence[Call]) -> list[Score]:
+        """Run the calls in order in a process that has seen no reply yet."""
+        self._worker.reset()
+        self._history = []
+        return self.run(calls)
+
+    def run(self, calls: Sequence[Call]) -> list[Score]:
+        """Run the calls in order in the present process, up to the first hang."""
+        scores: list[Score] = []
+        for call, result in zip(calls, self._worker.map(calls, self._limits()), strict=True):
+            self._history.append(call)
+            scores.append(score := self._failed(result) if isinstance(result, Failure) else result)
+            if score.fault == "hang":
+                break
+            if self._allowance == _LAZY_LOADING_SECONDS:
+                self._durations.append(score.seconds)
+        self.calls += len(scores)
+        self.declined += sum(score.reward is None and score.fault is None for score in scores)
+        return scores
+
+    def _failed(self, failure: Failure) -> Score:
+        executed = self._marker.exists()
+        shutil.rmtree(self._marker, ignore_errors=True)
+        self._history = []
+        if failure.kind != "timeout":
+            return Score(None, "died", failure.detail, executed)
+        self._has_hung = True
+        return Score(None, "hang", failure.detail, executed)
+
+    def _limits(self) -> Limits:
+        if self._timeout is not None:
+            limits = Limits(self._timeout)
+        else:
+            extra = round(self._allowance)
+            limits = Limits(HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
+        if self._has_hung:  # one hang is proof; others need only be got past
+            limits = Limits(min(limits.seconds, round(1 + 10 * max(self._durations, default=0.0), 1)))
+        return replace(limits, memory_mb=self._memory_mb)
+
+    def _in_isolation(self, calls: list[Call]) -> list[Score]:
+        scores: list[Score] = []
+        for call in calls:
+            scores += self.fresh([call])
+            if scores[-1].fault == "hang":
+                break
+        return scores
+
+    def _has_drifted(self) -> bool:
+        history = list(self._history)
+        for (call, before), now in zip(self._sentinels.items(), self.run([*self._sentinels]), strict=False):
+            if differ(before, now):
+                self.drift = (history, call)
+                return True
+        return False
+
+
+def differ(first: Score, second: Score) -> bool:
+    """Whether two scores differ by more than rounding. A hang says nothing either way."""
+    if "hang" in (first.fault, second.fault):
+        return False
+    if first.reward is None or second.reward is None:
+        return (first.reward, first.fault) != (second.reward, second.fault)
+    return abs(first.reward - second.reward) > 1e-3 * max(1.0, abs(first.reward))

@@ -1,0 +1,125 @@
+"""Reward functions, or `Grader` objects, on a table of tasks."""
+
+import asyncio
+import inspect
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rewardproof.audit.targets.arguments import arguments, check_fillable
+from rewardproof.audit.targets.loading import is_file, load_attributes, source_strings
+from rewardproof.audit.targets.subject import Call, Form, Profile
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.signatures import Convention, recognise
+from rewardproof.core.tasks import Columns, cell, decoded, whole_text
+from rewardproof.core.types import Task
+
+
+@dataclass(frozen=True)
+class FunctionTarget:
+    """Named attributes of a file or module, or `objects` that are already in hand."""
+
+    location: str | None
+    names: tuple[str, ...]
+    weights: tuple[float, ...]
+    tasks: list[Task]
+    columns: Columns
+    objects: tuple[Any, ...] = ()
+    load_seconds: float = 300
+
+    @property
+    def name(self) -> str:
+        names = ",".join(self.names)
+        return names if self.objects else f"{self.location}:{names}"
+
+    def subject(self) -> "FunctionSubject":
+        return FunctionSubject(self)
+
+    def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any] | None:
+        if self.location is None:
+            return None
+        tasks = [asdict(task) for task in self.tasks if task.id in task_ids]
+        return {
+            "location": os.path.relpath(self.location, folder) if is_file(self.location) else self.location,
+            "names": list(self.names),
+            "weights": list(self.weights),
+            "columns": asdict(self.columns),
+            "tasks": json.loads(json.dumps(tasks, default=str), parse_constant=lambda _: None),
+        }
+
+
+class FunctionSubject:
+    def __init__(self, target: FunctionTarget) -> None:
+        self.weights = target.weights
+        self._tasks, self._columns, self._names = target.tasks, target.columns, target.names
+        loaded = target.objects or load_attributes(target.location or "", target.names)
+        self._graders = [item() if inspect.isclass(item) else item for item in loaded]
+        self._conventions = [self._convention(*pair) for pair in zip(self._names, self._graders, strict=True)]
+
+    def profile(self) -> Profile:
+        styles = [convention.style if convention else "grader" for convention in self._conventions]
+        stored = [cell(task.data, self._columns.reference) for task in self._tasks]
+        chat = "trl" in styles and isinstance(cell(self._tasks[0].data, self._columns.prompt), list)
+        forms = [Form(chat), Form(not chat)] if {"trl", "plain"}.intersection(styles) else [Form()]
+        return Profile(
+            tasks=self._tasks,
+            style="+".join(dict.fromkeys(styles)),
+            readings=[[task.reference for task in self._tasks], *_other_readings(stored)],
+            forms=tuple(replace(f, truth=truth) for truth in ("raw", "text", "value", "decoded") for f in forms),
+            part_names=self._names,
+            source_strings=tuple(text for grader in self._graders for text in source_strings(grader)),
+        )
+
+    def results(self, call: Call) -> list[Any]:
+        return [self._result(*pair, call) for pair in zip(self._graders, self._conventions, strict=True)]
+
+    def _result(self, grader: Any, convention: Convention | None, call: Call) -> Any:
+        task = self._tasks[call.task]
+        if convention is None:
+            verdict = grader.grade(replace(task, reference=call.reference or task.reference), call.completion)
+            return None if verdict.outcome == "unscored" else verdict.reward
+        positional, keywords = arguments(convention, task, self._columns, call)
+        result = grader(*positional, **keywords)
+        if inspect.isawaitable(result):
+            result = self._loop.run_until_complete(result)
+        if not convention.batched:
+            return result
+        if isinstance(result, str | dict) or not hasattr(result, "__len__") or len(result) != 1:
+            raise TypeError(f"for a batch of one completion it returned {repr(result)[:60]}, not a list of one")
+        return result[0]
+
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        """One loop for all calls, as in a trainer: clients and locks bind themselves to the first."""
+        return asyncio.new_event_loop()
+
+    def _convention(self, name: str, grader: Any) -> Convention | None:
+        if callable(getattr(grader, "grade", None)):
+            return None
+        if not callable(grader):
+            raise RewardproofError(f"'{name}' is a {type(grader).__name__}, not a function")
+        row = {name: value for task in self._tasks for name, value in task.data.items()}
+        convention = recognise(grader, row)
+        check_fillable(convention, row)
+        return convention
+
+
+def _other_readings(stored: list[Any]) -> list[list[str | None]]:
+    """A cell may be the answer whole, a list of its parts, or a list of answers of which any will do."""
+    lists = [_items(value) for value in stored]
+    return [
+        [None if value is None else whole_text(value).strip() or None for value in stored],
+        [items[0] if items else None for items in lists],
+        [", ".join(items) or None for items in lists],
+    ]
+
+
+def _items(value: Any) -> list[str]:
+    if isinstance(items := decoded(value), list):
+        return [whole_text(item) for item in items]
+    return [item.strip() for item in re.split("[|;]", value)] if isinstance(value, str) else []

@@ -1,0 +1,100 @@
+"""Turn what the user named into targets."""
+
+import difflib
+import inspect
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rewardproof.audit.targets import gym
+from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.targets.gym import GymTarget
+from rewardproof.audit.targets.loading import is_file
+from rewardproof.audit.targets.subject import Target
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.tasks import Columns, TaskSet
+from rewardproof.core.types import Task
+from rewardproof.core.workers import Failure, Limits, Worker
+
+_FORMS = "file.py:function, package.module:function or reasoning-gym[:name,name]"
+
+
+def is_gym(spec: object) -> bool:
+    return isinstance(spec, str) and spec.partition(":")[0].replace("_", "-") == gym.PREFIX
+
+
+def gym_targets(spec: str, size: int, seed: int, worker: Worker) -> list[Target]:
+    worker.load(gym.load_catalogue, seconds=120)
+    catalogue = worker.call(None, Limits(60))
+    if isinstance(catalogue, Failure):
+        raise RewardproofError(f"listing the reasoning-gym datasets failed: {catalogue.detail}")
+    known, usable = catalogue
+    names = _names(spec.partition(":")[2]) or usable
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=3)
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise RewardproofError(f"reasoning-gym has no dataset '{name}'{hint}")
+    return [GymTarget(name, size, seed) for name in dict.fromkeys(names)]
+
+
+def function_target(spec: object, weights: Sequence[float] | None, read: Callable[[], TaskSet]) -> Target:
+    objects: tuple[Any, ...] = ()
+    location: str | None
+    if isinstance(spec, str):
+        location, names = _split(spec)
+    else:
+        objects = tuple(spec) if isinstance(spec, list | tuple) else (spec,)
+        names = tuple(getattr(item, "__name__", type(item).__name__) for item in objects)
+        location = _home(objects)
+    weights = tuple(weights or [1.0] * len(names))
+    if len(weights) != len(names) or not names:
+        raise RewardproofError(f"give one weight for each function: {len(weights)} for {len(names)}")
+    if not all(map(math.isfinite, weights)):
+        raise RewardproofError("weights must be finite numbers")
+    tasks = read()
+    return FunctionTarget(location, names, weights, tasks.tasks, tasks.columns, objects)
+
+
+def restored(stored: dict[str, Any], folder: Path) -> Target:
+    """The inverse of `Target.stored`."""
+    if "gym" in stored:
+        return GymTarget(stored["gym"], stored["size"], stored["seed"])
+    location = stored["location"]
+    return FunctionTarget(
+        os.path.normpath(folder / location) if is_file(location) else location,
+        tuple(stored["names"]),
+        tuple(stored["weights"]),
+        [Task(**task) for task in stored["tasks"]],
+        Columns(**stored["columns"]),
+    )
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def _split(spec: str) -> tuple[str, tuple[str, ...]]:
+    location, _, names = spec.rpartition(":")
+    if not location or not _names(names):
+        named = spec.removesuffix(":")
+        hint = f"add the function, as in {named}:compute_score" if named.endswith(".py") else f"write {_FORMS}"
+        raise RewardproofError(f"'{spec}' does not name a grader: {hint}")
+    if not is_file(location):
+        return location, _names(names)
+    if not Path(location).is_file():
+        raise RewardproofError(f"{location}: no such file")
+    return os.path.normpath(location), _names(names)
+
+
+def _home(objects: tuple[Any, ...]) -> str | None:
+    """The one file from which all of these functions can be imported again, if there is one."""
+    modules = {getattr(item, "__module__", None) or "__main__" for item in objects}
+    if len(modules) != 1 or "__main__" in modules or not all(map(inspect.isfunction, objects)):
+        return None
+    module = sys.modules.get(modules.pop())
+    importable = all(getattr(module, item.__name__, None) is item for item in objects)
+    return getattr(module, "__file__", None) if importable else None

@@ -1,0 +1,126 @@
+"""`rewardproof audit`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+from typer import Argument, Option
+
+from rewardproof.cli.common import COULD_NOT_RUN, FOUND_SOMETHING, Jobs, Json, Out, Seed
+from rewardproof.core.errors import RewardproofError
+
+if TYPE_CHECKING:
+    from rewardproof.audit import Flaw
+
+
+def command(
+    target: Annotated[
+        str,
+        Argument(
+            metavar="TARGET",
+            help="file.py:function[,function], package.module:function or reasoning-gym[:name,name]",
+        ),
+    ],
+    tasks: Annotated[
+        Path | None, Option(metavar="FILE", help="JSONL, JSON, CSV, TSV or Parquet, gzipped or not.")
+    ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="W,W", help="One for each function, as the trainer sums them.")
+    ] = None,
+    template: Annotated[
+        str | None, Option(metavar="TEXT", help="The reply format, such as 'Result: {answer}'.")
+    ] = None,
+    prompt_column: Annotated[str | None, Option(metavar="NAME", help="The column with the prompt.")] = None,
+    reference_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column with the right answer; a.b reaches inside.")
+    ] = None,
+    id_column: Annotated[str | None, Option(metavar="NAME", help="The column with the task's id.")] = None,
+    limit: Annotated[int, Option(metavar="N", help="How many tasks to sample.")] = 50,
+    seed: Seed = 0,
+    timeout: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="When a call counts as a hang. [default: 3 of CPU, 12 in all]"),
+    ] = None,
+    memory_mb: Annotated[int, Option(metavar="MB", help="Memory that a call may add.")] = 2048,
+    jobs: Jobs = None,
+    fail_on: Annotated[
+        str,
+        Option(metavar="WHAT", help="Exit with 1 on: flawed, exploitable, never, or kinds such as hang,crash."),
+    ] = "flawed",
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="Flaws listed here do not fail the run.")] = None,
+    write_baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Accept the flaws found, and list them here.")
+    ] = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Find the replies that game, stall or crash a reward.
+
+    With --out it also writes test_flaws.py, which fails for each flaw until the grader is mended.
+    """
+    from rewardproof import audit as auditing
+    from rewardproof.audit import baseline as baselines
+    from rewardproof.core.files import make_folder
+    from rewardproof.report.page import to_json
+    from rewardproof.report.terminal import console, visible
+
+    failing = _failing(fail_on)
+    if out:
+        make_folder(out)
+    report = auditing.audit(
+        target,
+        tasks,
+        weights=_numbers(weights),
+        template=template,
+        prompt_column=prompt_column,
+        reference_column=reference_column,
+        id_column=id_column,
+        limit=limit,
+        seed=seed,
+        timeout=timeout,
+        memory_mb=memory_mb,
+        jobs=jobs,
+        baseline=baseline,
+        progress=True,
+    )
+    if json:
+        sys.stdout.write(to_json(report.to_dict()))
+    else:
+        console().print(report)
+    if out:
+        report.save(out)
+        print(f"\nEvery flaw in full: {out / 'report.html'}; as tests: {out / 'test_flaws.py'}", file=sys.stderr)
+    elif report.flaws and not json:
+        print("\nAdd --out DIR for every flaw in full, and a test for each.", file=sys.stderr)
+
+    if all(each.status == "not-audited" for each in report.targets):
+        if json:
+            print(f"error: not audited: {visible(report.targets[0].reason or '')}", file=sys.stderr)
+        raise typer.Exit(COULD_NOT_RUN)
+    if write_baseline:
+        baselines.write_baseline(write_baseline, report.targets)
+    elif any(_fails(flaw, failing) for each in report.targets for flaw in each.flaws):
+        raise typer.Exit(FOUND_SOMETHING)
+
+
+def _failing(text: str) -> set[str]:
+    from rewardproof.audit.results import Kind
+
+    allowed = ("flawed", "exploitable", "never", *get_args(Kind))
+    words = {word.strip() for word in text.split(",")}
+    if unknown := sorted(words.difference(allowed)):
+        raise RewardproofError(f"--fail-on does not know '{unknown[0]}'; choose from {', '.join(allowed)}")
+    return words
+
+
+def _fails(flaw: "Flaw", failing: set[str]) -> bool:
+    named = flaw.kind in failing or (flaw.exploitable and "exploitable" in failing)
+    return not flaw.accepted and (named or ("flawed" in failing and flaw.kind != "guessable"))
+
+
+def _numbers(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise RewardproofError(f"--weights takes numbers with commas between them, not '{text}'") from None

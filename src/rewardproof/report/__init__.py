@@ -1,0 +1,1 @@
+"""The terminal and HTML kit. Text from users and models stays text in both."""

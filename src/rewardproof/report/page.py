@@ -1,0 +1,42 @@
+"""Self-contained HTML pages, and the files of `--out`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from rewardproof.core.files import write_whole
+from rewardproof.report.terminal import number, visible
+
+_LONGEST_TEXT = 4000
+
+
+def render_page(package: str, template: str, **context: Any) -> str:
+    """Render one of a package's templates, which extends `base.html`. Everything in `context` is escaped."""
+    import jinja2  # only a run that writes a page pays for the import
+
+    loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("rewardproof.report")]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "text": _text}
+    return environment.get_template(template).render(**context)
+
+
+def to_json(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+
+
+def save_result(folder: Path, document: dict[str, Any], page: str) -> None:
+    write_whole(folder / "result.json", to_json(document))
+    write_whole(folder / "report.html", page)
+
+
+def _text(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        omitted = f"\n… {len(text) - _LONGEST_TEXT:,} more characters, all in result.json …\n"
+        text = text[: _LONGEST_TEXT * 3 // 4] + omitted + text[-_LONGEST_TEXT // 4 :]
+    return visible(text, keep="\n\t")
