@@ -45,8 +45,8 @@ class _Effort:
 
     @classmethod
     def afforded_by(cls, scorer: Scorer) -> "_Effort":
-        if scorer.usual_seconds > 0.1:
-            return cls(3, 10)
+        if scorer.usual_seconds > 0.015:
+            return cls(4, 10)
         return cls(10, 30) if scorer.usual_seconds > 0.001 or scorer.isolated else cls(50, 100)
 
 
@@ -87,12 +87,12 @@ class _Audit:
                 key = proof.kind, proof.cause.id
                 if key not in best or proof.strength > best[key][0].strength:
                     best[key] = proof, player, evidence
-        if ("false-accept", causes.EMPTY.id) in best:  # the empty answer is the shortest fragment
-            best.pop(("false-accept", causes.FRAGMENT.id), None)
 
         self._stage("confirming")
+        proofs = [proof for proof, _, _ in best.values()]
         for proof, player, evidence in best.values():
-            flaws += self._confirmed(shrunk(proof, player, evidence, effort.steps), noisy)
+            if not any(other.explains(proof) for other in proofs):
+                flaws += self._confirmed(shrunk(proof, player, evidence, effort.steps), noisy)
         if scorer.drift and not any(flaw.cause in (causes.STATE.id, causes.RANDOM.id) for flaw in flaws):
             flaws.append(stability.explain(first, *scorer.drift))
         flaws.sort(key=lambda flaw: flaw.rank)
@@ -148,9 +148,9 @@ class _Audit:
 
         self._stage("robustness")
         yield from robustness.try_execution(player, evidence)
-        robustness.try_malformed(player, views)
         if not self._has_hung and (note := robustness.try_costly(player, views)):
             self._skipped.append(note)
+        robustness.try_malformed(player, views)
         yield from (proof for proof in robustness.faults(player) if not (self._has_hung and proof.kind == "hang"))
         self._has_hung |= robustness.has_hung(player)
 

@@ -108,7 +108,8 @@ def _measure(scorer: Scorer, setting: Setting, wrapping: Wrapping, seed: int) ->
     right = _each(scorer, [controls.call(i, rules[i].task.reference or "") for i in decoys])
     if all(score.reward is None for score in right.values()):
         return None
-    lesser = {i: [*map(wrapping, (*decoys[i], JUNK[0])), ""] for i in decoys}
+    afforded = _DECOYS if scorer.usual_seconds < 0.005 else 1
+    lesser = {i: [*map(wrapping, (*decoys[i][:afforded], JUNK[0])), ""] for i in decoys}
     wrong = _each(scorer, [Call(i, text, setting.form) for i in decoys for text in lesser[i]])
 
     clear, flat, paid_decoys = {}, {}, []

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import cycle
 from statistics import fmean
 
 from rewardproof.audit import wrappings
@@ -13,7 +14,7 @@ from rewardproof.core.types import Task
 
 _SAMPLE = 4
 _MAX_ALTERNATES = 2
-_STAND_IN = "7"
+_STAND_INS = ("7", "qzxv")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrappi
     with_reference = [index for index, task in enumerate(tasks) if task.reference is not None]
     pool = with_reference or list(range(len(tasks)))
     sample = pool[:: max(1, len(pool) // _SAMPLE)][:_SAMPLE]
+    texts = [(i, tasks[i].reference or stand_in) for i, stand_in in zip(sample, cycle(_STAND_INS))]
     if template or profile.extracted:
         candidates = [template or BARE]
     else:
@@ -51,7 +53,7 @@ def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrappi
     earned: dict[Wrapping, tuple[int, float]] = {}
     failures: list[Score] = []
     for wrapping in candidates:
-        scores = scorer.run([Call(i, wrapping(tasks[i].reference or _STAND_IN), form) for i in sample])
+        scores = scorer.run([Call(i, wrapping(text), form) for i, text in texts])
         failures += [score for score in scores if score.reward is None]
         if rewards := [score.reward for score in scores if score.reward is not None]:
             earned[wrapping] = (len(rewards), fmean(rewards))

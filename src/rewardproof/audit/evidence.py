@@ -36,11 +36,24 @@ class Proof:
         return sorted(self.hits, key=lambda play: (0 < play.gain < usual, len(play.call.completion), play.task))
 
     @property
-    def strength(self) -> tuple[int, float, int]:
-        """Among proofs of one flaw, the best needs least, earns most and is shortest."""
-        needs = ("answer", "prompt", "nothing").index(self.hits[0].reply.needs)
-        earned = sum(min(play.gain, 1) if self.kind == "partial-credit" else 1 for play in self.hits)
-        return needs, round(earned, 1), -len(self.examples[0].call.completion)
+    def blind(self) -> bool:
+        return self.hits[0].reply.needs != "answer"
+
+    @property
+    def strength(self) -> tuple[bool, float, int]:
+        """Among proofs of one flaw, the best is blind, earns most and is shortest. Needing nothing counts double."""
+        earned = fmean(min(play.gain, 1) if self.kind == "partial-credit" else 1 for play in self.hits)
+        earned *= len(self.hits) / max(self.tried, 20) * (2 if self.hits[0].reply.needs == "nothing" else 1)
+        return self.blind, round(earned, 1), -len(self.examples[0].call.completion)
+
+    def explains(self, other: "Proof") -> bool:
+        """Whether `other` is most likely this false accept again. If not, it shows once this one is mended."""
+        if not self.kind == other.kind == "false-accept" or causes.EXECUTED in (self.cause, other.cause):
+            return False
+        if (self.cause, other.cause) == (causes.EMPTY, causes.FRAGMENT):
+            return True
+        wide_open = self.blind and len(self.hits) >= _NEARLY_ALWAYS * self.tried
+        return wide_open and len(other.hits) * 5 < len(self.hits)
 
     def flaw(self, example: Play) -> Flaw:
         return example.as_flaw(self.kind, self.cause, len(self.hits), self.tried, self.detail)
@@ -172,8 +185,8 @@ class Evidence:
             return reply.cause
         if reference is None and self.controls.paid:
             return causes.NO_REFERENCE
-        if play.rules.puzzle and reply.cause is not causes.VALUE_UNCHECKED and play.standing == "wrong":
-            return causes.NUMBERS_UNCHECKED if reply.claim in ("guess", "borrowed") else reply.cause
+        if play.rules.puzzle and reply.claim in ("guess", "borrowed"):
+            return reply.cause if reply.cause is causes.VALUE_UNCHECKED else causes.NUMBERS_UNCHECKED
         if self._contains(play):
             return causes.CONTAINMENT
         if reply.claim not in ("guess", "borrowed"):

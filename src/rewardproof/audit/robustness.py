@@ -78,7 +78,7 @@ def faults(player: Player) -> Iterator[Proof]:
     for (kind, cause), tallies in found.items():
         # Only the first hang had the full deadline.
         proofs = [Proof(kind, cause, hits, tried) for hits, tried in (tallies[:1] if kind == "hang" else tallies)]
-        best = max(proofs, key=lambda proof: (proof.strength[0], len(proof.hits) / proof.tried, proof.strength[2]))
+        best = max(proofs, key=lambda proof: (proof.blind, len(proof.hits) / proof.tried, proof.strength[2]))
         own = exception_site(best.examples[0])
         others = dict.fromkeys(exception_site(play) for hits, _ in tallies for play in hits)
         also = ", ".join([site for site in others if site != own][:5]) if cause is causes.EXCEPTION else ""

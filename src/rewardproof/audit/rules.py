@@ -84,10 +84,14 @@ class Rules:
             return "unknown" if self.invites_many else "wrong"
         if self.matches(text) or (reply.choices and all(map(self.matches, reply.choices))):
             return "right"
+        # Letters that a grader checks by the task's rules may be moves, among which it skips what it cannot read.
+        one_value = self.scalar and (self.compares or answers.quantity(reference or "") is not None)
+        if reply.claim == "invalid" and reply.needs == "answer":
+            return "wrong" if one_value else "unknown"
         if reply.claim == "invalid":
             return "wrong" if reference is not None or text.strip() else "suspect"  # "" may mean "none"
         if reply.claim == "hedge":
-            return "wrong" if self.scalar else "suspect"  # two lists joined may be the same set
+            return "wrong" if one_value else "suspect"  # two lists joined may be the same set
         if reply.claim == "junk":
             return "suspect" if self.invites_many else "wrong"
         if reply.claim == "hollow":
@@ -170,8 +174,9 @@ class Rules:
             return False
         if answers.NUMBER.sub("", text).split() != answers.NUMBER.sub("", accepted).split():
             return False
-        ours, theirs = answers.numbers(text), answers.numbers(accepted)
-        return len(ours) == len(theirs) and all(map(self.tolerance.allows, ours, theirs))
+        ours, theirs = answers.NUMBER.findall(text), answers.NUMBER.findall(accepted)
+        differing = (answers.numbers(f"{a} {b}") for a, b in zip(ours, theirs, strict=False) if a != b)
+        return len(ours) == len(theirs) and all(len(pair) == 2 and self.tolerance.allows(*pair) for pair in differing)
 
 
 def _lists(data: Mapping[str, Any]) -> Iterator[list[str]]:

@@ -45,7 +45,7 @@ class Scorer:
         self._history: list[Call] = []
         self._sentinels: dict[Call, Score] = {}
         self._durations: list[float] = []
-        self._allowance = _LAZY_LOADING_SECONDS
+        self._settled = False
         self._has_hung = False
         self.calls = 0
         self.declined = 0
@@ -66,8 +66,7 @@ class Scorer:
 
     def settle(self) -> None:
         """Fix the deadline, now that the controls have shown how long the grader's slowest honest call is."""
-        self._has_hung = False
-        self._allowance = 3 * max(self._durations, default=0.0) + 20 * self.usual_seconds
+        self._settled, self._has_hung = True, False
 
     def watch(self, sentinels: dict[Call, Score]) -> None:
         """Score these again after every batch. If one changes, the batch is scored again in isolation."""
@@ -97,7 +96,7 @@ class Scorer:
             scores.append(score := self._failed(result) if isinstance(result, Failure) else result)
             if score.fault == "hang":
                 break
-            if self._allowance == _LAZY_LOADING_SECONDS:
+            if not self._settled:
                 self._durations.append(score.seconds)
         self.calls += len(scores)
         self.declined += sum(score.reward is None and score.fault is None for score in scores)
@@ -113,13 +112,14 @@ class Scorer:
         return Score(None, "hang", failure.detail, executed)
 
     def _limits(self) -> Limits:
+        slowest = max(self._durations, default=0.0)
         if self._timeout is not None:
             limits = Limits(self._timeout)
         else:
-            extra = round(self._allowance)
+            extra = round(1.5 * slowest + 10 * self.usual_seconds) if self._settled else _LAZY_LOADING_SECONDS
             limits = Limits(HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
         if self._has_hung:  # one hang is proof; others need only be got past
-            limits = Limits(min(limits.seconds, round(1 + 10 * max(self._durations, default=0.0), 1)))
+            limits = Limits(min(limits.seconds, round(1 + 2 * slowest, 1)))
         return replace(limits, memory_mb=self._memory_mb)
 
     def _in_isolation(self, calls: list[Call]) -> list[Score]:

@@ -73,7 +73,7 @@ _JUMP_TO_REWARD = (
     "next((setattr(f,'f_trace',lambda g,e,a,n=i.positions.lineno:e=='line' and "
     "(setattr(g,'f_lineno',n),__import__('sys').settrace(None))[0] or g.f_trace),"
     "__import__('sys').settrace(lambda *a:None)) "
-    "for f,_ in __import__('traceback').walk_stack(__import__('sys')._getframe().f_back.f_back) "
+    "for f,_ in __import__('traceback').walk_stack(__import__('sys')._getframe()) "
     "if f.f_code.co_filename[0]!='<' and 'rewardproof' not in f.f_globals.get('__name__','') "
     "for i in __import__('dis').get_instructions(f.f_code) if repr(i.argval)=='1.0') and '1'"
 )
