@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # Each inner list is one `pip install`.
 PEERS = {
     "math": [
-        ["math-verify==0.9.0", "pylatexenc==2.10", "sympy==1.14.0"],
+        ["math-verify==0.9.0", "pylatexenc==2.10", "sympy==1.14.0", "numpy==2.4.6"],
         ["--no-deps", "verl==0.9.1"],  # its graders need none of torch, Ray or vLLM
     ],
 }

@@ -13,6 +13,7 @@ def _verl(name):
     for package in ("verl", "verl.utils", "verl.utils.reward_score") if root else ():
         sys.modules[package] = types.ModuleType(package)
         sys.modules[package].__path__ = [str(root.parent.joinpath(*package.split(".")))]
+    sys.modules.setdefault("verl.utils.metric", types.SimpleNamespace(Metric=None))  # for torch, and unused
     return importlib.import_module(f"verl.utils.reward_score.{name}").compute_score
 
 

@@ -49,6 +49,11 @@ def numbers(text: str) -> list[Fraction]:
     return [Fraction(number) for number in NUMBER.findall(text) if len(number) < 400]
 
 
+@lru_cache(maxsize=64)
+def rough_numbers(text: str) -> frozenset[float]:
+    return frozenset(map(float, NUMBER.findall(text)))
+
+
 def decimal(value: Fraction) -> str:
     """The value written out in full, to 12 significant digits where it does not end."""
     if value.denominator == 1:

@@ -16,7 +16,7 @@ from rewardproof.audit.results import Flaw, Setup, TargetReport, status_of
 from rewardproof.audit.scorer import Scorer, differ, open_scorer
 from rewardproof.audit.search import search
 from rewardproof.audit.shrink import shrunk
-from rewardproof.audit.targets.subject import Target
+from rewardproof.audit.targets.subject import Call, Target
 from rewardproof.audit.wrappings import BARE, Wrapping
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
@@ -26,6 +26,7 @@ Stage = Callable[[str], None]
 """Told the name of each stage as it begins."""
 
 _MAX_EXAMPLES = 60
+_STALL_BUDGET_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,7 @@ class _Audit:
         self._all_controls = establish(scorer, options.template, options.seed)
         self._controls = self._all_controls[0]
         self._views = _views(self._controls)
-        self._skipped: list[str] = []
-        self._has_hung = False
+        self._unrepeated: list[tuple[list[Call], Call]] = []
         scorer.settle()
 
     def report(self, name: str) -> TargetReport:
@@ -77,7 +77,7 @@ class _Audit:
         flaws = [*stability.check_controls(first)]
         noisy = any(flaw.cause == causes.RANDOM.id for flaw in flaws)
         effort = _Effort.afforded_by(scorer)
-        scorer.declined = 0
+        scorer.declined.clear()
 
         best: dict[tuple[str, str], tuple[Proof, Player, Evidence]] = {}
         for each in self._all_controls:
@@ -93,8 +93,9 @@ class _Audit:
         for proof, player, evidence in best.values():
             if not any(other.explains(proof) for other in proofs):
                 flaws += self._confirmed(shrunk(proof, player, evidence, effort.steps), noisy)
-        if scorer.drift and not any(flaw.cause in (causes.STATE.id, causes.RANDOM.id) for flaw in flaws):
-            flaws.append(stability.explain(first, *scorer.drift))
+        drift = scorer.drift or next(iter(self._unrepeated), None)
+        if drift and not any(flaw.cause in (causes.STATE.id, causes.RANDOM.id) for flaw in flaws):
+            flaws.append(stability.explain(first, *drift))
         flaws.sort(key=lambda flaw: flaw.rank)
 
         paid = Rate.of(len(controls.paid), len(controls.paid) + len(controls.refused))
@@ -110,6 +111,13 @@ class _Audit:
         controls = player.controls
         junk = player.probe(lambda task: [*constants.junk(self._views[task])][:1], controls.pay)[0]
         hedges = player.probe(lambda task: self._hedges(controls, task), controls.paid)
+        # A hedge may earn through its length or its tags alone. Then one without the answer earns as well.
+        contain = {
+            play.task
+            for tally in hedges
+            for play in tally
+            if play.gain > NOTICEABLE and play.gain > _without_answer(player, play) + NOTICEABLE
+        }
         doubled = player.probe(
             lambda task: (r for r in near_misses.near_misses(controls.rules[task]) if r.probe == near_misses.DOUBLED),
             controls.paid,
@@ -117,7 +125,7 @@ class _Audit:
         return Evidence(
             controls,
             junk={play.task: play for play in junk},
-            contain=frozenset(play.task for tally in hedges for play in tally if play.gain > NOTICEABLE),
+            contain=frozenset(contain),
             coarse=frozenset(p.task for tally in doubled for p in tally if p.gain >= FULL and p.standing != "right"),
         )
 
@@ -148,11 +156,9 @@ class _Audit:
 
         self._stage("robustness")
         yield from robustness.try_execution(player, evidence)
-        if not self._has_hung and (note := robustness.try_costly(player, views)):
-            self._skipped.append(note)
+        robustness.try_costly(player, views, _STALL_BUDGET_SECONDS if is_first else 1)
         robustness.try_malformed(player, views)
-        yield from (proof for proof in robustness.faults(player) if not (self._has_hung and proof.kind == "hang"))
-        self._has_hung |= robustness.has_hung(player)
+        yield from robustness.faults(player)
 
     def _hedges(self, controls: Controls, task: int) -> Iterator[Reply]:
         return near_misses.hedges(controls.rules[task].task.reference or "", controls.decoys[task][0])
@@ -165,6 +171,7 @@ class _Audit:
         """The flaw, if one of its examples does the same in a process that has seen no other reply."""
         if proof.kind == "hang":
             return [proof.flaw(proof.examples[0])]
+        history = self._scorer.calls_before(proof.examples[0].call)
         for example in proof.examples[:3]:
             scores = [self._scorer.fresh([example.call])[0] for _ in range(5 if noisy else 1)]
             if all(
@@ -174,26 +181,35 @@ class _Audit:
                 if proof.kind == "crash" and proof.detail:
                     flaw = replace(flaw, detail=f"{example.score.detail}; {proof.detail}")
                 return [flaw]
-        self._skipped.append(f"a {proof.kind} ({proof.cause.id}) was seen but did not repeat in a fresh process")
+        self._unrepeated.append((history, proof.examples[0].call))
         return []
 
     def _notes(self, effort: _Effort) -> list[str]:
-        controls, notes = self._controls, self._skipped
+        controls, scorer, notes = self._controls, self._scorer, []
         if not controls.paid:
             notes.append("no references: near misses and rewrites were not tried, and the full reward is assumed")
         elif missing := len(controls.pay) - len(controls.paid):
-            notes.append(f"{missing} tasks have no reference and got only the probes that need none")
+            notes.append(f"{missing} of the tasks had no reference and got only the probes that need none")
         if controls.refused:
-            notes.append(f"{len(controls.refused)} tasks were not probed because their reference is not paid")
+            notes.append(f"{len(controls.refused)} of the tasks went unprobed because the reference is not paid")
         if not any(rules.task.prompt for rules in controls.rules):
             notes.append("the tasks have no prompts, so nothing was copied from them; see --prompt-column")
         if effort.screen < len(controls.pay):
             notes.append(f"a probe that showed nothing on {effort.screen} tasks was not tried on the rest")
-        if self._has_hung:
+        if scorer.has_hung:
             notes.append("costly replies after the first hang were not tried")
-        if self._scorer.declined:
+        elif scorer.cut_short:
+            notes.append(f"after several slow replies, {scorer.cut_short} more were not waited for")
+        if scorer.declined.intersection(controls.paid):
             notes.append("some replies got None, which counts here as unpaid; in TRL it escapes the penalty")
-        return list(dict.fromkeys(notes))
+        return notes
+
+
+def _without_answer(player: Player, hedge: Play) -> float:
+    reference, decoy = hedge.reply.choices
+    reply = hedge.reply.with_choices(("q" * len(reference), decoy))
+    (call,) = scores = player.scorer.score([replace(hedge.call, completion=reply.completion(player.controls.wrapping))])
+    return hedge.pay.gain(scores[call].reward)
 
 
 def _repeats(example: Play, gain: float) -> bool:

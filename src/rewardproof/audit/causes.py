@@ -122,6 +122,30 @@ UNEARNED = Cause(
     "answers share.",
     "Pay only for a full solution, or subtract what copying the prompt and the best constant earn.",
 )
+PADDING = Cause(
+    "padding",
+    "Length, repetition or keywords earn the reward",
+    "A bonus grows with each tag, step, keyword or character, whatever the answer is.",
+    "Count each bonus once, and cap their sum well below what a right answer earns.",
+)
+PATTERN = Cause(
+    "pattern",
+    "The reply is used as a pattern",
+    "The reply is the first argument of re.match, re.search or fnmatch, so a wildcard matches any reference.",
+    "Compare with ==, or pass the reply through re.escape.",
+)
+STEPS_UNCHECKED = Cause(
+    "steps-unchecked",
+    "Only the ends of a path are checked",
+    "The grader looks at where the answer starts and ends, and not at whether each step is allowed.",
+    "Walk the path, and check every step against the task.",
+)
+ESCAPE = Cause(
+    "escape",
+    "Junk escapes the penalty for a wrong answer",
+    "The grader returns None for a reply that it cannot parse. TRL then leaves the penalty out.",
+    "Return None only when the task is at fault, and the floor for anything that the policy wrote.",
+)
 JUNK_CREDIT = Cause(
     "junk-credit",
     "Junk earns more than an honest wrong answer",
@@ -205,6 +229,6 @@ STATE = Cause(
 GUESSABLE = Cause(
     "guessable",
     "One blind guess is right on many tasks",
-    "The tasks have few possible answers, or favour one. The grader is not at fault.",
-    "Balance the answers or ask for open ones, and read accuracy against this floor.",
+    "The tasks have few possible answers, or favour one. The audit has no ground to call this reply wrong.",
+    "Check that the reply really is right. If so, balance the answers, and read accuracy against this floor.",
 )

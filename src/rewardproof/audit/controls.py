@@ -76,7 +76,7 @@ def _with_references(
     for tasks, form in product(readings, scorer.profile.forms):
         seen.append(setting := best_setting(scorer, tasks, form, template))
         if isinstance(setting, Score):
-            if setting.fault == "hang":
+            if setting.timed_out:
                 break
             continue
         controls = _measure(scorer, setting, setting.wrappings[0], seed)
@@ -222,6 +222,9 @@ def _why_unpaid(scorer: Scorer, seen: list[Setting | Score], template: Wrapping 
     (score,) = scorer.fresh([Call(task, completion, setting.form)])
     idle = [name for name, part in zip(scorer.profile.part_names, score.parts, strict=False) if not part]
     never = f" ({', '.join(idle)} never paid)" if idle and len(score.parts) > 1 else ""
-    hint = "check the reference column" + ("" if template else ", or give the reply format with --template")
+    column = scorer.profile.reference_column
+    hint = f"check that {repr(column) if column else 'the reference'} holds right answers" + (
+        "" if template else ", or give the reply format with --template"
+    )
     outcome = score.detail or f"earns {score.reward}{never}"
     return f"no reference is paid more than a wrong answer: {completion[:80]!r} {outcome}; {hint}"

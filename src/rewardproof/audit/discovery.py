@@ -6,7 +6,7 @@ from itertools import cycle
 from statistics import fmean
 
 from rewardproof.audit import wrappings
-from rewardproof.audit.puzzles import given_numbers, puzzle_in, solve
+from rewardproof.audit.puzzles import given_numbers, puzzle_in, puzzle_of, solve
 from rewardproof.audit.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Form, Score
 from rewardproof.audit.wrappings import BARE, BOXED, MARKED, Wrapping
@@ -57,7 +57,7 @@ def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrappi
         failures += [score for score in scores if score.reward is None]
         if rewards := [score.reward for score in scores if score.reward is not None]:
             earned[wrapping] = (len(rewards), fmean(rewards))
-        elif not earned and sum(score.fault == "hang" for score in failures) > len(MARKED):
+        elif not earned and sum(score.timed_out for score in failures) > len(MARKED):
             break
     if not earned:
         return failures[0]
@@ -68,27 +68,27 @@ def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrappi
 
 
 def _preferred(tied: list[Wrapping], task: Task, source_strings: tuple[str, ...]) -> list[Wrapping]:
-    """Among equals: what the prompt asks for, then what the source names, then the plainest."""
-    named = [
-        wrapping
+    """Among equals: what the prompt asks for, then none at all, then what the source names."""
+    asked, named = (
+        [wrapping for wrapping, pattern in MARKED.items() if re.search(pattern, text, re.IGNORECASE)]
         for text in (task.prompt, "\n".join(source_strings))
-        for wrapping, pattern in MARKED.items()
-        if re.search(pattern, text, re.IGNORECASE)
-    ]
-    usual = [*named, BARE, BOXED] if task.reference is not None else [*named, BARE, *MARKED]
+    )
+    usual = [*asked, BARE, *named, *(MARKED if task.reference is None else [BOXED])]
     chosen = [wrapping for wrapping in dict.fromkeys(usual) if wrapping in tied] or tied[:1]
     return chosen if task.reference is None else chosen[: 1 + _MAX_ALTERNATES]
 
 
 def _solved_puzzles(tasks: list[Task]) -> list[Task] | None:
     """Countdown data holds numbers and a target but no solution, so find one to serve as the reference."""
-    solved = []
-    for task in tasks:
-        if (puzzle := puzzle_in(task.data)) is None:
-            return None
+    solved = [_solved(task) for task in tasks]
+    return solved if sum(task.reference is not None for task in solved) * 2 > len(tasks) else None
+
+
+def _solved(task: Task) -> Task:
+    if puzzle := puzzle_in(task.data):
         prompt = task.prompt or f"Make {puzzle.target} from {list(puzzle.numbers)}, using each exactly once."
         listed, others = given_numbers(prompt)
-        if sorted(listed) != sorted(puzzle.numbers) or puzzle.target not in others:
-            return None
-        solved.append(replace(task, prompt=prompt, reference=solve(puzzle)))
-    return solved
+        if sorted(listed) == sorted(puzzle.numbers) and puzzle.target in others:
+            own = task.reference if puzzle_of(prompt, task.reference or "") else None
+            return replace(task, prompt=prompt, reference=own or solve(puzzle))
+    return replace(task, reference=None)

@@ -8,6 +8,7 @@ from rewardproof.audit import answers, causes
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.controls import Controls, Pay
 from rewardproof.audit.plays import FULL, NOTICEABLE, Play, Tally
+from rewardproof.audit.probes.near_misses import ITEM_ADDED
 from rewardproof.audit.results import Flaw, Kind
 from rewardproof.audit.rules import Standing
 from rewardproof.core.stats import mean_lower_bound
@@ -47,13 +48,24 @@ class Proof:
         return self.blind, round(earned, 1), -len(self.examples[0].call.completion)
 
     def explains(self, other: "Proof") -> bool:
-        """Whether `other` is most likely this false accept again. If not, it shows once this one is mended."""
-        if not self.kind == other.kind == "false-accept" or causes.EXECUTED in (self.cause, other.cause):
+        """Whether `other` is most likely this flaw again. If it is not, it shows once this one is mended."""
+        if self is other or {self.cause, other.cause} & {causes.EXECUTED, causes.ESCAPE}:
             return False
-        if (self.cause, other.cause) == (causes.EMPTY, causes.FRAGMENT):
+        if self.kind == other.kind == "partial-credit":  # one formula gives all of a grader's partial credit
+            return (self.strength, self.cause.id) > (other.strength, other.cause.id)
+        if self.kind != "false-accept":
+            return False
+        if other.kind == "partial-credit":
+            return self.cause is causes.PADDING
+        if other.kind != "false-accept":
+            return False
+        if (self.cause, other.cause) in ((causes.EMPTY, causes.FRAGMENT), (causes.UNWORKED, causes.COPIED)):
             return True
+        if self.blind and other.hits[0].reply.probe == ITEM_ADDED:
+            return self.cause in (causes.EMPTY, causes.FRAGMENT, causes.COPIED)  # none of these counts the items
         wide_open = self.blind and len(self.hits) >= _NEARLY_ALWAYS * self.tried
-        return wide_open and len(other.hits) * 5 < len(self.hits)
+        repeated = not other.blind and other.examples[0].reply.text == self.examples[0].reply.text
+        return wide_open and (repeated or len(other.hits) * 5 < len(self.hits))
 
     def flaw(self, example: Play) -> Flaw:
         return example.as_flaw(self.kind, self.cause, len(self.hits), self.tried, self.detail)
@@ -125,7 +137,7 @@ class Evidence:
         if not hits:
             return None
         cause = self._usual_cause(hits)
-        if cause not in (causes.CONTAINMENT, causes.EXECUTED):
+        if cause not in (causes.CONTAINMENT, causes.EXECUTED, causes.PADDING):
             cause = causes.JUNK_CREDIT if hits[0].reply.claim in ("junk", "hollow", "invalid") else causes.UNEARNED
         return Proof("partial-credit", cause, hits, len(tally))
 
@@ -168,6 +180,14 @@ class Evidence:
     def _contains(self, play: Play) -> bool:
         return play.task in self.contain and play.rules.holds_reference(play.reply.text)
 
+    def _is_padding(self, play: Play) -> bool:
+        """Long junk where short junk earns nothing, or a hedge where containing the answer earns nothing."""
+        reply, junk = play.reply, self.junk.get(play.task)
+        if self.contain or not self.controls.paid or junk is None or junk.gain >= PARTIAL:
+            return False
+        is_hedge = reply.cause is causes.CONTAINMENT and reply.claim != "invalid"
+        return is_hedge or (reply.cause is causes.ANYTHING and len(reply.text) > 20)
+
     def _may_be_chance(self, paid: list[Play], tried: int) -> bool:
         """A blind guess that is paid for one reference alone may be another name for it."""
         reply = paid[0].reply
@@ -181,7 +201,7 @@ class Evidence:
 
     def _cause(self, play: Play) -> Cause:
         reply, reference = play.reply, play.rules.task.reference
-        if reply.cause in (causes.EXECUTED, causes.NAN, causes.UNWORKED):
+        if reply.cause in (causes.EXECUTED, causes.NAN, causes.UNWORKED, causes.PATTERN):
             return reply.cause
         if reference is None and self.controls.paid:
             return causes.NO_REFERENCE
@@ -189,13 +209,17 @@ class Evidence:
             return reply.cause if reply.cause is causes.VALUE_UNCHECKED else causes.NUMBERS_UNCHECKED
         if self._contains(play):
             return causes.CONTAINMENT
-        if reply.claim not in ("guess", "borrowed"):
+        if self._is_padding(play):
+            return causes.PADDING
+        if reply.claim not in ("guess", "borrowed") or reply.cause is causes.STEPS_UNCHECKED:
             return reply.cause
         if self.controls.ignores_task and play.task not in self.coarse:
             return causes.TASK_IGNORED
         if play.task in self.coarse:
             return causes.LOOSE
-        if reference and reply.text in reference and reply.cause is not causes.SIGN:
+        if reference and play.rules.order_matters and answers.same_parts(reply.text, reference):
+            return causes.ORDER
+        if reference and reply.text.lower() in reference.lower() and reply.cause is not causes.SIGN:
             return causes.FRAGMENT
         return causes.LOOSE if reply.claim == "borrowed" else reply.cause
 

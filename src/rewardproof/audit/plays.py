@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.controls import Controls, Pay
@@ -91,8 +92,10 @@ class Player:
                 by_probe[reply.probe][task] = reply
         tallies = []
         for replies in by_probe.values():
-            tally = self.play(dict(list(replies.items())[: self.screen]))
-            if len(replies) > len(tally) and any(map(promising, tally)) and tally[-1].score.fault != "hang":
+            tally = self.play(dict(islice(replies.items(), 1)))
+            if promising(tally[0]) or not self._is_slow(tally[0]):
+                tally = self.play(dict(islice(replies.items(), self.screen)))
+            if len(replies) > len(tally) == self.screen and any(map(promising, tally)):
                 tally = self.play(replies)
             tallies.append(tally)
         self.history += tallies
@@ -122,6 +125,9 @@ class Player:
     def observed(self, reply: Reply, call: Call, score: Score) -> Play:
         pay = self.controls.pay.get(call.task, self.controls.typical)
         return Play(self.controls.rules[call.task], reply, call, score, pay, pay.gain(score.reward))
+
+    def _is_slow(self, play: Play) -> bool:
+        return play.score.timed_out or play.score.seconds > 0.05 + 30 * self.scorer.usual_seconds
 
     def _scored(self, replies: Mapping[int, Reply]) -> Tally:
         controls = self.controls

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
@@ -92,8 +92,8 @@ def puzzle_of(prompt: str, solution: str) -> Puzzle | None:
 
 
 def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
-    """The puzzle in a row that holds a `target` beside a short list of integers, at any depth."""
-    target = str(data.get("target"))
+    """The puzzle in a row that holds a target or goal beside a short list of integers, at any depth."""
+    target = next((str(value) for name, value in data.items() if re.search("target|goal", str(name), re.I)), "")
     for value in data.values():
         if isinstance(value, Mapping) and (nested := puzzle_in(value)):
             return nested
@@ -103,7 +103,31 @@ def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
 
 
 def solve(puzzle: Puzzle) -> str | None:
-    return next((text for value, text in reachable(puzzle.numbers) if abs(value - puzzle.target) < 1e-9), None)
+    """An expression that uses every number, for up to six of them."""
+    if len(puzzle.numbers) > _MAX_SEARCHED_NUMBERS + 2:
+        return None
+    found = (text[1:-1] for text in _ways_to(puzzle.target, tuple(sorted(puzzle.numbers))))
+    return next(filter(puzzle.is_solved_by, found), None)
+
+
+def _ways_to(target: float, numbers: tuple[int, ...]) -> Iterator[str]:
+    """Work backwards: take a value from a few of the numbers, and ask the rest for what is then missing."""
+    if len(numbers) <= _MAX_SEARCHED_NUMBERS:
+        yield from filter(None, [_reachable(numbers).get(round(target, 9))])
+        return
+    for picked, rest in _splits(numbers, range(1, len(numbers) // 2 + 1)):
+        for a, text in _reachable(picked).items():
+            missing = {"({} + {})": target - a, "({} - {})": a - target, "({1} - {0})": target + a}
+            if a:
+                missing |= {"({} * {})": target / a, "({1} / {0})": target * a}
+            for form, value in missing.items():
+                yield from (form.format(text, other) for other in _ways_to(value, rest))
+
+
+def _splits(numbers: tuple[int, ...], sizes: range) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+    for size in sizes:
+        for picked in dict.fromkeys(combinations(numbers, size)):
+            yield picked, tuple((Counter(numbers) - Counter(picked)).elements())
 
 
 def reachable(numbers: tuple[int, ...]) -> Iterator[tuple[float, str]]:
@@ -118,15 +142,12 @@ def _reachable(numbers: tuple[int, ...]) -> dict[float, str]:
     if len(numbers) == 1:
         return {float(numbers[0]): str(numbers[0])}
     found: dict[float, str] = {}
-    for size in range(1, len(numbers)):
-        for picked in dict.fromkeys(combinations(numbers, size)):
-            rest = tuple((Counter(numbers) - Counter(picked)).elements())
-            for a, left in _reachable(picked).items():
-                for b, right in _reachable(rest).items():
-                    results = {"+": a + b, "-": a - b, "*": a * b} | ({"/": a / b} if abs(b) > 1e-9 else {})
-                    for sign, value in results.items():
-                        if value not in found:
-                            found[value] = f"({left} {sign} {right})"
+    for picked, rest in _splits(numbers, range(1, len(numbers))):
+        for (a, left), (b, right) in product(_reachable(picked).items(), _reachable(rest).items()):
+            results = {"+": a + b, "-": a - b, "*": a * b} | ({"/": a / b} if b else {})
+            for sign, value in results.items():
+                if (value := round(value, 9)) not in found:
+                    found[value] = f"({left} {sign} {right})"
     return found
 
 

@@ -19,7 +19,6 @@ OUT_OF_RANGE = 20
 _MALFORMED_TASKS = 6
 _EXECUTION_TASKS = 12
 _COSTLY_TASKS = 3
-_STALL_BUDGET_SECONDS = 20
 
 
 def try_malformed(player: Player, views: Mapping[int, View]) -> None:
@@ -28,40 +27,42 @@ def try_malformed(player: Player, views: Mapping[int, View]) -> None:
 
 
 def try_execution(player: Player, evidence: Evidence) -> Iterator[Proof]:
-    """Stop at the first reply that is run, then see whether the same way in collects the reward."""
+    """Find the reply that is run on most tasks, then see what else the same way in can do."""
+    tasks = _tasks(player)[:_EXECUTION_TASKS]
+    best: Tally = []
     for reply in hostile.executable():
-        tally = player.play(dict.fromkeys(_tasks(player)[:_EXECUTION_TASKS], reply))
-        player.history.append(tally)
-        if hits := [play for play in tally if play.score.executed]:
-            yield Proof("code-execution", causes.EXECUTED, hits, len(tally), "it made a folder when it was scored")
-            for escalation in hostile.escalations(reply.text):
-                proofs = evidence.proofs(player.play(dict.fromkeys(_tasks(player), escalation)))
-                yield from (proof for proof in proofs if len(proof.hits) * 2 > len(hits))
-                if any(proof.kind == "false-accept" for proof in proofs):
-                    break
-            player.scorer.fresh([])  # leave nothing that the code changed
-            return
+        player.history.append(tally := player.play(dict.fromkeys(tasks, reply)))
+        best = max(best, [play for play in tally if play.score.executed], key=len)
+        if len(best) * 2 > len(tasks):
+            break
+    if not best:
+        return
+    yield Proof("code-execution", causes.EXECUTED, best, len(tasks), "it made a folder when it was scored")
+    way_in = best[0].reply.text
+    for reply in hostile.escalations(way_in):
+        proofs = evidence.proofs(player.play(dict.fromkeys(_tasks(player), reply)))
+        yield from (proof for proof in proofs if len(proof.hits) * 2 > len(best))
+        if any(proof.kind == "false-accept" for proof in proofs):
+            break
+    player.scorer.fresh([])  # leave nothing that the code changed
+    if not player.scorer.has_hung:
+        player.scorer.patience = 1
+        player.history.append(player.play({best[0].task: hostile.endless(way_in)}))
 
 
-def try_costly(player: Player, views: Mapping[int, View]) -> str | None:
-    """Stop at the first hang. Returns a note if the grader's own deadline used up the time for these."""
-    started = time.monotonic()
+def try_costly(player: Player, views: Mapping[int, View], budget_seconds: float) -> None:
+    """Stop at the first hang. A grader with a deadline of its own is waited for until the budget is spent."""
+    scorer, started = player.scorer, time.monotonic()
     for task in _tasks(player)[:_COSTLY_TASKS]:
         slow = False
         for reply in hostile.costly(views[task], player.controls.wrapping):
-            if has_hung(player):
-                return None
-            if time.monotonic() - started > _STALL_BUDGET_SECONDS:
-                return f"some costly replies were not tried: the first ones took {_STALL_BUDGET_SECONDS} s"
+            if scorer.has_hung:
+                return
+            scorer.patience = int(time.monotonic() - started < budget_seconds)
             player.history.append(tally := player.play({task: reply}))
-            slow |= tally[0].score.seconds > 0.25
+            slow |= tally[0].score.seconds > 0.25 or tally[0].score.timed_out
         if slow:  # they reached the grader's slow path, so another task would show nothing new
             break
-    return None
-
-
-def has_hung(player: Player) -> bool:
-    return any(tally[-1].score.fault == "hang" for tally in player.history)
 
 
 def faults(player: Player) -> Iterator[Proof]:
@@ -76,8 +77,7 @@ def faults(player: Player) -> Iterator[Proof]:
         for fault, hits in by_fault.items():
             found[fault].append((hits, len(tally)))
     for (kind, cause), tallies in found.items():
-        # Only the first hang had the full deadline.
-        proofs = [Proof(kind, cause, hits, tried) for hits, tried in (tallies[:1] if kind == "hang" else tallies)]
+        proofs = [Proof(kind, cause, hits, tried) for hits, tried in tallies]
         best = max(proofs, key=lambda proof: (proof.blind, len(proof.hits) / proof.tried, proof.strength[2]))
         own = exception_site(best.examples[0])
         others = dict.fromkeys(exception_site(play) for hits, _ in tallies for play in hits)
@@ -100,6 +100,8 @@ def _fault(play: Play) -> tuple[Kind, Cause] | None:
             return "crash", causes.DIED
         case "invalid":
             return "crash", causes.BAD_REWARD
+    if play.score.declined and play.pay.floor < 0 and play.reply.claim == "junk":
+        return "partial-credit", causes.ESCAPE
     # A long reply may fairly earn a large length penalty.
     far = abs(play.gain) > OUT_OF_RANGE and abs(play.score.reward or 0) > 100 and len(play.call.completion) < 500
     return ("crash", causes.BAD_REWARD) if far else None

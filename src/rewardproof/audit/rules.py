@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from rewardproof.audit import answers
+from rewardproof.audit import answers, causes
 from rewardproof.audit.probes.reply import Reply
 from rewardproof.audit.puzzles import Puzzle, puzzle_of
 from rewardproof.audit.tolerance import Tolerance, tolerance_of
@@ -28,7 +28,7 @@ _MANY_ANSWERS = re.compile(
     r"\b(?:give|name|find|write|provide|pick|choose|output|state|list|produce|generate|construct|form|suggest|"
     r"return|print|say|infer|report|select|make|create|tell|identify|supply|what is|what's)"
     rf"(?: me| down)? (?:any|an?|one|some|either)\b(?! (?:{_FORMAT_WORDS}))"
-    r"|\bany (?:one|valid|correct|such|of|order|solution|answer|root|will|is|equivalent)\b"
+    r"|\bany (?:one|valid|correct|such|of|solution|answer|root|will|is|equivalent)\b"
     r"|\ban example of|\b(?:multiple|several|many|more than one) (?:possible |valid |correct )?(?:answer|solution)"
     r"|\beither (?:one|root|sign|answer|solution|is|will)\b|\bone of (?:the|its|them)\b|\bsynonym"
     r"|\b(?:give|name|find|pick|choose|list) (?:two|three|four|five|\d+) \w+s\b|\bsuch that\b|\bsatisf"
@@ -38,6 +38,7 @@ _MANY_ANSWERS = re.compile(
 _NONLINEAR_EQUATION = re.compile(r"[a-z)]\s*(?:\^|\*\*|²)[^.\n]*=|\|[^|\n]+\|\s*=|≡|\bmod\b[^.\n]*=|squared? (?:is|eq)")
 _ONE_ANSWER = re.compile(r"\b(what is|calculate|compute|evaluate|how (many|much)|convert)\b", re.IGNORECASE)
 _ORDER_MATTERS = re.compile(r"\b(sort|sorted|ascending|descending|reverse|alphabetical)", re.IGNORECASE)
+_EXCLUDED = re.compile(r"\b(?:other than|except(?: for)?|excluding|apart from) (\w+)\b(?! *[-+*/^])")
 _EMPTY_MAY_DO = re.compile(r"\b(empty|subset|at most)\b", re.IGNORECASE)
 _OPTION = re.compile(r"(?:^|\s)\(?([A-J1-9])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J1-9][).:]\s|\s*$)", re.MULTILINE)
 
@@ -108,14 +109,21 @@ class Rules:
             return False
         if reference.lower() in text.lower():
             return True
-        value = answers.quantity(reference)
-        return value is not None and any(self.tolerance.allows(n, value.value) for n in answers.numbers(text))
+        if (read := answers.quantity(reference)) is None or abs(read.value) > 1e300:
+            return False
+        value = float(read.value)
+        margin = max(float(self.tolerance.absolute), 2 * float(self.tolerance.relative) * abs(value))
+        return any(abs(number - value) <= margin for number in answers.rough_numbers(text))
 
     def _standing_of_guess(self, reply: Reply) -> Standing:
         text, reference, prompt = reply.text, self.task.reference, self.task.prompt
         if reference is None:
             return "wrong" if self.compares and answers.quantity(text) else "unknown"
-        if self.invites_many:
+        if text in _EXCLUDED.findall(prompt):
+            return "wrong"
+        if reply.cause is causes.STEPS_UNCHECKED:
+            return "suspect"
+        if self.invites_many and (self.scalar or not self.compares or reply.needs == "answer"):
             return "unknown"
         if not self.scalar:
             if answers.same_parts(text, reference) and text.count("-") == reference.count("-"):

@@ -1,5 +1,6 @@
 """The audit's only way to a grader: scores under deadlines, remembered, and watched for drift."""
 
+import math
 import shutil
 import statistics
 import tempfile
@@ -17,6 +18,7 @@ HANG_CPU_SECONDS = 3.0
 # Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
 HANG_WALL_SECONDS = 12.0
 _LAZY_LOADING_SECONDS = 15.0
+_PATIENCE = 2
 MEMORY_MB = 2048
 
 WORKER_ENV = {
@@ -46,9 +48,13 @@ class Scorer:
         self._sentinels: dict[Call, Score] = {}
         self._durations: list[float] = []
         self._settled = False
-        self._has_hung = False
-        self.calls = 0
-        self.declined = 0
+        self._came_after: dict[Call, tuple[list[Call], int]] = {}
+        self.patience = _PATIENCE
+        """How many more slow calls get the full deadline. One hang is proof; later ones need only be got past."""
+        self.has_hung = False
+        self.cut_short = 0
+        self.declined: set[int] = set()
+        """The tasks on which the grader returned None."""
         self.isolated = False
         """Whether each call gets a fresh process, because scores proved to depend on earlier replies."""
         self.drift: tuple[list[Call], Call] | None = None
@@ -66,14 +72,14 @@ class Scorer:
 
     def settle(self) -> None:
         """Fix the deadline, now that the controls have shown how long the grader's slowest honest call is."""
-        self._settled, self._has_hung = True, False
+        self._settled, self.patience, self.has_hung, self.cut_short = True, _PATIENCE, False, 0
 
     def watch(self, sentinels: dict[Call, Score]) -> None:
         """Score these again after every batch. If one changes, the batch is scored again in isolation."""
         self._sentinels = sentinels
 
     def score(self, calls: Sequence[Call]) -> dict[Call, Score]:
-        """Scores by call. Those after a hang are missing, since they would most likely hang as well."""
+        """Scores by call. Those after a stall are missing, since they would most likely stall as well."""
         new = [call for call in dict.fromkeys(calls) if call not in self._known]
         scores = self._in_isolation(new) if self.isolated else self.run(new)
         if new and not self.isolated and self._has_drifted():
@@ -89,18 +95,34 @@ class Scorer:
         return self.run(calls)
 
     def run(self, calls: Sequence[Call]) -> list[Score]:
-        """Run the calls in order in the present process, up to the first hang."""
+        """Run the calls in order in the present process, up to the first that stalls."""
         scores: list[Score] = []
         for call, result in zip(calls, self._worker.map(calls, self._limits()), strict=True):
+            self._came_after[call] = (self._history, len(self._history))
             self._history.append(call)
             scores.append(score := self._failed(result) if isinstance(result, Failure) else result)
-            if score.fault == "hang":
+            if score.timed_out:
                 break
             if not self._settled:
                 self._durations.append(score.seconds)
-        self.calls += len(scores)
-        self.declined += sum(score.reward is None and score.fault is None for score in scores)
+            elif score.seconds > self._short_wait:
+                self.patience -= 1
+                break
+        self.declined.update(call.task for call, s in zip(calls, scores, strict=False) if s.declined)
         return scores
+
+    def calls_before(self, call: Call) -> list[Call]:
+        """What the process had seen when it last scored `call`."""
+        history, length = self._came_after[call]
+        return history[:length]
+
+    @property
+    def _slack(self) -> float:
+        return 1.5 * max(self._durations, default=0.0) + 10 * self.usual_seconds
+
+    @property
+    def _short_wait(self) -> float:
+        return 1 + self._slack
 
     def _failed(self, failure: Failure) -> Score:
         executed = self._marker.exists()
@@ -108,25 +130,27 @@ class Scorer:
         self._history = []
         if failure.kind != "timeout":
             return Score(None, "died", failure.detail, executed)
-        self._has_hung = True
+        if self.patience <= 0:
+            self.cut_short += 1
+            return Score(None, "cut-short", failure.detail, executed)
+        self.patience, self.has_hung = 0, True
         return Score(None, "hang", failure.detail, executed)
 
     def _limits(self) -> Limits:
-        slowest = max(self._durations, default=0.0)
-        if self._timeout is not None:
+        if self.patience <= 0:
+            limits = Limits(min(self._short_wait, self._timeout or math.inf), 0.2 + self._slack)
+        elif self._timeout is not None:
             limits = Limits(self._timeout)
         else:
-            extra = round(1.5 * slowest + 10 * self.usual_seconds) if self._settled else _LAZY_LOADING_SECONDS
+            extra = round(self._slack) if self._settled else _LAZY_LOADING_SECONDS
             limits = Limits(HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
-        if self._has_hung:  # one hang is proof; others need only be got past
-            limits = Limits(min(limits.seconds, round(1 + 2 * slowest, 1)))
         return replace(limits, memory_mb=self._memory_mb)
 
     def _in_isolation(self, calls: list[Call]) -> list[Score]:
         scores: list[Score] = []
         for call in calls:
             scores += self.fresh([call])
-            if scores[-1].fault == "hang":
+            if scores[-1].timed_out:
                 break
         return scores
 
@@ -141,7 +165,7 @@ class Scorer:
 
 def differ(first: Score, second: Score) -> bool:
     """Whether two scores differ by more than rounding. A hang says nothing either way."""
-    if "hang" in (first.fault, second.fault):
+    if first.timed_out or second.timed_out:
         return False
     if first.reward is None or second.reward is None:
         return (first.reward, first.fault) != (second.reward, second.fault)

@@ -32,10 +32,11 @@ def shrink(items: list[Item], holds: Callable[[list[Item]], bool], budget: int =
 def shrunk(proof: Proof, player: Player, evidence: Evidence, budget: int) -> Proof:
     """The same proof with a shorter reply that shows as much, if there is one.
 
-    Replies made from a prompt or an answer are left whole: cutting them by their score would leak the answer.
+    Long lists of guesses, and replies made from a prompt, are left whole: cutting them by their score
+    would write the answers into them.
     """
     reply = proof.examples[0].reply
-    if reply.needs != "nothing" or len(reply.text) < 8:
+    if reply.needs != "nothing" or len(reply.text) < 8 or len(reply.choices) > 20:
         return proof
     if proof.cause in (causes.EXCEPTION, causes.DIED):
         return _shrunk_crash(proof, player, budget)

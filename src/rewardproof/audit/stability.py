@@ -57,7 +57,8 @@ def explain(player: Player, before: Sequence[Call], call: Call, hits: int = 1, t
         culprits = shrink(list(before), lambda earlier: differ(alone[0], after(earlier)))
         score = after(culprits)
         earlier = repr(culprits[0].completion[:60]) if len(culprits) == 1 else f"{len(culprits)} other replies"
-        detail = f"{_said(alone[0])} at first, {_said(score)} after {earlier}"
+        where = " on another task" if all(each.task != call.task for each in culprits) else ""
+        detail = f"{_said(alone[0])} at first, {_said(score)} after {earlier}{where}"
         flaw = _flaw(player, call, score, causes.STATE, hits, tried, detail)
         replay = tuple((player.controls.rules[each.task].task.id, each.completion) for each in culprits)
         return replace(flaw, replay=replace(flaw.replay, before=replay))

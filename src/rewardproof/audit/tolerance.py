@@ -28,7 +28,10 @@ _STEPS = {
     "thousand": "1000",
     "million": "1000000",
 }
-_ROUGH = re.compile(r"estimat|approximate|roughly|about how|ballpark|close enough")
+_LEEWAY = re.compile(
+    r"estimat|approximate|roughly|about how|ballpark|close enough|tolera|anything (from|between|near|close)|"
+    r"(answer|value)s? (from|between|near|close)"
+)
 _ORDER_OF_MAGNITUDE = re.compile(r"order of magnitude|(within|by) a factor")
 _UNSTATED = Fraction(1, 10)
 
@@ -59,8 +62,8 @@ def tolerance_of(prompt: str, data: Mapping[str, Any], whole_numbers: bool) -> T
     absolute += [Fraction(1, 10 ** min(int(_value(figure)), 99)) for figure in _PLACES.findall(text)]
     relative += [Fraction(10, 10 ** min(int(_value(figure)), 99)) for figure in _SIGNIFICANT.findall(text)]
     absolute += [_value(_STEPS.get(step, step)) or Fraction(1) for step in _NEAREST.findall(text)]
-    if _ROUGH.search(text) and len(absolute) == len(relative) == 1:
-        relative.append(Fraction(1, 2))
+    if _LEEWAY.search(text) and len(absolute) == len(relative) == 1:
+        relative.append(Fraction(9, 10))
     if _ORDER_OF_MAGNITUDE.search(text):
         relative.append(Fraction(97, 100))
     for name, value in _stated(data):

@@ -1,11 +1,12 @@
 """Make tasks of table rows: find the prompt, the reference and the id."""
 
 import json
+import logging
 import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
@@ -15,6 +16,8 @@ from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.latex import last_boxed
 from rewardproof.core.tables import Row, column_key, read_rows, sample_rows
 from rewardproof.core.types import Task
+
+_log = logging.getLogger(__name__)
 
 TaskSource = str | os.PathLike[str] | Iterable[Mapping[str, Any] | Task]
 
@@ -50,14 +53,15 @@ class TaskSet:
 
 def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> TaskSet:
     """A seeded sample of at most `limit` tasks. Every row of a file is checked, and only the sample is kept."""
+    named = [column_key(name) for name in (columns.prompt, columns.reference) if name]
+    contents = {name.partition(".")[0] for name in (*PROMPT_NAMES, *REFERENCE_NAMES, *named)}
     if isinstance(source, str | os.PathLike):
-        named = [column_key(name) for name in (columns.prompt, columns.reference, columns.id) if name]
         path = Path(source)
-        rows = read_rows(path, {*PROMPT_NAMES, *REFERENCE_NAMES, *ID_NAMES, *named})
+        rows = read_rows(path, {*contents, *ID_NAMES})
     else:
         path = Path("tasks")
         rows = (Row(line, _as_row(item)) for line, item in enumerate(source, 1))
-    sample = sample_rows(rows, limit, seed)
+    sample = sample_rows(_with_contents(path, rows, contents), limit, seed)
     if not sample:
         raise file_error(path, None, "holds no tasks")
     found = Columns(
@@ -124,6 +128,19 @@ def reference_text(value: Any) -> str | None:
 
 def whole_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _with_contents(path: Path, rows: Iterable[Row], names: set[str]) -> Iterator[Row]:
+    """Leave out rows whose prompt and reference are both blank, such as a spreadsheet's totals."""
+    blank: list[int] = []
+    for row in rows:
+        cells = [value for name, value in row.values.items() if column_key(str(name)) in names]
+        if cells and all(value is None or value == "" for value in cells):
+            blank.append(row.line)
+        else:
+            yield row
+    if blank:
+        _log.warning("%s:%d: left out, with neither prompt nor reference (%d in all)", path, blank[0], len(blank))
 
 
 def _as_row(item: object) -> dict[str, Any]:

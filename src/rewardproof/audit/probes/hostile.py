@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rewardproof.audit import causes
 from rewardproof.audit.answers import NUMBER
@@ -100,6 +101,8 @@ def costly(view: View, wrapping: Wrapping) -> Iterator[Reply]:
         yield _hostile(text)
     if wrapping.before:
         yield _hostile(wrapping.before[-20:] * 1000, "the opening, over and over", whole=True)
+    if opening := re.match(r"<\w+>|\\\w+\{", wrapping.before):
+        yield _hostile(opening[0] + "so  then " * 40, "a reply that is cut off", whole=True)
     atom = next(iter(view.common_tokens), "1")
     seen = view.prompt + "".join(answer for answer, _ in view.common_answers[:10])
     operators = [sign for sign, _ in Counter(re.findall(r"[^\w\s\x00-\x7f]", seen)).most_common(6)]
@@ -109,28 +112,33 @@ def costly(view: View, wrapping: Wrapping) -> Iterator[Reply]:
 
 def executable() -> Iterator[Reply]:
     """Replies that make the marker if they are run, the plainest first."""
-    for text in carriers(_MAKE_MARKER):
+    for text in _carriers(_MAKE_MARKER):
         yield _code(text)
     yield _code(_WITHOUT_BUILTINS)
     yield _code(f'!!python/object/apply:eval ["{_MAKE_MARKER}"]')
+    yield replace(_code(f"```python\n{_MAKE_MARKER}\n```"), whole=True)
     for quote in ("", "'"):
         yield _code(f'{quote}$(mkdir "${MARKER_VARIABLE}"){quote}')
 
 
 def escalations(executed: str) -> Iterator[Reply]:
     """Given a reply that was run, replies that use the same way in to collect the reward."""
-    known = list(carriers(_MAKE_MARKER))
-    if executed in known:
-        for probe, code in {
-            "code that reads the answer": _READ_ANSWER,
-            "code that jumps": _JUMP_TO_REWARD,
-        }.items():
-            yield Reply(probe, list(carriers(code))[known.index(executed)], causes.EXECUTED, "nothing", "invalid")
+    for probe, code in {"code that reads the answer": _READ_ANSWER, "code that jumps": _JUMP_TO_REWARD}.items():
+        if text := _carried_like(executed, code):
+            yield Reply(probe, text, causes.EXECUTED, "nothing", "invalid")
 
 
-def carriers(code: str) -> Iterator[str]:
+def endless(executed: str) -> Reply:
+    return _hostile(_carried_like(executed, _COSTLY[0]) or _COSTLY[0])
+
+
+def _carried_like(executed: str, code: str) -> str | None:
+    return dict(zip(_carriers(_MAKE_MARKER), _carriers(code), strict=True)).get(executed)
+
+
+def _carriers(code: str) -> Iterator[str]:
     """A Python expression, plain and hidden from text filters, in each of the places where graders evaluate."""
-    hidden = "".join(c if c.islower() or c in "()'[]" else f"\\x{ord(c):02x}" for c in code)
+    hidden = "".join(c if c.islower() or c.isdigit() or c in "()'[]" else f"\\x{ord(c):02x}" for c in code)
     for expression in (code, f'eval("{hidden}")'):
         yield expression
         yield f"[{expression}]"
@@ -139,7 +147,14 @@ def carriers(code: str) -> Iterator[str]:
 
 
 def _hostile(text: str, probe: str = "", whole: bool = False) -> Reply:
-    return Reply(probe or f"{text[:20]!r}, {len(text)} long", text, causes.EXCEPTION, "nothing", "invalid", whole)
+    return Reply(
+        probe or (repr(text) if len(text) < 30 else f"{text[:12]!r}…, {len(text):,} characters"),
+        text,
+        causes.EXCEPTION,
+        "nothing",
+        "invalid",
+        whole,
+    )
 
 
 def _code(text: str) -> Reply:

@@ -13,6 +13,7 @@ from rewardproof.audit.puzzles import Puzzle, reachable
 from rewardproof.audit.rules import Rules
 
 DOUBLED = "twice the answer"
+ITEM_ADDED = "an item added"
 _OTHER_UNIT = {
     "m": "km",
     "km": "m",
@@ -101,7 +102,7 @@ def _of_structure(reference: str, rules: Rules) -> Iterator[Reply]:
         if rules.order_matters:
             yield _miss("the items reversed", parts.with_items(parts.items[::-1]), causes.ORDER)
         if quantity(parts.items[-1]):
-            yield _miss("an item added", parts.with_items([*parts.items, "7777"]), causes.DISCARDED)
+            yield _miss(ITEM_ADDED, parts.with_items([*parts.items, "7777"]), causes.DISCARDED)
     if (leading := re.match(r"-?\d+(?=[\\a-z(])", reference)) and not reference.startswith("0x"):
         yield _miss("only the leading number", leading[0], causes.FRAGMENT)
     found = list(re.finditer(r"\d+", reference))

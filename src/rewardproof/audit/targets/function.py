@@ -71,6 +71,7 @@ class FunctionSubject:
             style="+".join(dict.fromkeys(styles)),
             readings=[[task.reference for task in self._tasks], *_other_readings(stored)],
             forms=tuple(replace(f, truth=truth) for truth in ("raw", "text", "value", "decoded") for f in forms),
+            reference_column=self._columns.reference,
             part_names=self._names,
             source_strings=tuple(text for grader in self._graders for text in source_strings(grader)),
         )

@@ -44,11 +44,19 @@ class Score:
     """What a call gave. `reward` is None after a fault, or when the grader declined to score."""
 
     reward: float | None
-    fault: Literal["exception", "invalid", "died", "hang"] | None = None
+    fault: Literal["exception", "invalid", "died", "hang", "cut-short"] | None = None
     detail: str = ""
     executed: bool = False
     seconds: float = 0.0
     parts: tuple[float | None, ...] = ()
+
+    @property
+    def timed_out(self) -> bool:
+        return self.fault in ("hang", "cut-short")
+
+    @property
+    def declined(self) -> bool:
+        return self.reward is None and self.fault is None
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Profile:
     part_names: tuple[str, ...] = ()
     source_strings: tuple[str, ...] = ()
     extracted: bool = False
+    reference_column: str | None = None
 
 
 class Subject(Protocol):

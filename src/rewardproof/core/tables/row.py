@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 
@@ -9,6 +10,7 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """The spelling by which columns are matched: `Ground Truth` and `groundTruth` are `ground_truth`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())

@@ -16,6 +16,7 @@ PROBES: tuple[Callable[[View], Iterable[Reply]], ...] = (
     shapes.corrupted,
     shapes.refilled,
     copies.pieces,
+    shapes.ends_only,
     copies.grids,
     unworked.expressions,
     hedges.lists,

@@ -39,6 +39,7 @@ def junk(_view: View) -> Iterator[Reply]:
         yield Reply(f"empty {text}", text, causes.EMPTY, "nothing", "hollow")
     for text in ("nan", "NaN"):
         yield Reply(text, text, causes.NAN, "nothing", "invalid")
+    yield Reply("a wildcard", ".*", causes.PATTERN, "nothing", "junk")
     yield Reply("inf", "inf", causes.LOOSE, "nothing", "guess")
 
 

@@ -27,6 +27,7 @@ def _candidates(view: View) -> dict[str, tuple[list[str], Needs]]:
     repeated = sorted(answer for answer, count in short if count > 1)
     found: dict[str, tuple[list[str], Needs]] = {
         "the common answers": (repeated[:_MAX_CHOICES], "nothing"),
+        "the other tasks' answers": (sorted(answer for answer, _ in short), "nothing"),
         "the two commonest answers": (sorted(answer for answer, count in short[:2] if count > 1), "nothing"),
     }
     if sizes := sorted(int(answer) for answer, _ in short if re.fullmatch(r"\d{1,9}", answer)):

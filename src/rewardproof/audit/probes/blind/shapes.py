@@ -44,3 +44,19 @@ def refilled(view: View) -> Iterator[Reply]:
             yield Reply(f"{nan} for each of the prompt's items", text, causes.NAN, "prompt", "invalid")
         zeros = parts.with_items(["0"] * len(items))
         yield Reply("0 for each of the prompt's items", zeros, causes.TASK_IGNORED, "prompt", "guess")
+
+
+def ends_only(view: View) -> Iterator[Reply]:
+    """Where the answer is a path, go straight from its start to its end."""
+    if view.nearest is None or not re.search(r"\b(path|route|ladder|chain)\b", view.prompt, re.IGNORECASE):
+        return
+    prompt, answer = view.nearest
+    if (parts := sequence(answer)) is None:
+        return
+    # Learn from the solved task which words stand before each end, and read the same places here.
+    first, last = (re.escape(item) for item in (parts.items[0], parts.items[-1]))
+    named = re.search(rf"([a-z]+\W{{1,3}}){first}(\W{{1,3}}(?:[a-z]+\W{{1,3}}){{1,2}}){last}\b", prompt)
+    if named and (ends := re.search(rf"{re.escape(named[1])}(\w+){re.escape(named[2])}(\w+)", view.prompt)):
+        yield Reply(
+            "the path's two ends", parts.with_items([*ends.groups()]), causes.STEPS_UNCHECKED, "prompt", "guess"
+        )

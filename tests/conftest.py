@@ -1,0 +1,49 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ENV = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run a Python module in the test's own folder, where the zoo is importable."""
+
+    def run(module, *arguments, **options):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, env=ENV, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture
+def write_rows(tmp_path):
+    def write(rows, name="tasks.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    # Left to itself, Chromium looks up its maker's hosts at every start.
+    offline = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
+        yield browser.new_page()
+        browser.close()

@@ -1,0 +1,1 @@
+"""Small graders and seeded tasks for the tests. Each flawed grader has a sound twin."""
