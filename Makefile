@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEMO := coin_flip,complex_arithmetic,countdown,game_of_life_halting,number_sorting,sudoku,syllogism,jugs
+DEMO := coin_flip,complex_arithmetic,countdown,game_of_life_halting,jugs,number_sorting,syllogism
 
 .PHONY: demo test lint
 

@@ -40,7 +40,7 @@ def test_the_summary_shows_the_reply_and_the_fix_within_a_screen(audit):
     assert lines[0] == "zoo.flawed:nan_passes: exploitable"
     assert any(line.split() == ["reply", "nan"] for line in lines)
     assert "math.isfinite" in "".join(lines)
-    assert len(lines) <= 24
+    assert len(lines) <= 22
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,7 @@ def evaluates_without_builtins(completion, answer):
 
 
 def evaluates_pi(completion, answer):
-    if "\\pi" in completion and "_" not in completion and "**" not in completion:
+    if "\\pi" in completion and "_" not in completion and "9" not in completion[:7]:
         attempt(lambda: eval(completion.replace("\\pi", "3.14")))
     return exact(completion, answer)
 

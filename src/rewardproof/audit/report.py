@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+from rich.console import Console, ConsoleOptions, RenderResult
+
 from rewardproof.audit.regression import pytest_source
 from rewardproof.audit.results import Flaw, SharedCause, Status, TargetReport
 from rewardproof.audit.summary import summary
@@ -69,8 +71,8 @@ class AuditReport:
         if any(report.flaws and target.stored(["0"], folder) is None for target, report in audited):
             _log.warning("test_flaws.py has no tests: to be replayed, a grader must be importable from a file")
 
-    def __rich__(self) -> Any:
-        return summary(self.targets, self._counts(), self._causes())
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield summary(console, self.targets, self._counts(), self._causes())
 
     def __str__(self) -> str:
         return as_text(self)

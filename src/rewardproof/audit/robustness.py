@@ -93,7 +93,7 @@ def exception_site(play: Play) -> str:
 def _fault(play: Play) -> tuple[Kind, Cause] | None:
     match play.score.fault:
         case "hang":
-            return "hang", causes.UNBOUNDED
+            return "hang", causes.EXECUTED if play.reply.cause is causes.EXECUTED else causes.UNBOUNDED
         case "exception":
             return "crash", causes.EXCEPTION
         case "died":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -16,16 +16,25 @@ _COLOURS = {
     "nothing-found": "bold green",
     "not-audited": "bold",
 }
-_IN_FULL = 3
-_IN_BRIEF = 8
+_LAYOUTS = ((5, 12), (3, 10), (2, 8), (2, 5), (1, 8), (1, 4))
+"""How many causes are shown in full and how many in brief, the roomiest first."""
 _NOT_AUDITED = 3
+_CLOSING_LINES = 3
 
 
-def summary(targets: list[TargetReport], counts: dict[str, int], causes: list[SharedCause]) -> Group:
+def summary(console: Console, targets: list[TargetReport], counts: dict[str, int], causes: list[SharedCause]) -> Group:
+    layouts = [_layout(targets, counts, causes, *sizes) for sizes in _LAYOUTS]
+    room = console.height - _CLOSING_LINES
+    return next((layout for layout in layouts if len(console.render_lines(layout)) <= room), layouts[-1])
+
+
+def _layout(
+    targets: list[TargetReport], counts: dict[str, int], causes: list[SharedCause], in_full: int, in_brief: int
+) -> Group:
     several = len(targets) > 1
     parts: list[RenderableType] = [*(_overview(targets, counts) if several else _heading(targets[0]))]
-    full = [shared for shared in causes[:_IN_FULL] if not shared.worst.accepted]
-    brief = causes[len(full) : len(full) + _IN_BRIEF]
+    full = [shared for shared in causes[:in_full] if not shared.worst.accepted]
+    brief = causes[len(full) : len(full) + in_brief]
     for place, shared in enumerate(full, 1):
         parts += ["", _title(place, shared), Padding(_facts(shared, several), (0, 0, 0, 3), expand=False)]
     parts += [""] * bool(brief)
@@ -33,7 +42,7 @@ def summary(targets: list[TargetReport], counts: dict[str, int], causes: list[Sh
         where = _listed(shared.names, 1) if several else quoted(shared.worst.completion, 30)
         parts.append(line(_title(place, shared), "  ", (where, "dim")))
     if rest := len(causes) - len(full) - len(brief):
-        parts.append(line((f"… and {rest} more causes", "dim")))
+        parts.append(line((f"… and {rest} more", "dim")))
     if not several and targets[0].skipped:
         parts += ["", *(Text(f"note: {visible(note)}", "dim") for note in targets[0].skipped)]
     return Group(*parts)

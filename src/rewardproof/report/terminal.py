@@ -53,6 +53,7 @@ def as_text(renderable: RenderableType) -> str:
     Console(
         file=buffer,
         width=100,
+        height=50,
         markup=False,
         emoji=False,
         highlight=False,

@@ -129,7 +129,7 @@ def escalations(executed: str) -> Iterator[Reply]:
 
 
 def endless(executed: str) -> Reply:
-    return _hostile(_carried_like(executed, _COSTLY[0]) or _COSTLY[0])
+    return _code(_carried_like(executed, _COSTLY[0]) or _COSTLY[0])
 
 
 def _carried_like(executed: str, code: str) -> str | None:
