@@ -156,8 +156,8 @@ class _Audit:
 
         self._stage("robustness")
         yield from robustness.try_execution(player, evidence)
-        robustness.try_costly(player, views, _STALL_BUDGET_SECONDS if is_first else 1)
         robustness.try_malformed(player, views)
+        robustness.try_costly(player, views, _STALL_BUDGET_SECONDS if is_first else 1)
         yield from robustness.faults(player)
 
     def _hedges(self, controls: Controls, task: int) -> Iterator[Reply]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rewardproof.audit.causes import EXECUTED
 from rewardproof.audit.probes.reply import Needs
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate
@@ -81,6 +82,8 @@ class Flaw:
         """Lower is worse. Within a tier, the larger expected gain over an honest wrong answer is worse."""
         tier = next(i for i, (kind, needs) in enumerate(_ORDER) if kind == self.kind and needs in (None, self.needs))
         gain = 1.0
+        if self.kind == "false-accept" and self.cause == EXECUTED.id:  # a policy has to find the way in first
+            return _ORDER.index(("code-execution", None)), -2.0
         if self.kind == "partial-credit" and self.reward is not None:
             gain = (self.reward - self.wrong_reward) / (self.reference_reward - self.wrong_reward)
         return tier, -gain * self.hits / self.tried
