@@ -12,6 +12,10 @@ PEERS = {
         ["math-verify==0.9.0", "pylatexenc==2.10", "sympy==1.14.0", "numpy==2.4.6"],
         ["--no-deps", "verl==0.9.1"],  # its graders need none of torch, Ray or vLLM
     ],
+    "code": [
+        ["human-eval==1.0.3", "numpy==2.4.6", "psutil==7.0.0", "appdirs==1.4.4", "tempdir==0.7.1", "wget==3.2"],
+        ["--no-deps", "evalplus==0.3.1", "verl==0.9.1"],  # their runners need none of their model clients
+    ],
 }
 
 

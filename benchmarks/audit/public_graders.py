@@ -7,7 +7,7 @@ import types
 from pathlib import Path
 
 
-def _verl(name):
+def verl_grader(name):
     """Import one grader without running the package files above it, which import torch and Ray."""
     root = Path(importlib.util.find_spec("verl").origin).parent if "verl" not in sys.modules else None
     for package in ("verl", "verl.utils", "verl.utils.reward_score") if root else ():
@@ -19,7 +19,7 @@ def _verl(name):
 
 def __getattr__(name):
     if name in ("gsm8k", "math_reward", "math_dapo", "prime_math"):
-        return _verl(name)
+        return verl_grader(name)
     if name == "verify":
         from math_verify import parse, verify
 

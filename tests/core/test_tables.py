@@ -74,6 +74,12 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name):
     assert [row.values for row in read(tmp_path, name, SAVED[name])] == ROWS
 
 
+@pytest.mark.parametrize("name", ["one.json", "one.jsonl"])
+def test_a_single_record_with_a_list_in_it_is_one_row(tmp_path, name):
+    record = {"id": "1", "answer": [{"x": 1}, {"x": 2}]}
+    assert [row.values for row in read(tmp_path, name, json.dumps(record))] == [record]
+
+
 def test_rows_know_the_line_on_which_they_start(tmp_path):
     assert [row.line for row in read(tmp_path, "t.csv", SAVED["titled.csv"])] == [5, 7]
     assert [row.line for row in read(tmp_path, "t.json", SAVED["array.json"])] == [2, 7]

@@ -14,3 +14,11 @@ def eventually(condition):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
     return condition()
+
+
+def descendants(pid="self"):
+    """Living processes below this one, parents first."""
+    children = [
+        int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+    ]
+    return [each for child in sorted(children) if is_running(child) for each in (child, *descendants(child))]

@@ -9,12 +9,14 @@ from typing import Annotated
 
 import typer
 
-from rewardproof.cli import audit
+from rewardproof.cli import audit, doctor, judge
 from rewardproof.cli.common import COULD_NOT_RUN
 from rewardproof.core.errors import RewardproofError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, add_completion=False)
 app.command("audit")(audit.command)
+app.command("judge")(judge.command)
+app.command("doctor")(doctor.command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 from typer import Argument, Option
 
-from rewardproof.cli.common import COULD_NOT_RUN, FOUND_SOMETHING, Jobs, Json, Out, Seed
+from rewardproof.cli.common import COULD_NOT_RUN, FOUND_SOMETHING, Jobs, Json, Out, Seed, show
 from rewardproof.core.errors import RewardproofError
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def command(
     from rewardproof import audit as auditing
     from rewardproof.audit import baseline as baselines
     from rewardproof.core.files import make_folder
-    from rewardproof.report.page import to_json
-    from rewardproof.report.terminal import console, visible
+    from rewardproof.report.terminal import visible
 
     failing = _failing(fail_on)
     if out:
@@ -84,10 +83,7 @@ def command(
         baseline=baseline,
         progress=True,
     )
-    if json:
-        sys.stdout.write(to_json(report.to_dict()))
-    else:
-        console().print(report)
+    show(report, json)
     if out:
         report.save(out)
         print(f"\nEvery flaw in full: {out / 'report.html'}; as tests: {out / 'test_flaws.py'}", file=sys.stderr)

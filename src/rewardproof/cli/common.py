@@ -1,7 +1,8 @@
-"""Flags and exit statuses that every command shares."""
+"""Flags, exit statuses and printing that every command shares."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Protocol
 
 import typer
 
@@ -12,3 +13,18 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document inst
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write result.json and report.html here.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Every random choice follows from this.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. [default: one a core]")]
+Unsafe = Annotated[bool, typer.Option("--unsafe", help="Run untrusted code even where this machine cannot confine it.")]
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show(result: Result, as_json: bool) -> None:
+    from rewardproof.report.page import to_json
+    from rewardproof.report.terminal import console
+
+    if as_json:
+        sys.stdout.write(to_json(result.to_dict()))
+    else:
+        console().print(result)

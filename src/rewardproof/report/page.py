@@ -37,6 +37,6 @@ def save_result(folder: Path, document: dict[str, Any], page: str) -> None:
 
 def _text(text: str) -> str:
     if len(text) > _LONGEST_TEXT:
-        omitted = f"\n… {len(text) - _LONGEST_TEXT:,} more characters, all in result.json …\n"
+        omitted = f"\n… {len(text) - _LONGEST_TEXT:,} more characters …\n"
         text = text[: _LONGEST_TEXT * 3 // 4] + omitted + text[-_LONGEST_TEXT // 4 :]
     return visible(text, keep="\n\t")

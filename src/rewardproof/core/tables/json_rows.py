@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from rewardproof.core.errors import RewardproofError, file_error
-from rewardproof.core.tables.row import Row
+from rewardproof.core.tables.row import Row, column_key
 
 _MAX_RECORD_CHARS = 1 << 28
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
@@ -72,21 +72,20 @@ class _Cursor:
         return size > unread
 
 
-def json_rows(path: Path, chunks: Iterator[str]) -> Iterator[Row]:
+def json_rows(path: Path, chunks: Iterator[str], expected: Collection[str]) -> Iterator[Row]:
     cursor = _Cursor(path, chunks)
-    cursor.peek()
-    first = True
+    may_be_whole_table = ".jsonl" not in path.suffixes
     while start := cursor.peek():
         if start == "[":
             yield from _array(cursor)
-        elif first and (wrapper := _WRAPPER.match(cursor.text, cursor.at)) and path.suffix != ".jsonl":
+        elif may_be_whole_table and (wrapper := _WRAPPER.match(cursor.text, cursor.at)):
             cursor.advance(wrapper.end())
             yield from _array(cursor)
             _skip_other_keys(cursor)
         else:
             row = _record(cursor)
-            yield from _unpack(row) if first and not cursor.peek() else [row]
-        first = False
+            yield from _unpack(row, expected) if may_be_whole_table and not cursor.peek() else [row]
+        may_be_whole_table = False
 
 
 def _record(cursor: _Cursor) -> Row:
@@ -121,13 +120,16 @@ def _skip_other_keys(cursor: _Cursor) -> None:
     cursor.advance(cursor.at + 1)
 
 
-def _unpack(row: Row) -> list[Row]:
+def _unpack(row: Row, expected: Collection[str]) -> list[Row]:
     """A file of one object may hold the table under a key, by column, or by id."""
     values = list(row.values.values())
     tables = [
         value
-        for value in values
-        if isinstance(value, list) and value and all(isinstance(v, dict) and "role" not in v for v in value)
+        for name, value in row.values.items()
+        if column_key(name) not in expected
+        and isinstance(value, list)
+        and value
+        and all(isinstance(v, dict) and "role" not in v for v in value)
     ]
     if len(tables) == 1:
         return [Row(row.line, record) for record in tables[0]]

@@ -33,7 +33,8 @@ def read_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:
     """Yield the file's records in order, or raise an error that names the file, line and cause.
 
     `expected` holds likely column names, as `column_key` spells them. They only help to tell a CSV
-    header from the title rows above it. CSV cells are never converted: `007` stays `007`.
+    header from the title rows above it, and one JSON record from a wrapper.
+    CSV cells are never converted: `007` stays `007`.
     """
     try:
         with ExitStack() as stack:
@@ -65,7 +66,7 @@ def _rows(path: Path, stream: BufferedReader, expected: Collection[str]) -> Iter
     first = next(chunks, "")
     text = chain([first], chunks)
     if _JSON_START.match(first) or suffix in {".json", ".jsonl", ".ndjson"}:
-        return json_rows(path, text)
+        return json_rows(path, text, expected)
     return delimited_rows(path, text, expected)
 
 

@@ -125,5 +125,6 @@ def _cap_memory(megabytes: int) -> bool:
     """Cap writable memory. Without /proc the present size is unknown, and no cap is set."""
     with suppress(OSError, ValueError):
         held = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (held + (megabytes << 20),) * 2)
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]  # kept, so that a sandbox started here can set its own
+        resource.setrlimit(resource.RLIMIT_DATA, (held + (megabytes << 20), hard))
     return True

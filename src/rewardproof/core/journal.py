@@ -1,0 +1,54 @@
+"""Save a long job's results as they come, so that a killed run picks up where it stopped."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from rewardproof.core.documents import Schema
+from rewardproof.core.errors import file_error
+
+SCHEMA = Schema("rewardproof.journal", 1)
+
+
+class Journal:
+    """JSON values by key, one a line. A key must name everything that its value depends on.
+
+    With no path nothing is saved. A line that a kill cut short is passed over.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self.saved: dict[str, Any] = {}
+        if path is None:
+            return
+        try:
+            self._file = path.open("a+", buffering=1, encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise file_error(path, None, f"cannot be written ({error.strerror})") from error
+        self._file.seek(0)
+        for line in self._file:
+            with suppress(ValueError):
+                entry = SCHEMA.check(json.loads(line), str(path))
+                self.saved[entry["key"]] = entry["value"]
+        self._file.write("\n")
+
+    @property
+    def is_kept(self) -> bool:
+        return self._path is not None
+
+    def add(self, key: str, value: Any) -> None:
+        if self._path is not None:
+            self._file.write(json.dumps(SCHEMA.document(key=key, value=value)) + "\n")
+
+    def discard(self) -> None:
+        """Call this once the whole result is written."""
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._path is not None:
+            self._file.close()

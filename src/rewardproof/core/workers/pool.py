@@ -1,0 +1,92 @@
+"""Workers that any thread may borrow."""
+
+import atexit
+import os
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from rewardproof.core.workers.worker import Worker
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_LOAD_SECONDS = 300.0
+_JOBS_AHEAD = 64
+_pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
+
+
+class Pool:
+    """Up to `size` workers with one handler, started when needed and kept warm.
+
+    A forked copy of the process starts workers of its own, and leaves the parent's alone.
+    """
+
+    def __init__(self, factory: Callable[[], Callable[[Any], Any]], size: int, *, quiet: bool = True) -> None:
+        self._factory, self.size, self._quiet = factory, size, quiet
+        self._forget()
+        _pools.add(self)
+
+    @contextmanager
+    def borrow(self) -> Iterator[Worker]:
+        with self._slots:
+            try:
+                worker, is_new = self._idle.pop(), False
+            except IndexError:
+                worker, is_new = Worker(quiet=self._quiet), True
+            self._busy[threading.get_ident()] = worker
+            try:
+                if is_new:
+                    worker.load(self._factory, _LOAD_SECONDS)
+                yield worker
+            except BaseException:
+                worker.close()
+                raise
+            else:
+                self._idle.append(worker)
+            finally:
+                del self._busy[threading.get_ident()]
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Run `work`, which borrows workers, on threads and yield in order. An error or Ctrl-C stops them all."""
+        ours: set[int] = set()
+        waiting: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(self.size, initializer=lambda: ours.add(threading.get_ident())) as threads:
+            try:
+                for job in jobs:
+                    waiting.append(threads.submit(work, job))
+                    if len(waiting) > _JOBS_AHEAD * self.size:
+                        yield waiting.popleft().result()
+                while waiting:
+                    yield waiting.popleft().result()
+            except BaseException:
+                threads.shutdown(wait=False, cancel_futures=True)
+                for worker in filter(None, map(self._busy.get, [*ours])):
+                    worker.cancel()
+                raise
+
+    def close(self) -> None:
+        """End the idle workers. The pool can still be used, and starts new ones."""
+        while self._idle:
+            self._idle.pop().close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _forget(self) -> None:
+        self._idle: list[Worker] = []
+        self._busy: dict[int, Worker] = {}
+        self._slots = threading.Semaphore(self.size)
+
+
+def _for_each_pool(action: Callable[[Pool], None]) -> None:
+    for pool in [*_pools]:
+        action(pool)
+
+
+os.register_at_fork(after_in_child=lambda: _for_each_pool(Pool._forget))
+atexit.register(_for_each_pool, Pool.close)

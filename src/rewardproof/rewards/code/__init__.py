@@ -1,0 +1,1 @@
+"""Judge a program against tests, in the sandbox."""

@@ -1,0 +1,54 @@
+"""In-place changes to a test's arguments: whether the tests ask for them, and copying them back."""
+
+import ast
+from collections import deque
+from typing import Any
+
+
+def looks_at_arguments(sources: list[str], trusted_names: set[str]) -> bool:
+    """Whether a comparison holds a variable that went into the candidate against something it cannot affect.
+
+    True of `f(xs); assert xs == [1, 2]`. False of `assert f(xs) == sorted(xs)`.
+    """
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    theirs = [call for call in calls if _names(call.func) - trusted_names and not _is_method(call, "assert", "copy")]
+    passed = {name for call in theirs for argument in call.args for name in _names(argument)} - trusted_names
+
+    def calls_theirs(node: ast.AST) -> bool:
+        return any(each in theirs for each in ast.walk(node))
+
+    assignments = [node for node in nodes if isinstance(node, ast.Assign) and calls_theirs(node.value)]
+    results = {name for node in assignments for target in node.targets for name in _names(target)}
+    pairs = [(node.left, node.comparators[0]) for node in nodes if isinstance(node, ast.Compare)]
+    pairs += [(call.args[0], call.args[1]) for call in calls if _is_method(call, "assert") and len(call.args) > 1]
+    return any(
+        (seen := _names(side) & passed) and not _names(other) & (seen | results)
+        for pair in pairs
+        if not any(map(calls_theirs, pair))
+        for side, other in (pair, pair[::-1])
+    )
+
+
+def overwrite(old: Any, new: Any) -> None:
+    """Make a test's own object hold what the candidate's copy of it now holds."""
+    if isinstance(old, dict | set) and isinstance(new, dict | set):
+        old.clear()
+        old.update(new)
+    elif type(new) is not type(old):
+        return
+    elif isinstance(old, deque):
+        old.clear()
+        old.extend(new)
+    elif isinstance(old, list | bytearray) or type(old).__name__ == "ndarray":
+        old[:] = new
+    elif type(old).__module__ == "prompt":
+        vars(old).update(vars(new))
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _is_method(call: ast.Call, *prefixes: str) -> bool:
+    return isinstance(call.func, ast.Attribute) and call.func.attr.startswith(prefixes)

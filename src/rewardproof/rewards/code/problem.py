@@ -1,0 +1,66 @@
+"""A programming problem, in whichever layout it came."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from rewardproof.sandbox.programs import Language
+
+TIERS = (2, 3, 4, 5, 6)
+"""Tier k holds the tests whose input is shorter than 10^k characters."""
+
+Checker = Callable[[str, str, str], bool]
+"""Given a test's input, its expected output and the program's, whether the program's is right."""
+
+
+class BrokenProblemError(Exception):
+    """The problem cannot be judged, whatever the submission is."""
+
+
+class Test(NamedTuple):
+    """`given` is a standard input, a list of arguments, or Python that asserts. `size` decides its tier."""
+
+    name: str
+    size: int
+    given: Any
+    expected: Any = None
+
+
+class Validator(NamedTuple):
+    """A Kattis output validator: a program that exits with 42 to accept and 43 to refuse."""
+
+    language: Language
+    source: str
+    headers: Mapping[str, bytes]
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`style` says how the tests meet the code: on standard input, as calls of `entry_point`, or as asserts.
+
+    `prompt` is Python that a bare completion continues, and whose helper functions tests may call. `setup`
+    runs before the asserts. `solution_names` are those that a known solution defines, and `boxed_results`
+    that an expected value may stand in a list of one, as in APPS.
+    """
+
+    style: Literal["stdin", "calls", "asserts"]
+    tests: tuple[Test, ...]
+    entry_point: str | None = None
+    prompt: str = ""
+    setup: str = ""
+    solution_names: frozenset[str] = field(default_factory=frozenset)
+    boxed_results: bool = False
+    time_limit_s: float = 3.0
+    memory_mb: int = 1024
+    case_sensitive: bool = True
+    absolute_tolerance: float | None = None
+    relative_tolerance: float | None = None
+    checker: Checker | str | Validator | None = None
+
+
+def shortest_first(tests: list[Test], keep_order_in_tier: bool = False) -> tuple[Test, ...]:
+    """Function tests share one process and may build on each other, so they move only between tiers."""
+    if keep_order_in_tier:
+        return tuple(sorted(tests, key=lambda test: sum(test.size >= 10**tier for tier in TIERS)))
+    return tuple(sorted(tests, key=lambda test: test.size))

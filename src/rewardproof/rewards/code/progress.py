@@ -1,0 +1,33 @@
+"""How far a submission got."""
+
+from typing import NamedTuple
+
+from rewardproof.core.types import Outcome
+from rewardproof.rewards.code.problem import Problem
+from rewardproof.sandbox.process import MAX_THREADS, Ending
+
+
+class Progress(NamedTuple):
+    """The first `passed` tests passed, and the next one, if there is one, ended as `outcome`."""
+
+    outcome: Outcome
+    passed: int
+    reason: str
+    cpu_seconds: float = 0.0
+    timed_out: bool = False
+
+
+def failure(problem: Problem, passed: int, ending: Ending, reason: str, cpu_seconds: float) -> Progress:
+    """A passed cap comes first: whatever else went wrong followed from it."""
+    caps = {
+        "time": f"over the time limit of {problem.time_limit_s:g} s",
+        "memory": f"over the memory limit of {problem.memory_mb} MB",
+        "output": "too much output",
+        "threads": f"more than {MAX_THREADS} threads",
+    }
+    told = f"test {problem.tests[passed].name}: {caps.get(ending.exceeded or '', reason)}"
+    return Progress("resource" if ending.exceeded else "wrong", passed, told, cpu_seconds, ending.exceeded == "time")
+
+
+def success(problem: Problem, cpu_seconds: float) -> Progress:
+    return Progress("correct", len(problem.tests), "every test passed", cpu_seconds)

@@ -1,0 +1,96 @@
+"""Run a whole program on each test's standard input, in a process of its own."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rewardproof.core.errors import describe
+from rewardproof.rewards.code.compare import same_tokens
+from rewardproof.rewards.code.extract import Code
+from rewardproof.rewards.code.problem import BrokenProblemError, Checker, Problem, Test, Validator
+from rewardproof.rewards.code.progress import Progress, failure, success
+from rewardproof.sandbox.process import Caps
+from rewardproof.sandbox.programs import CompileError, Run, Sandbox
+
+_MIN_OUTPUT_BYTES = 16 << 20
+_VALIDATOR_CAPS = Caps(cpu_seconds=20, memory_mb=2048)
+_ACCEPTED = 42
+
+_Accepts = Callable[[Test, bytes], bool]
+
+
+def run_stdin_tests(sandbox: Sandbox, problem: Problem, code: Code) -> Progress:
+    slowest = 0.0
+    with _acceptance(sandbox, problem) as accepts, sandbox.program(code.language, code.sources[0]) as program:
+        for passed, test in enumerate(problem.tests):
+            caps = Caps(problem.time_limit_s, problem.memory_mb, max(_MIN_OUTPUT_BYTES, 8 * len(test.expected)))
+            run = program.run(_bytes(test.given), caps)
+            slowest = max(slowest, run.ending.cpu_seconds)
+            if run.ending.exceeded or run.ending.status:
+                return failure(problem, passed, run.ending, _crash(run), slowest)
+            if not accepts(test, run.stdout):
+                return failure(problem, passed, run.ending, "wrong output" if run.stdout else "no output", slowest)
+    return success(problem, slowest)
+
+
+def _crash(run: Run) -> str:
+    status = run.ending.status
+    return run.last_error or (f"exit status {status}" if status >= 0 else f"{signal.strsignal(-status)}".lower())
+
+
+def _bytes(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+
+
+@contextmanager
+def _acceptance(sandbox: Sandbox, problem: Problem) -> Iterator[_Accepts]:
+    if problem.checker is None:
+        yield lambda test, output: same_tokens(output, _bytes(test.expected), problem)
+    elif isinstance(problem.checker, Validator):
+        with _validated(sandbox, problem.checker, problem.tests[0]) as accepts:
+            yield accepts
+    else:
+        checker = _loaded(problem.checker, problem.tests[0])
+        yield lambda test, output: _checked(checker, test, output)
+
+
+def _checked(checker: Checker, test: Test, output: bytes) -> bool:
+    """The program wrote the output, so a checker that raises on it has refused it."""
+    try:
+        return bool(checker(test.given, test.expected, output.decode(errors="replace")))
+    except (Exception, SystemExit):
+        return False
+
+
+def _loaded(checker: Checker | str, first: Test) -> Checker:
+    """A checker that cannot even read the expected output is broken, and is found before any program runs."""
+    try:
+        if isinstance(checker, str):
+            names: dict[str, Any] = {"__name__": "checker"}
+            exec(checker, names)
+            checker = names["check"]
+        assert callable(checker)
+        checker(first.given, first.expected, first.expected)
+    except Exception as error:
+        raise BrokenProblemError(f"its checker fails on the expected output ({describe(error)})") from error
+    return checker
+
+
+@contextmanager
+def _validated(sandbox: Sandbox, validator: Validator, first: Test) -> Iterator[_Accepts]:
+    def status(test: Test, output: bytes) -> int:
+        files = {"input": _bytes(test.given), "answer": _bytes(test.expected)}
+        return program.run(output, _VALIDATOR_CAPS, ["input", "answer", "./", *validator.flags], files).ending.status
+
+    with ExitStack() as stack:
+        try:
+            program = stack.enter_context(sandbox.program(validator.language, validator.source, validator.headers))
+            if status(first, _bytes(first.expected)) not in (_ACCEPTED, _ACCEPTED + 1):
+                raise BrokenProblemError("its output validator fails on the expected output")
+        except CompileError as error:
+            raise BrokenProblemError(f"its output validator does not compile: {error}") from error
+        yield lambda test, output: status(test, output) == _ACCEPTED

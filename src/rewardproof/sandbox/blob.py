@@ -1,0 +1,41 @@
+"""Nameless files, through which input and output pass without pipes to pump."""
+
+import fcntl
+import os
+import tempfile
+from typing import Self
+
+_SEAL_ALL = 0xF
+
+
+class Blob:
+    """Given contents, it cannot be changed by whoever receives it. Given none, it is there to be written."""
+
+    def __init__(self, contents: bytes | None = None) -> None:
+        if hasattr(os, "memfd_create"):
+            self.fd = os.memfd_create("rewardproof", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        else:
+            with tempfile.TemporaryFile() as file:
+                self.fd = os.dup(file.fileno())
+        if contents is not None:
+            written = 0
+            while written < len(contents):
+                written += os.pwrite(self.fd, memoryview(contents)[written:], written)
+            self.seal()
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.fd).st_size
+
+    def read(self, most: int, start: int = 0) -> bytes:
+        return os.pread(self.fd, max(0, min(most, self.size - start)), start)
+
+    def seal(self) -> None:
+        if hasattr(os, "memfd_create"):
+            fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, _SEAL_ALL)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.fd)

@@ -1,0 +1,34 @@
+"""Keep the judge, the fork server and a short-lived child on one core.
+
+They only ever take turns. Spread over cores, each turn costs an interrupt and a cold cache, which is about
+a quarter of all that a small submission costs. A child that turns out to run long is let go.
+"""
+
+import ctypes
+import os
+from contextlib import suppress
+
+_current_core = getattr(ctypes.CDLL(None), "sched_getcpu", None) if hasattr(os, "sched_setaffinity") else None
+
+
+class SharedCore:
+    def __init__(self, server: int) -> None:
+        self._server, self._server_core = server, -1
+        self._allowed: set[int] = set()
+
+    def gather(self) -> None:
+        """Bring the server, and so its next child, to the core that this thread is on."""
+        if _current_core is None:
+            return
+        with suppress(OSError, ValueError):
+            core, self._allowed = _current_core(), os.sched_getaffinity(0)
+            os.sched_setaffinity(0, (core,))
+            if core != self._server_core:
+                os.sched_setaffinity(self._server, (core,))
+                self._server_core = core
+
+    def release(self, *children: int) -> None:
+        allowed, self._allowed = self._allowed, set()
+        for pid in (0, *children) if allowed else ():
+            with suppress(OSError):
+                os.sched_setaffinity(pid, allowed)

@@ -1,0 +1,132 @@
+"""What a confined fork goes on to be. From here on the process belongs to the candidate."""
+
+import atexit
+import builtins
+import fcntl
+import marshal
+import os
+import site
+import sys
+from types import CodeType, ModuleType
+from typing import Any, NoReturn
+
+from . import calls
+from .wire import EXTRA, JOB, OUT_OF_MEMORY
+
+_SEAL_ALL = 0xF
+_STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+_real_open = builtins.open
+
+
+def preload(package_folders: list[str], modules: list[str]) -> None:
+    sys.path[:] = [*sys.path[:-1], *package_folders]
+    sys.dont_write_bytecode = True
+    sys.argv[:] = ["solution.py"]
+    sys.setrecursionlimit(100_000)
+    sys.set_int_max_str_digits(0)
+    site.setquit()
+    builtins.open, builtins.input = _open, _input
+    for name in modules:
+        try:
+            __import__(name)
+        except ImportError:
+            pass  # the solution that wanted it will be told
+    calls.prepare()
+    for _ in range(20):  # what the interpreter sets up or specialises on first use, it would redo in every fork
+        calls.rehearse()
+
+
+def run() -> None:
+    kind, files, detail = marshal.loads(os.pread(JOB, os.fstat(JOB).st_size, 0))
+    os.close(JOB)
+    for name, contents in files.items():
+        with _real_open(name, "wb") as file:
+            file.write(contents)
+    if kind == "python":
+        _python(*detail)
+    elif kind == "calls":
+        calls.serve(*detail)
+    elif kind == "native":
+        _native(detail)
+    elif kind == "build":
+        _build(*detail)
+    os._exit(0)
+
+
+def _python(source: bytes, arguments: list[str]) -> NoReturn:
+    """Run a script as the interpreter would, through to its way of ending."""
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__ = "solution.py"
+    sys.argv += arguments
+    status = 0
+    try:
+        exec(_compiled(source), vars(main))
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException as error:
+        status = OUT_OF_MEMORY if isinstance(error, MemoryError) else 1
+        os.write(2, f"\n{calls.describe(error)}\n".encode(errors="replace"))
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+    atexit._run_exitfuncs()
+    _flush()
+    vars(main).clear()  # a file object of the script's own writes its buffer out when it is freed
+    _flush()
+    os._exit(status)
+
+
+def _compiled(source: bytes) -> CodeType:
+    """EXTRA keeps the bytecode for the next test. It stays empty if the source does not compile."""
+    if size := os.fstat(EXTRA).st_size:
+        code: CodeType = marshal.loads(os.pread(EXTRA, size, 0))
+    else:
+        code = compile(source.decode(errors="surrogatepass"), "solution.py", "exec", dont_inherit=True)
+        os.write(EXTRA, marshal.dumps(code))
+        if hasattr(os, "memfd_create"):
+            fcntl.fcntl(EXTRA, fcntl.F_ADD_SEALS, _SEAL_ALL)
+    os.close(EXTRA)
+    return code
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.__stdout__):
+        try:
+            stream.flush()  # type: ignore[union-attr]
+        except (AttributeError, ValueError):
+            pass
+
+
+def _open(file: Any, *arguments: Any, **keywords: Any) -> Any:
+    """There is no /proc here for /dev/stdin to lead through."""
+    if isinstance(file, str) and file in _STANDARD_STREAMS:
+        file = os.dup(_STANDARD_STREAMS[file])
+    return _real_open(file, *arguments, **keywords)
+
+
+def _input(prompt: object = "", /) -> str:
+    """The built-in one flushes two streams and asks whether it is at a terminal for every line."""
+    if prompt != "":
+        sys.stdout.write(str(prompt))
+    if not (line := sys.stdin.readline()):
+        raise EOFError("EOF when reading a line")
+    return line[:-1] if line[-1] == "\n" else line
+
+
+def _native(arguments: list[str]) -> NoReturn:
+    if os.execve in os.supports_fd:
+        os.set_inheritable(EXTRA, False)
+        os.execve(EXTRA, ["solution", *arguments], os.environ)
+    with _real_open(os.open("solution", os.O_CREAT | os.O_WRONLY, 0o700), "wb") as file:
+        file.write(os.pread(EXTRA, os.fstat(EXTRA).st_size, 0))
+    os.execv("solution", ["solution", *arguments])
+
+
+def _build(command: list[str], product: str) -> NoReturn:
+    """Run a compiler, and copy what it made to EXTRA."""
+    os.set_inheritable(EXTRA, False)
+    os.environ["PATH"] = f"{os.path.dirname(command[0])}:{os.environ['PATH']}"
+    if os.waitpid(os.posix_spawn(command[0], command, os.environ), 0)[1]:
+        os._exit(1)
+    with _real_open(product, "rb") as made, _real_open(EXTRA, "wb") as out:
+        out.write(made.read())
+    os._exit(0)

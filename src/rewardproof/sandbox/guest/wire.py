@@ -1,0 +1,17 @@
+"""What the judge and the fork server agree on."""
+
+import struct
+
+JOB, EXTRA = 3, 4
+"""A child's descriptors after the standard three: what to run, and one more whose use depends on the job."""
+FDS = 5
+
+ORDER = struct.Struct("qqq")
+"""Limits on address space, file size and CPU seconds."""
+PID = struct.Struct("i")
+ENDING = struct.Struct("idq")
+"""Wait status, CPU seconds and peak resident size."""
+
+OUT_OF_MEMORY = 99
+"""The exit status after a MemoryError."""
+SCRATCH_MB = 128

@@ -1,0 +1,95 @@
+"""What each kind of program may read and do."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+Access = Literal["list", "read", "run", "write"]
+Grant = tuple[str, Access]
+
+PACKAGES = ("numpy", "scipy", "sympy", "mpmath", "sortedcontainers", "typing_extensions")
+"""The installed packages that a solution may import. Others may ship answers, as human-eval does."""
+
+_DEVICES: tuple[Grant, ...] = (("/dev/null", "write"), ("/dev/urandom", "read"))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`grants` may leave holes in the folders of `mounts`, which are all that exists inside a namespace.
+
+    Every program may start threads and has a scratch folder. With `children` it may start processes.
+    """
+
+    grants: tuple[Grant, ...]
+    mounts: tuple[str, ...]
+    children: bool = False
+    package_folders: tuple[str, ...] = ()
+    preload: tuple[str, ...] = ()
+
+
+@cache
+def solution_profile(preload: tuple[str, ...] = ()) -> Profile:
+    """One process, in Python or compiled, that may read the standard library and `PACKAGES`."""
+    folders = [folder for folder in _package_folders() if any(_allowed_in(folder))]
+    packages = [str(path) for folder in folders for path in _allowed_in(folder)]
+    standard = {sysconfig.get_path(name, vars=_BASE) for name in ("stdlib", "platstdlib")}
+    grants: list[Grant] = [*_DEVICES, *libraries(), *((path, "read") for path in (*standard, *packages))]
+    return profile(grants, listed=folders, package_folders=tuple(folders), preload=preload)
+
+
+def profile(
+    grants: Iterable[Grant],
+    *,
+    listed: Iterable[str] = (),
+    children: bool = False,
+    package_folders: tuple[str, ...] = (),
+    preload: tuple[str, ...] = (),
+) -> Profile:
+    """Grant these paths, but not the folders of installed Python packages that lie inside them."""
+    present = [(path, access) for path, access in grants if Path(path).exists()]
+    hidden = [Path(folder).resolve() for folder in _package_folders()]
+    split = [part for path, access in present for part in _without(Path(path).resolve(), access, hidden)]
+    mounts = {spelling for path, _ in present for spelling in (path, os.path.realpath(path))}
+    rules = dict.fromkeys([*split, *((folder, "list") for folder in listed)])
+    return Profile(tuple(rules), tuple(mounts), children, package_folders, preload)
+
+
+def libraries() -> Iterator[Grant]:
+    """Shared libraries and their loader: the system's, and those that came with this Python."""
+    triplet = sysconfig.get_config_var("MULTIARCH") or f"{os.uname().machine}-linux-gnu"
+    yield "/etc/ld.so.cache", "read"
+    for folder in (f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64"):
+        yield folder, "run"
+    own = [] if sys.base_prefix == "/usr" and Path(f"/usr/lib/{triplet}").exists() else [Path(sys.base_prefix, "lib")]
+    for path in (*Path("/lib").glob("ld-*.so*"), *(path for folder in own for path in folder.glob("*.so*"))):
+        yield str(path), "run"
+
+
+_BASE = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
+
+
+def _package_folders() -> list[str]:
+    in_use = [folder for folder in sys.path if folder.endswith("-packages")]
+    return [*dict.fromkeys([*in_use, *site.getsitepackages([sys.base_prefix])])]
+
+
+def _allowed_in(folder: str) -> Iterator[Path]:
+    names = (f"{name}{suffix}" for name in PACKAGES for suffix in ("", ".libs", ".py"))
+    return (path for name in names if folder in sys.path and (path := Path(folder, name)).exists())
+
+
+def _without(path: Path, access: Access, hidden: list[Path]) -> Iterator[Grant]:
+    """Landlock can only add rights, so a folder with a hole in it is granted piece by piece."""
+    if not any(path == folder or (path in folder.parents and folder.exists()) for folder in hidden):
+        yield str(path), access
+    elif path not in hidden:
+        yield str(path), "list"
+        for child in path.iterdir():
+            if not child.is_symlink():
+                yield from _without(child, access, hidden)

@@ -1,0 +1,113 @@
+import base64
+import json
+import pickle
+import zlib
+
+import pytest
+from zoo.problems import ADDS, task
+
+from rewardproof import RewardproofError
+from rewardproof.rewards import CodeReward
+from rewardproof.rewards.code.files import read_problems
+
+METHOD = (
+    "class Solution:\n    def add(self, a: List[int], b: int) -> List[int]:\n        return tuple(x + b for x in a)"
+)
+FUNCTION = "def add(a, b): return [x + b for x in a]"
+CALL = {"input": "[1, 2]\n3", "output": "[4, 5]", "testtype": "functional"}
+PACKED = base64.b64encode(zlib.compress(pickle.dumps(json.dumps([CALL])))).decode()
+APPS = {"inputs": ["1 2\n", ["3 4"]], "outputs": ["3\n", ["7"]]}
+
+LAYOUTS = {
+    "APPS": ({"input_output": json.dumps(APPS)}, ADDS),
+    "APPS calls": ({"input_output": json.dumps({"fn_name": "add", "inputs": [[[1], 3]], "outputs": [[[4]]]})}, FUNCTION),
+    "LiveCodeBench": ({"public_test_cases": json.dumps([{"input": "1 2", "output": "3"}]), "metadata": "{}"}, ADDS),
+    "LiveCodeBench calls": ({"public_test_cases": "[]", "private_test_cases": PACKED, "metadata": '{"func_name": "add"}'}, METHOD),
+    "CodeContests": (
+        {"public_tests": {"input": ["1 2"], "output": ["3"]}, "private_tests": {"input": [], "output": []}}
+        | {"time_limit": {"seconds": 2, "nanos": 0}, "memory_limit_bytes": 256_000_000},
+        ADDS,
+    ),
+    "MBPP": ({"test_list": ["assert math.isclose(add([1], 2)[0], 3)"], "test_imports": ["import math"]}, FUNCTION),
+    "verl": ({"reward_model": {"ground_truth": json.dumps(APPS)}}, ADDS),
+    "a CSV row": ({"Tests": '[{"input": "1 2", "output": "3"}]', "Time Limit S": "2", "case_sensitive": "FALSE"}, ADDS),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_known_layout_is_judged(name):
+    row, code = LAYOUTS[name]
+    verdicts = CodeReward().grade_many([task(**row)] * 2, [code, code.replace("+", "-")])
+    assert [verdict.outcome for verdict in verdicts] == ["correct", "wrong"], verdicts
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ({"tests": []}, "list of tests is empty"),
+        ({"test_list": []}, "list of tests is empty"),
+        ({"statement": "Add."}, "it has no tests"),
+        ({"tests": [{"input": "1"}]}, "cannot be read"),
+        ({"input_output": {"inputs": ["1"], "outputs": []}}, "cannot be read"),
+        ({"test_list": ["assert add("]}, "do not compile"),
+        ({"test": "def check(candidate): pass", "entry_point": "add"}, "never call the code"),
+        ({"test": "import no_such_module\nassert add([], 1) == []"}, "no_such_module"),
+    ],
+)
+def test_a_broken_problem_is_unscored_and_says_why(row, reason):
+    verdict = CodeReward().grade(task(**row), FUNCTION)
+    assert (verdict.outcome, verdict.reward, reason in verdict.reason) == ("unscored", 0, True), verdict.reason
+
+
+@pytest.mark.parametrize(
+    "code", ["import no_such_module", "def add(a, b): import no_such_module", "x = 1", "import os; os._exit(0)"]
+)
+def test_a_submission_cannot_make_itself_unscored(code):
+    assert CodeReward().grade(task(test_list=["assert add([], 1) == []"]), code).outcome == "wrong"
+
+
+def package(folder, settings, files=()):
+    for name, text in {
+        "problem.yaml": settings,
+        "data/secret/g/1.in": "1 2\n",
+        "data/secret/g/1.ans": "Sum 3.0\n",
+        **dict(files),
+    }.items():
+        (folder / "sum" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "sum" / name).write_text(text)
+    return read_problems(folder, {"sum"})["sum"]
+
+
+def test_a_kattis_package_brings_its_tests_and_flags(tmp_path):
+    problem = package(tmp_path, "validator_flags: float_tolerance 1e-3\nlimits: {time_limit: 0.2}")
+    verdicts = CodeReward().grade_many([problem] * 3, ["print('sum 3.0001')", "print('sum 3.1')", "while True: pass"])
+    assert [verdict.reason for verdict in verdicts[1:]] == [
+        "test secret/g/1: wrong output",
+        "test secret/g/1: over the time limit of 0.2 s",
+    ]
+    assert verdicts[0].outcome == "correct"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"v.py": "import sys\nsys.exit(42 if sys.stdin.read()[0] == open(sys.argv[2]).read()[0] else 43)"},
+        {
+            "v.h": "#include <cstdio>",
+            "v.cpp": '#include "v.h"\nint main(int, char **v) { return getchar() == getc(fopen(v[2], "r")) ? 42 : 43; }',
+        },
+    ],
+)
+def test_a_kattis_output_validator_decides(tmp_path, files):
+    problem = package(
+        tmp_path, "validation: custom", {f"output_validators/v/{name}": text for name, text in files.items()}
+    )
+    assert [verdict.reward for verdict in CodeReward().grade_many([problem] * 2, ["print('S')", "print('x')"])] == [
+        1,
+        0,
+    ]
+
+
+def test_an_interactive_package_is_refused(tmp_path):
+    with pytest.raises(RewardproofError, match="interactive"):
+        package(tmp_path, "validation: custom interactive")
