@@ -38,6 +38,7 @@ PROGRAMS = {
     "crlf": f"```python\n{ADDS}```".replace("\n", "\r\n"),
     "bare C++": CPP,
     "fenced C++": f"Here:\n```c++\n{CPP}```",
+    "rare header": "#include <bits/stdc++.h>\nint main() { std::valarray<long> v(2); std::cin >> v[0] >> v[1]; std::cout << v.sum(); }",
     "deep C++": "#include <bits/stdc++.h>\nint down(int n) { volatile char pad[99] = {}; return n ? down(n - 1) + pad[0] : 0; }\n"
     "int main() { long a, b; std::cin >> a >> b; std::cout << a + b + down(1000000); }",
 }

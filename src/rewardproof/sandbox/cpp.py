@@ -15,6 +15,12 @@ SOURCE, BINARY = "solution.cpp", "solution"
 
 _FLAGS = ("-std=gnu++20", "-O2", "-pthread", "-w", "-DONLINE_JUDGE")
 _HEADER = "bits/stdc++.h"
+# What stands in for it. The rest (regex, filesystem, threads) leaves templates for every program to instantiate.
+_COMMON_HEADERS = """
+    algorithm array bit bitset cassert cctype cfloat chrono cinttypes climits cmath complex cstdint cstdio cstdlib
+    cstring ctime deque fstream functional iomanip iostream iterator limits list map memory numbers numeric optional
+    queue random ranges set sstream stack string string_view tuple unordered_map unordered_set utility vector
+""".split()  # noqa: SIM905
 
 
 class NoCompilerError(RewardproofError):
@@ -68,18 +74,21 @@ def _cache_is_usable() -> bool:
 
 @cache
 def _precompiled_folder() -> Path | None:
-    """Parsing the standard library is most of a contest program's compile time, so it is done once."""
+    """Parsing the standard library is most of a contest program's compile time, so its common part is done once."""
     if not _cache_is_usable():
         return None
     built = _required().stat()
-    folder = _cache() / hashlib.sha256(repr((_required(), built.st_mtime_ns, _FLAGS)).encode()).hexdigest()[:16]
+    folder = (
+        _cache()
+        / hashlib.sha256(repr((_required(), built.st_mtime_ns, _FLAGS, _COMMON_HEADERS)).encode()).hexdigest()[:16]
+    )
     header = folder / f"{_HEADER}.gch"
     try:
         header.parent.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not header.exists():
-                (source := folder / "all.h").write_text(f"#include <{_HEADER}>\n")
+                (source := folder / "all.h").write_text("".join(f"#include <{name}>\n" for name in _COMMON_HEADERS))
                 partial = folder / "partial"
                 build = [str(_required()), *_FLAGS, "-x", "c++-header", str(source), "-o", str(partial)]
                 subprocess.run(build, check=True, capture_output=True)

@@ -22,6 +22,10 @@ _STDERR_TAIL = 2000
 class CompileError(Exception):
     """The source does not compile. The message is the compiler's first complaint."""
 
+    def __init__(self, message: str, exceeded: bool = False) -> None:
+        super().__init__(message)
+        self.exceeded = exceeded
+
 
 @dataclass(frozen=True)
 class Run:
@@ -56,11 +60,7 @@ class Sandbox:
         text = source.encode(errors="surrogatepass")
         with Blob() as compiled:
             if language == "cpp":
-                try:
-                    self._compile({**(headers or {}), cpp.SOURCE: text}, compiled)
-                except CompileError:
-                    self.check_compiler()
-                    raise
+                self._compile_cpp({**(headers or {}), cpp.SOURCE: text}, compiled)
             server = self.python_server(source if language == "python" else "")
             with ExitStack() as stack:
                 yield Program(server, text if language == "python" else None, compiled, stack)
@@ -78,16 +78,30 @@ class Sandbox:
         while self._servers:
             self._servers.popitem()[1].close()
 
-    def _compile(self, files: dict[str, bytes], binary: Blob) -> None:
+    def _compile_cpp(self, files: dict[str, bytes], binary: Blob) -> None:
+        if b"bits/stdc++.h" in files[cpp.SOURCE]:
+            try:
+                self._compile(files, binary, precompiled=True)
+                return
+            except CompileError as error:
+                if error.exceeded:  # otherwise it may only need a header that is not precompiled
+                    raise
+        try:
+            self._compile(files, binary)
+        except CompileError:
+            self.check_compiler()
+            raise
+
+    def _compile(self, files: dict[str, bytes], binary: Blob, precompiled: bool = False) -> None:
         """The compiler is confined too, since `#include` and `.incbin` read files."""
         server = self.server(cpp.compiler_profile())
-        command = cpp.command(precompiled=b"bits/stdc++.h" in files[cpp.SOURCE])
+        command = cpp.command(precompiled)
         with job("build", (command, cpp.BINARY), files) as order, Blob() as errors:
             fds = (server.null, server.null, errors.fd, order.fd, binary.fd)
             with server.start(fds, _COMPILE_CAPS, _COMPILER_ADDRESS_SPACE_MB) as process:
                 process.wait_for()
             if process.exceeded:
-                raise CompileError(f"the compiler passed its {process.exceeded} limit")
+                raise CompileError(f"the compiler passed its {process.exceeded} limit", exceeded=True)
             if process.finish().status:
                 lines = errors.read(1 << 16).decode(errors="replace").splitlines()
                 complaints = [line for line in lines if "error" in line or "undefined" in line] or lines or [""]

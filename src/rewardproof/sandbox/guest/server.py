@@ -25,6 +25,8 @@ _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _SIGKILL = _signal.SIGKILL
 _FD_LIST = struct.Struct(f"{FDS}i")
 _DESCRIPTOR_LIMIT = 256
+_PLUGS: list[bytes] = []
+"""They fill the heap's holes. A fork's objects then land together on new pages, instead of each copying an old one."""
 
 
 def main() -> None:
@@ -92,7 +94,9 @@ def _prepare(settings: dict[str, Any], folder: str | None) -> Locks:
     os.chdir(folder or "")
     scratch.wipe()
     os.environ["HOME"] = os.environ["TMPDIR"] = os.getcwd()
+    os.environ.pop("LD_BIND_NOW", None)  # it has done its work here, and would slow each compiled program
     gc.collect()
+    _PLUGS.extend(bytes(size) for size in range(2, 1000, 16) for _ in range(400 if size < 200 else 40))
     gc.freeze()
     return locks
 
