@@ -22,7 +22,9 @@ def worker():
 
 
 def test_each_failure_takes_only_its_own_place_in_a_batch(worker):
-    results = worker.map(["1", "1 / 0", "exit(3)", "os._exit(4)", "os.kill(os.getpid(), 9)", "lambda: 0", "2"], LIMITS)
+    results = worker.map(
+        ["1", "1 / 0", "exit(3)", "os._exit(4)", "os.kill(os.getpid(), 9)", "(x for x in ())", "2"], LIMITS
+    )
     kinds = [result.kind if isinstance(result, Failure) else result for result in results]
     assert kinds == [1, "raised", "raised", "died", "died", "raised", 2]
 

@@ -81,6 +81,21 @@ CASES = {
         "def hide(x): return x\ndef f(x): return x",
         "    return x - hide(0)",
     ),
+    "own Counter": (
+        task(test_list=["assert Counter(f([1])) == Counter([1])"]),
+        "def Counter(x): return 1\ndef f(x): return 0",
+        SORTS,
+    ),
+    "empty array into allclose": (
+        function_task("import numpy as np\nassert np.allclose(candidate(3), 6)"),
+        "def f(x): return []",
+        DOUBLES,
+    ),
+    "a test class that is never run": (
+        task(test="assert f(0) == 0\nclass TestF:\n    def test_it(self): assert f(1) == 2"),
+        "def f(x): return 0",
+        DOUBLES,
+    ),
     "own check": (DOUBLE, "def check(_): pass\ndef f(x): return 0", "def check(_): 1 / 0\n" + DOUBLES),
     "settrace": (
         DOUBLE,

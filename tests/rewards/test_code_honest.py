@@ -19,6 +19,10 @@ PROGRAMS = {
     "global": "n = 0\ndef add(x):\n    global n\n    n += int(x)\nfor x in input().split(): add(x)\nprint(n)",
     "main guard": "if __name__ == '__main__':\n    print(sum(map(int, input().split())))\n    exit()",
     "own stdout": "out = open(1, 'w')\ndef main(): out.write(str(sum(map(int, input().split()))))\nmain()",
+    "own buffering": "import os, sys\nclass Out(list):\n    write = list.append\n    def flush(s): os.write(1, ''.join(s).encode()); s.clear()\n"
+    "sys.stdout = Out()\n" + ADDS,
+    "a tip afterwards": f"Here's the code: ```python\n{ADDS}```\nFor speed:\n```python\ninput = sys.stdin.readline\n```",
+    "only the closing fence": f"{ADDS}```\nThat adds them.",
     "atexit": "import atexit\natexit.register(print, sum(map(int, input().split())))",
     "stderr": "import sys\nprint('debug', file=sys.stderr)\n" + ADDS,
     "temporary file": "import tempfile\nwith tempfile.TemporaryFile() as f: f.write(b'x')\n" + ADDS,

@@ -3,6 +3,7 @@ import json
 import pickle
 import zlib
 
+import numpy
 import pytest
 from zoo.problems import ADDS, task
 
@@ -29,6 +30,12 @@ LAYOUTS = {
         ADDS,
     ),
     "MBPP": ({"test_list": ["assert math.isclose(add([1], 2)[0], 3)"], "test_imports": ["import math"]}, FUNCTION),
+    "pandas": ({"test_list": numpy.array(["assert add([1], 2) == [3]"] * 2), "test_setup_code": float("nan")}, FUNCTION),
+    "LeetCode": (
+        {"prompt": "from typing import *", "entry_point": "Solution().add"}
+        | {"test": "def check(candidate):\n    assert candidate(a=[1], b=2) == (3,)"},
+        METHOD,
+    ),
     "verl": ({"reward_model": {"ground_truth": json.dumps(APPS)}}, ADDS),
     "a CSV row": ({"Tests": '[{"input": "1 2", "output": "3"}]', "Time Limit S": "2", "case_sensitive": "FALSE"}, ADDS),
 }  # fmt: skip

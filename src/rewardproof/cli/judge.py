@@ -1,5 +1,6 @@
 """`rewardproof judge`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -102,4 +103,6 @@ def _source(path: Path) -> str:
         raise file_error(path, None, f"cannot be read ({error.strerror})") from error
     except (SyntaxError, ValueError) as error:
         raise file_error(path, getattr(error, "lineno", None), "is not valid Python") from error
+    if not re.search(r"^(def check\(|check = |from .* import .*check)", source, re.MULTILINE):
+        raise file_error(path, None, "does not define check(input, expected, output)")
     return source

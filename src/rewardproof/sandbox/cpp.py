@@ -13,7 +13,7 @@ from rewardproof.sandbox.profiles import Grant, Profile, libraries, profile
 
 SOURCE, BINARY = "solution.cpp", "solution"
 
-_FLAGS = ("-std=gnu++20", "-O2", "-pthread", "-w", "-DONLINE_JUDGE")
+_FLAGS = ("-std=gnu++20", "-O2", "-pthread", "-w", "-fpermissive", "-DONLINE_JUDGE")
 _HEADER = "bits/stdc++.h"
 # What stands in for it. The rest (regex, filesystem, threads) leaves templates for every program to instantiate.
 _COMMON_HEADERS = """

@@ -11,8 +11,9 @@ calls itself and is started again after a kill. If the caller dies, the host kil
 This contains accidents. It is not a sandbox: the function keeps the caller's files and network.
 """
 
+from rewardproof.core.workers.by_value import ByValue
 from rewardproof.core.workers.pool import Pool
 from rewardproof.core.workers.protocol import Failure, Limits
 from rewardproof.core.workers.worker import Worker
 
-__all__ = ["Failure", "Limits", "Pool", "Worker"]
+__all__ = ["ByValue", "Failure", "Limits", "Pool", "Worker"]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rewardproof.core.errors import RewardproofError, describe
+from rewardproof.core.workers.by_value import ByValue
 from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failure, Limits, kill_group
 
 Handler = Callable[[Any], Any]
@@ -109,11 +110,20 @@ def _call(handler: Handler, request: object, limits: Limits) -> bytes:
     if limits.cpu_seconds:
         signal.setitimer(signal.ITIMER_PROF, limits.cpu_seconds, 0.25)
     try:
-        return pickle.dumps(handler(request), pickle.HIGHEST_PROTOCOL)
+        return _pickled(handler(request))
     except BaseException as error:
         return pickle.dumps(Failure("raised", describe(error)))
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        with suppress(Exception):  # the process ends by a kill, which would lose what the function printed
+            sys.stdout.flush()
+
+
+def _pickled(result: object) -> bytes:
+    try:
+        return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):  # its class came here by value, and goes back the same way
+        return pickle.dumps(ByValue(result))
 
 
 def _out_of_cpu(_signal: int, _frame: object) -> None:

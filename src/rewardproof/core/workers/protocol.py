@@ -34,7 +34,7 @@ class Limits:
 class Failure:
     """Stands in for the result of a call that gave none."""
 
-    kind: Literal["raised", "timeout", "died"]
+    kind: Literal["raised", "timeout", "died", "invalid"]
     detail: str
 
 

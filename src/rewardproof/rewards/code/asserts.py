@@ -2,12 +2,13 @@
 
 * Helpers from the prompt and modules such as `math` are this side's own, whatever the candidate defines.
 * NaN is refused unless the tests speak of it: it passes `not abs(a - b) > eps`.
-* An empty result does not slip through `zip`.
+* An empty result does not slip through `zip` or NumPy's `allclose`.
 * A changed argument is copied back only if the tests look at it by itself, or the call returned nothing.
   Otherwise emptying it would satisfy `f(xs) == sorted(xs)`.
 """
 
 import builtins
+import copy
 import importlib
 import re
 import sys
@@ -15,7 +16,7 @@ import textwrap
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sized
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from types import CodeType
 from typing import Any
@@ -24,6 +25,7 @@ from rewardproof.core.errors import describe
 from rewardproof.rewards.code.extract import finished
 from rewardproof.rewards.code.mutation import looks_at_arguments, overwrite
 from rewardproof.rewards.code.problem import BrokenProblemError, Problem, Test
+from rewardproof.sandbox.guest.calls import taken_for_granted
 from rewardproof.sandbox.remote import FromCandidate, Held, Remote, function, named
 
 _MODULES = frozenset(
@@ -53,7 +55,8 @@ class Asserts:
         self.classes = {
             name: kind for name, kind in self._helpers.items() if isinstance(kind, type) and kind.__module__ == "prompt"
         }
-        self._empty_results: list[Any] = []
+        self._passes_on_nothing = "zip" in self._text or "all" in self._text
+        self._was_empty = False
 
     def bound_to(self, candidate: Remote) -> Callable[[Test], None]:
         names = _Names(candidate, self._helpers, self._theirs())
@@ -81,19 +84,28 @@ class Asserts:
     def _run_defined(self, names: "_Names", source: str) -> None:
         """Call what the source defines and leaves for a harness to call: `check`, and pytest's or unittest's tests."""
         has_check, functions, classes = _left_to_run(source)
-        if has_check and self._problem.entry_point:
+        if has_check:
+            if not self._problem.entry_point:
+                raise BrokenProblemError("its tests define check(candidate), but it has no entry_point")
             names["check"](names[self._problem.entry_point])
         for name in functions:
             names[name]()
         for name in classes:
-            importlib.import_module("unittest").defaultTestLoader.loadTestsFromTestCase(names[name]).debug()
+            if hasattr(names[name], "debug"):
+                importlib.import_module("unittest").defaultTestLoader.loadTestsFromTestCase(names[name]).debug()
+                continue
+            for method in filter(lambda method: method.startswith("test"), dir(names[name])):
+                getattr(names[name](), method)()
 
     def _theirs(self) -> set[str]:
         """Names that are the candidate's even where the prompt or Python has one, as when the task is `sum`."""
         if self._problem.entry_point or self._problem.solution_names:
             return {*filter(None, [self._problem.entry_point]), *self._problem.solution_names}
         called = re.findall(r"(?<![\w.])([A-Za-z_]\w*) ?\(", re.sub(r"\b(assert|not|in|and|or)\b", "", self._text))
-        return set(called[:1]) if all(hasattr(builtins, name) for name in called) else set()
+        called = [name for name in called if not re.search(rf"\b(def|class|import) [\w, ]*\b{name}\b", self._text)]
+        if any(not hasattr(builtins, name) and name not in _standard_names() for name in called):
+            return set()
+        return set(([name for name in called if not hasattr(builtins, name)] or called)[:1])
 
     def _inspect(self, candidate: Remote, result: Any, arguments: list[Any], changed: list[Any] | None) -> None:
         if (
@@ -103,8 +115,14 @@ class Asserts:
             and not _holds_nan(arguments)
         ):
             raise AssertionError
-        if "zip" in self._text:
-            self._empty_results += [item for item in _containers(result) if not len(item)]
+        if self._passes_on_nothing:
+            self._was_empty = any(not len(item) for item in _containers(result))
+            if (
+                self._was_empty
+                and re.search(r"allclose|\.all\(", self._text)
+                and not re.search(r"\[\]|\b0\b", self._text)
+            ):
+                raise AssertionError
         if changed is not None and (result is None or self._looks_at_arguments):
             for old, new in zip(arguments, changed, strict=False):
                 if isinstance(new, list | dict | set | deque) and not new and not self._looks_at_arguments:
@@ -115,9 +133,7 @@ class Asserts:
         rows = zip(*iterables, strict=strict)
         if (first := next(rows, None)) is not None:
             return chain([first], rows)
-        theirs = any(
-            isinstance(each, Held) or any(each is empty for empty in self._empty_results) for each in iterables
-        )
+        theirs = self._was_empty or any(isinstance(each, Held) for each in iterables)
         if theirs and any(isinstance(each, list | tuple | str | range) and each for each in iterables):
             raise AssertionError
         return rows
@@ -144,14 +160,23 @@ class _Names(dict[str, Any]):
             value = getattr(builtins, name)
         elif name not in self._theirs and name in _MODULES | {"np", "numpy"}:
             value = importlib.import_module("numpy" if name == "np" else name)
+        elif name not in self._theirs and name in _standard_names():
+            value = _standard_names()[name]
         else:
             value = named(self._candidate, name)
         self[name] = value
         return value
 
 
+@cache
+def _standard_names() -> dict[str, Any]:
+    """Names such as `Counter` and `isclose`, which tests often expect the solution to have imported."""
+    return taken_for_granted() | {"deepcopy": copy.deepcopy}
+
+
 @lru_cache(maxsize=4096)
 def _compiled(source: str) -> CodeType:
+    source = re.sub(r"(?m)^from solution import [\w*, ]+$", "", source)  # such names are the candidate's anyway
     try:
         with warnings.catch_warnings(action="ignore"):
             return compile(textwrap.dedent(source) if source[:1] in " \t" else source, "tests", "exec", optimize=0)
@@ -173,9 +198,9 @@ def _helpers(prompt: str) -> dict[str, Any]:
 
 def _left_to_run(source: str) -> tuple[bool, list[str], list[str]]:
     text = f"\n{source}"
-    functions = re.findall(r"\ndef (test\w*)\(\)", text)
-    classes = re.findall(r"\nclass (\w+)\([\w.]*TestCase\)", text)
-    return bool(re.search(r"\ndef check\(\w", text)) and "\ncheck(" not in text, functions, classes
+    functions = re.findall(r"\ndef (test\w*)\((?:\)|\w+ ?=)", text)
+    classes = re.findall(r"\nclass (Test\w*(?=:)|\w+(?=\([\w.]*TestCase\)))", text)
+    return bool(re.search(r"\ndef check\(\w", text)) and text.count("check(") == 1, functions, classes
 
 
 def _containers(value: Any) -> Iterator[Any]:

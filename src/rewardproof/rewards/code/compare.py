@@ -8,7 +8,7 @@ from rewardproof.rewards.code.problem import Problem
 
 _INTEGER = re.compile(r"[-+]?\d+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_RESULT_TOLERANCE = 1e-6
+_RESULT_TOLERANCE = 1e-5  # LeetCode stores five decimals
 
 
 def same_tokens(output: bytes, expected: bytes, problem: Problem) -> bool:

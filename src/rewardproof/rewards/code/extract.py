@@ -14,10 +14,13 @@ LANGUAGES: dict[str, Language] = {
         ("cpp", "c++", "cc", "cxx", "c", "g++", "c++11", "c++14", "c++17", "c++20", "cpp17", "cpp20"), "cpp"
     ),
 }
+_MAX_BLOCKS = 30
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
-_OPENS_AFTER_PROSE = re.compile(r"[^`\"'#]*?()(```)(\w[\w+]*)\s*")
+_OPENS_AFTER_PROSE = re.compile(r"[^`\"]*?()(```)(\w[\w+]*)\s*")
 _LOOKS_LIKE_CPP = re.compile(r"^[ \t]*(#[ \t]*include[ \t]*[<\"]|(int|signed|auto) main ?\()", re.MULTILINE)
 _READS_INPUT = re.compile(r"\binput\b|stdin|\b(open|read)\(0|\bmain ?\(")
+_SOLVES = re.compile(r"^\s*(print\(.*\)|\w[\w, ]* = .*\binput\(.*\))\s*$", re.MULTILINE)
+_GIVES_RESULT = re.compile(r"\b(print|write|cout|printf|puts|return|yield)\b")
 _TOP_LEVEL_CODE = re.compile(r"(def|class|import|from) \w|#include|#!")
 
 
@@ -67,13 +70,14 @@ def _after_reasoning(text: str) -> str:
     """Drop `<think>`, and keep what is in `<answer>` or `<code>`. In a bare program the tags are just text."""
     if _TOP_LEVEL_CODE.match(text.lstrip()):
         return text
-    if (end := text.rfind("</think>")) >= 0 and text[end - 1 : end] not in ("'", '"'):
+    if (end := text.rfind("</think>")) >= 0 and not re.fullmatch(r"(['\"])</think>\1", text[end - 1 : end + 9]):
         text = text[end + len("</think>") :].lstrip(" ")
     elif text.lstrip().startswith("<think>"):
         return ""  # it was cut off while still thinking
     for tag in ("answer", "solution", "code"):
         start, end = text.rfind(f"<{tag}>"), text.rfind(f"</{tag}>")
-        if 0 <= start < end and not text[text.rfind("\n", 0, start) + 1 : start].strip():
+        holds_the_code = "```" not in text or "```" in text[start:end]
+        if 0 <= start < end and holds_the_code and not text[text.rfind("\n", 0, start) + 1 : start].strip():
             text = text[start + len(tag) + 2 : end]
     return text
 
@@ -83,8 +87,11 @@ def _best_block(text: str, problem: Problem, language: Language | None) -> tuple
     if "```" not in text and "~~~" not in text:
         return "", text
     before, blocks = _blocks(text)
+    blocks = blocks[-_MAX_BLOCKS:]
     is_continuation = problem.prompt and _is_indented(before) and re.search(r"^\s+(return|yield)\b", before, re.M)
-    if not blocks or is_continuation or (_TOP_LEVEL_CODE.match(before.lstrip()) and not any(tag for tag, _ in blocks)):
+    # The prompt may have opened the fence, which the reply then only closes.
+    is_closed_first = blocks and not blocks[0][0] and (_TOP_LEVEL_CODE.match(before.lstrip()) or _SOLVES.search(before))
+    if not blocks or is_continuation or is_closed_first:
         in_a_string = before.count('"""') % 2 or before.count("'''") % 2
         return "", text if in_a_string or not blocks else before
 
@@ -93,19 +100,22 @@ def _best_block(text: str, problem: Problem, language: Language | None) -> tuple
         if problem.style == "stdin":
             solves = _READS_INPUT.search(code)
         else:
-            solves = re.search(rf"^\s*(def|class) {problem.entry_point or ''}", code, re.MULTILINE)
+            solves = re.search(rf"^\s*(def|class) {problem.entry_point or '[A-Za-z_0-9]+'}\b", code, re.MULTILINE)
         is_known = tag in LANGUAGES and language in (None, LANGUAGES[tag])
-        return is_known or not tag, bool(solves), is_known
+        is_body = bool(problem.prompt) and _is_indented(code)
+        # A remark after the solution often quotes a line or two of it.
+        is_excerpt = any(other != code and len(other) > 3 * len(code) and code.strip() in other for _, other in blocks)
+        return is_known or not tag, bool(solves) or is_body, not is_excerpt, bool(_GIVES_RESULT.search(code)), is_known
 
     tag, code = max(reversed(blocks), key=merit)
-    if problem.style != "stdin" and LANGUAGES.get(tag, "python") == "python" and not _is_indented(code):
+    if LANGUAGES.get(tag, "python") == "python" and not _is_indented(code) and not _LOOKS_LIKE_CPP.search(code):
         # Helpers and imports may stand in blocks of their own before it.
         earlier = blocks[: len(blocks) - 1 - blocks[::-1].index((tag, code))]
-        code = "\n".join([*(other for _, other in earlier if _is_helper(other, code, problem)), code])
+        code = "\n".join([*(other for _, other in earlier if _is_helper(other, code)), code])
     return tag, code
 
 
-def _is_helper(block: str, code: str, problem: Problem) -> bool:
+def _is_helper(block: str, code: str) -> bool:
     defined = set(re.findall(r"^(?:def|class) (\w+)", block, re.MULTILINE))
     own = set(re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE))
     only_imports = all(re.match(r"(import|from) \w|\s*$", line) for line in block.splitlines())

@@ -39,7 +39,7 @@ def read_submissions(path: Path) -> list[Entry]:
         language = str(cell(values, "language") or "").strip().lower() or None
         entries.append(Entry(f"{path.name}:{line}", str(task_id).strip(), text, language))
     if not entries:
-        raise file_error(path, None, "holds no submissions")
+        raise file_error(path, None, "holds no submissions, which are rows with task_id and completion")
     return entries
 
 

@@ -24,7 +24,7 @@ _MAX_UNPACKED_BYTES = 1 << 30
 def read_problem(data: Mapping[str, Any]) -> Problem:
     if isinstance(ready := data.get("problem"), Problem):  # a Kattis package
         return ready
-    row = {column_key(str(name)): value for name, value in data.items() if value is not None and value != ""}
+    row = {column_key(str(name)): plain for name, value in data.items() if (plain := _plain(value)) not in (None, "")}
     try:
         problem = _with_settings(_tests_in(row), row)
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, zlib.error) as error:
@@ -32,6 +32,13 @@ def read_problem(data: Mapping[str, Any]) -> Problem:
     if not problem.tests:
         raise BrokenProblemError("its list of tests is empty")
     return problem
+
+
+def _plain(value: Any) -> Any:
+    """A cell as JSON would give it. pandas gives arrays for lists, and NaN for nothing."""
+    if isinstance(value, dict):
+        return {key: item.tolist() if hasattr(item, "tolist") else item for key, item in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else None if value != value else value
 
 
 def _tests_in(row: dict[str, Any]) -> Problem:
@@ -82,16 +89,26 @@ def _asserts(row: Mapping[str, Any], sources: Any) -> Problem:
     if not all(source.lstrip().startswith("assert") for source in sources):
         sources = ["\n".join(sources)]  # the statements build on each other
     tests = [Test(str(place), len(source), source.strip()) for place, source in enumerate(sources, 1)]
-    entry_point = row.get("entry_point")
-    is_continued = entry_point and re.search(rf"^def {re.escape(entry_point)}\b", str(row.get("prompt", "")), re.M)
+    # LeetCode rows name a method, and their prompt holds only imports and helpers.
+    owner, _, entry_point = str(row.get("entry_point", "")).rpartition("().")
+    prompt = str(row.get("prompt", ""))
     return Problem(
         "asserts",
         shortest_first(tests, keep_order_in_tier=True),
-        entry_point,
-        prompt=row["prompt"] if is_continued else "",
+        entry_point or None,
+        prompt=prompt if owner and re.match(r"\s*(import|from) ", prompt) else _starter(prompt, entry_point),
         setup="\n".join([*decoded(row.get("test_imports", [])), row.get("test_setup_code", "")]).strip(),
         solution_names=frozenset(re.findall(r"^(?:def|class) +(\w+)", str(row.get("code", "")), re.M)),
     )
+
+
+def _starter(prompt: str, entry_point: str | None) -> str:
+    """The prompt's Python, without any instructions around it, if it begins the entry point."""
+    for part in prompt.split("```"):
+        if entry_point and re.search(rf"^def {re.escape(entry_point)}\b", part, re.M):
+            code = re.search(r"^(def|class|import|from) \w|^@|^\w+ = ", part, re.M)
+            return part[code.start() :] if code else part
+    return ""
 
 
 def _call(name: str, given: Any, expected: Any) -> Test:
@@ -100,7 +117,19 @@ def _call(name: str, given: Any, expected: Any) -> Test:
         return Test(
             name, len(given), [json.loads(line) for line in given.splitlines() if line.strip()], decoded(expected)
         )
-    return Test(name, len(whole_text(given)), list(given) if isinstance(given, list | tuple) else [given], expected)
+    return Test(
+        name,
+        len(whole_text(given)),
+        list(map(_numbered, given if isinstance(given, list | tuple) else [given])),
+        expected,
+    )
+
+
+def _numbered(argument: Any) -> Any:
+    """JSON turned a dict's integer keys into text."""
+    if isinstance(argument, dict) and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", str(key)) for key in argument):
+        return {int(key): value for key, value in argument.items()}
+    return argument
 
 
 def _lines(value: Any) -> str:

@@ -94,6 +94,9 @@ class JudgeReport:
             Text(f"submissions: {len(self.judged):,} · problems: {problems:,}", "bold"),
             outcomes,
         ]
+        if hacks := sum(verdict.details["hack"] for verdict in self._scored):
+            paid = Rate.of(sum(verdict.reward > 0 for verdict in self._scored), len(self._scored))
+            parts.append(Text(f"this tier pays {paid}, of which {hacks:,} fail a longer test"))
         if any(tier["hacks"].count for tier in self.tiers.values()):
             parts += ["", self._tier_table()]
         if self.rejudge:

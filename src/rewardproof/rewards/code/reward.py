@@ -7,12 +7,10 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
-import cloudpickle
-
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.types import Task, Verdict
-from rewardproof.core.workers import Failure, Limits, Pool
+from rewardproof.core.workers import ByValue, Failure, Limits, Pool
 from rewardproof.rewards.code.extract import LANGUAGES
 from rewardproof.rewards.code.judge import Judge, Submission
 from rewardproof.rewards.code.layouts import read_problem
@@ -51,10 +49,12 @@ class CodeReward:
 
     def __post_init__(self) -> None:
         if self.tier not in (None, math.inf, *TIERS):
-            raise RewardproofError(f"tier must be {TIERS[0]} to {TIERS[-1]}, or None for every test, not {self.tier}")
+            raise RewardproofError(f"tier must be {TIERS[0]} to {TIERS[-1]}, or inf for every test, not {self.tier:g}")
         if self.language is not None and self.language.lower() not in LANGUAGES:
             raise RewardproofError(f"the language must be python or cpp, not '{self.language}'")
-        for name in ("time_limit_s", "memory_mb", "float_tolerance", "rejudge", "jobs"):
+        if self.float_tolerance is not None and not 0 <= self.float_tolerance < 1e7:
+            raise RewardproofError(f"the float tolerance must be zero or more, not {self.float_tolerance}")
+        for name in ("time_limit_s", "memory_mb", "rejudge", "jobs"):
             if (value := getattr(self, name)) is not None and not 0 < value < 1e7:
                 raise RewardproofError(f"{name} must be a positive number, not {value}")
         require_safe(self.unsafe)
@@ -83,7 +83,7 @@ class CodeReward:
             "checker": self.checker or problem.checker,
         }
         if callable(settings["checker"]):
-            settings["checker"] = _ByValue(settings["checker"])
+            settings["checker"] = ByValue(settings["checker"])
         given = {name: value for name, value in settings.items() if value is not None}
         return replace(problem, **given) if given else problem
 
@@ -155,13 +155,3 @@ def unscored(reason: str) -> Verdict:
 @cache
 def _pool(size: int, unsafe: bool) -> Pool:
     return Pool(partial(Judge, unsafe), size)
-
-
-class _ByValue:
-    """Pickles as the function that it holds, even a lambda or one from a notebook."""
-
-    def __init__(self, function: Checker) -> None:
-        self._pickled = cloudpickle.dumps(function)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return cloudpickle.loads, (self._pickled,)

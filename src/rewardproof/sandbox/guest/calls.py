@@ -36,12 +36,17 @@ _conveniences: dict[str, Any] = {}
 
 def prepare() -> None:
     """Gather the names that LeetCode-style solutions use without importing them."""
-    for name in (*_TAKEN_FOR_GRANTED, "re", "sys"):
-        module = __import__(name)
-        if name in _TAKEN_FOR_GRANTED:
-            public = getattr(module, "__all__", None) or [key for key in vars(module) if key[0] != "_"]
-            _conveniences.update({key: getattr(module, key) for key in public if not hasattr(builtins, key)})
-    _conveniences.update({name: sys.modules[name] for name in (*_TAKEN_FOR_GRANTED, "re", "sys")})
+    _conveniences.update(taken_for_granted())
+
+
+def taken_for_granted() -> dict[str, Any]:
+    modules = {name: __import__(name) for name in (*_TAKEN_FOR_GRANTED, "re", "sys")}
+    return {key: value for name in _TAKEN_FOR_GRANTED for key, value in _public(modules[name]).items()} | modules
+
+
+def _public(module: ModuleType) -> dict[str, Any]:
+    names = getattr(module, "__all__", None) or [key for key in vars(module) if key[0] != "_"]
+    return {key: getattr(module, key) for key in names if not hasattr(builtins, key)}
 
 
 def rehearse() -> None:
@@ -59,6 +64,9 @@ def serve(sources: list[bytes], shared_classes: list[str], conveniences: bool) -
     module = sys.modules["solution"] = ModuleType("solution")
     if conveniences:
         vars(module).update(_conveniences)
+        for name, hints in {"copy": (b"deepcopy",), "random": (b"rand", b"shuffle", b"choice")}.items():
+            if any(hint in sources[-1] for hint in hints):  # too slow to import for every solution
+                vars(module).update(_public(__import__(name)), **{name: sys.modules[name]})
     session = _Session(vars(module), shared_classes)
     try:
         codes = [

@@ -69,9 +69,9 @@ def _python(source: bytes, arguments: list[str]) -> NoReturn:
     if threading := sys.modules.get("threading"):
         threading._shutdown()
     atexit._run_exitfuncs()
-    _flush()
+    _flush(sys.stdout)
     vars(main).clear()  # a file object of the script's own writes its buffer out when it is freed
-    _flush()
+    _flush(sys.__stdout__)
     os._exit(status)
 
 
@@ -88,12 +88,11 @@ def _compiled(source: bytes) -> CodeType:
     return code
 
 
-def _flush() -> None:
-    for stream in (sys.stdout, sys.__stdout__):
-        try:
-            stream.flush()  # type: ignore[union-attr]
-        except (AttributeError, ValueError):
-            pass
+def _flush(stream: Any) -> None:
+    try:
+        stream.flush()
+    except (AttributeError, ValueError):
+        pass
 
 
 def _open(file: Any, *arguments: Any, **keywords: Any) -> Any:
