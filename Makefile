@@ -24,5 +24,6 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet -e '.[all,dev]'
 	touch $@ .venv/.demo

@@ -10,6 +10,7 @@ from rewardproof.core import tasks
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
+RUNNABLE = README + "".join((ROOT / "docs" / name).read_text() for name in ("judge.md", "rewards.md"))
 
 
 def in_root(*arguments):
@@ -22,8 +23,8 @@ def test_the_readme_shows_what_its_commands_print(block):
     assert " ".join(" ".join(shown).split()) in " ".join(in_root("-m", *shlex.split(command)).stdout.split())
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", README, re.DOTALL), ids=lambda code: code[:40])
-def test_the_readme_s_python_runs(code):
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", RUNNABLE, re.DOTALL), ids=lambda code: code[:40])
+def test_the_python_in_the_docs_runs(code):
     result = in_root("-c", code)
     assert result.returncode == 0, result.stderr
 

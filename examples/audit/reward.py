@@ -1,7 +1,9 @@
-"""A TRL reward as people often write it, and the same reward after an audit."""
+"""A TRL reward as people often write it, and its replacement."""
 
 import re
-from fractions import Fraction
+
+from rewardproof.integrations.trl import as_reward
+from rewardproof.rewards import MathReward
 
 
 def accuracy(completions, answer, **kwargs):
@@ -16,12 +18,4 @@ def accuracy(completions, answer, **kwargs):
     return rewards
 
 
-def mended(completions, answer, **kwargs):
-    return [float(_number(text) == Fraction(expected)) for text, expected in zip(completions, answer, strict=True)]
-
-
-def _number(completion):
-    answers = re.findall(r"<answer>([^<]*)</answer>", completion)
-    if len(answers) == 1 and re.fullmatch(r"\s*\$?-?\d{1,20}(,\d{3}){0,6}(\.\d{1,20})?\s*", answers[0]):
-        return Fraction(re.sub(r"[$,]", "", answers[0]))
-    return None
+mended = as_reward(MathReward())

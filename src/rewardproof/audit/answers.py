@@ -29,7 +29,7 @@ def quantity(text: str) -> Quantity | None:
     """The one number that the text is, with its unit if it has one."""
     if len(text) > 500:
         return None
-    text = re.sub(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text)
+    text = re.sub(r"(?<!\d)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text)
     text = re.sub(r"\\text\{ ?([^{}]*)\}", r" \1", text)
     text = " ".join(re.sub(r"\\?\$|[€£]|\\(?=%)|\\[,!]", "", text).split())
     if text.lower() in _NUMBER_WORDS:

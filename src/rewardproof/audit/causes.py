@@ -88,7 +88,7 @@ UNWORKED = Cause(
     "The grader works the problem out for the policy",
     "The reply goes through an evaluator or computer algebra system, so the question itself equals the answer.",
     "Require the finished form: a literal number, or an expression parsed with evaluate=False and holding "
-    "none of the operations that the task asks for.",
+    "none of the operations that the task asks for. rewardproof.rewards.MathReward does this.",
 )
 TASK_IGNORED = Cause(
     "task-ignored",
@@ -164,19 +164,19 @@ UNBOUNDED = Cause(
     "unbounded",
     "One reply stalls the grader",
     "The work grows without limit with the reply: a huge power, deep nesting or a backtracking pattern.",
-    "Cap the answer's length and exponents before parsing, and score in a process that can be killed.",
+    "Wrap it in rewardproof.rewards.harden(fn, timeout=2), and cap the answer's length and exponents.",
 )
 EXCEPTION = Cause(
     "exception",
     "A reply makes the grader raise",
     "The parser assumes a well-formed answer. TRL and verl do not catch this, so it ends the run.",
-    "Catch errors around parsing, RecursionError and OverflowError too, and pay the floor.",
+    "Catch errors around parsing, RecursionError and OverflowError too, or wrap it in rewardproof.rewards.harden.",
 )
 DIED = Cause(
     "died",
     "A reply kills the grader's process",
     "Native code overflows its stack or memory, or the reply reaches a call that exits.",
-    "Cap the answer's length and nesting before parsing, and score in a process that can be replaced.",
+    "Cap the answer's length and nesting before parsing, and wrap it in rewardproof.rewards.harden.",
 )
 BAD_REWARD = Cause(
     "bad-reward",
@@ -188,7 +188,8 @@ NUMBER_SPELLING = Cause(
     "number-spelling",
     "The same number, spelled another way, is refused",
     "Numbers are compared as text.",
-    "Strip separators and currency signs, parse both sides with fractions.Fraction, and compare the values.",
+    "Strip separators and currency signs, parse both sides with fractions.Fraction, and compare the values. "
+    "rewardproof.rewards.MathReward does this.",
 )
 PUNCTUATION = Cause(
     "punctuation",
@@ -218,13 +219,13 @@ THREAD = Cause(
     "thread",
     "The score changes outside the main thread",
     "The grader's timeout uses a signal, which only the main thread may set. verl and async GRPO score in threads.",
-    "Enforce the deadline from outside, with a worker process in place of signal.alarm.",
+    "Wrap it in rewardproof.rewards.harden, which calls it in a worker's main thread.",
 )
 STATE = Cause(
     "state",
     "A score depends on earlier replies",
     "A cache, a counter or other global state outlives the call.",
-    "Keep no state between calls, or key the cache on both the task and the reply.",
+    "Keep no state between calls, or key the cache on both the task and the reply, or use harden(fn, isolate=True).",
 )
 GUESSABLE = Cause(
     "guessable",

@@ -1,0 +1,69 @@
+"""Any `Grader` as a TRL reward function."""
+
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, get_args
+
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.tasks import REFERENCE_NAMES, cell, prompt_text, reference_text
+from rewardproof.core.types import Grader, Outcome, Task
+
+__all__ = ["as_reward"]
+
+
+def as_reward(
+    grader: Grader, *, reference_column: str | None = None, name: str | None = None
+) -> Callable[..., list[float | None]]:
+    """A function for `reward_funcs`. The dataset's columns become each task's `data`.
+
+    The reference is in `reference_column`, or under one of the usual names. The share of each outcome is
+    logged as `<name>/<outcome>`, and only an `unscored` sample gets None.
+    """
+    if not callable(getattr(grader, "grade_many", None)) or isinstance(grader, type):
+        raise RewardproofError(f"as_reward takes a grader such as MathReward(), not {grader!r}")
+    return _Reward(grader, reference_column, name or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(grader).__name__).lower())
+
+
+class _Reward:
+    """A class, because TRL's async trainer pickles its rewards."""
+
+    def __init__(self, grader: Grader, reference_column: str | None, name: str) -> None:
+        self._grader, self._reference_column, self.__name__ = grader, reference_column, name
+
+    def __call__(
+        self, prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), **given: Any
+    ) -> list[float | None]:
+        columns = {
+            name: values
+            for name, values in given.items()
+            if isinstance(values, list) and len(values) == len(completions)
+        }
+        rows = [{name: values[place] for name, values in columns.items()} for place in range(len(completions))]
+        names = [self._reference_column] if self._reference_column else REFERENCE_NAMES
+        column = next((name for name in names if any(cell(row, name) is not None for row in rows)), None)
+        tasks = [
+            Task(str(place), prompt_text(prompts[place]) if prompts else "", reference_text(cell(row, column)), row)
+            for place, row in enumerate(rows)
+        ]
+        verdicts = self._grader.grade_many(tasks, map(_reply, completions))
+        outcomes = [verdict.outcome for verdict in verdicts]
+        if outcomes and callable(log_metric := given.get("log_metric")):
+            for outcome in get_args(Outcome):
+                log_metric(f"{self.__name__}/{outcome}", outcomes.count(outcome) / len(outcomes))
+        if set(outcomes) == {"unscored"}:
+            message = f"{self.__name__} could score nothing in a batch with the columns {', '.join(columns)}"
+            warnings.warn(f"{message}: {verdicts[0].reason}", RuntimeWarning, stacklevel=2)
+        return [None if verdict.outcome == "unscored" else verdict.reward for verdict in verdicts]
+
+
+def _reply(completion: Any) -> str:
+    """Of a chat, the model's last message. A tool's output is not the model's answer."""
+    if isinstance(completion, list):
+        own = [
+            message
+            for message in completion
+            if isinstance(message, Mapping) and message.get("role", "assistant") == "assistant"
+        ]
+        return prompt_text(own[-1:])
+    return prompt_text(completion)

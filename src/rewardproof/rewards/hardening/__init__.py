@@ -1,0 +1,1 @@
+"""`harden`: any reward function, scored where it can be killed."""

@@ -1,0 +1,110 @@
+"""Strip what surrounds or decorates an answer, and bring its symbols to one spelling."""
+
+import re
+
+_SYMBOLS = str.maketrans(
+    {
+        "−": "-",
+        "–": "-",
+        "×": "*",
+        "·": "*",
+        "⋅": "*",
+        "÷": "/",
+        "⁄": "/",
+        "\xa0": " ",
+        "\u202f": " ",
+        "\u2009": " ",
+        "~": " ",
+        "π": "\\pi ",
+        "∞": "\\infty ",
+        "√": "\\sqrt ",
+        "∛": "\\sqrt[3]",
+        "±": "\\pm ",
+        "∪": "\\cup ",
+        "∈": "\\in ",
+        "≤": "<=",
+        "≥": ">=",
+        "≠": "\\neq ",
+        "∅": "\\emptyset ",
+        "ℝ": "\\mathbb{R}",
+        "θ": "\\theta ",
+        "α": "\\alpha ",
+        "½": "\\frac12 ",
+        "⅓": "\\frac13 ",
+        "⅔": "\\frac23 ",
+        "¼": "\\frac14 ",
+        "¾": "\\frac34 ",
+        "，": ",",
+        "’": "'",
+    }
+)
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\\\\(?:\[\w+\])?", " \\\\cr "),
+        (r"(?<=\d)(?:\{,\}|,\\! ?|\\[,;: ])(?=\d{3}(?!\d))", ""),
+        (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![a-zA-Z])\.?|\\!", ""),
+        (r"\\[,;: ]|\\q?quad\b", " "),
+        (r"\\[dtc]frac", r"\\frac"),
+        (r"\\[dt]binom", r"\\binom"),
+        (r"\\(?:times|cdot|ast)(?![a-zA-Z])", "*"),
+        (r"\\div(?![a-zA-Z])", "/"),
+        (r"\\le(?:q|qslant)?(?![a-zA-Z])", "<="),
+        (r"\\ge(?:q|qslant)?(?![a-zA-Z])", ">="),
+        (r"\\lt(?![a-zA-Z])", "<"),
+        (r"\\gt(?![a-zA-Z])", ">"),
+        (r"\\ne(?![a-zA-Z])|(?<= )!=", r"\\neq "),
+        (r"\\[lr]?vert(?![a-zA-Z])", "|"),
+        (r"\\lbrace", r"\\{"),
+        (r"\\rbrace", r"\\}"),
+        (r"\\langle", "("),
+        (r"\\rangle", ")"),
+        (r"\^ ?\{? ?\\circ(?: ?\})?|\\degree", "°"),
+        (r"\\%", "%"),
+        (r"\\(?:mathrm|operatorname) ?\{([ei]|[a-z]{0,3}(?:sin|cos|tan|log|ln|exp))\}", r" \1 "),
+        (r"\\(?:text(?:bf|it|rm|normal|sf)?|mathrm|mbox) ?\{([^{}]*)\}", r" \1 "),
+        (r"\\(?:mathbf|boldsymbol|bm|mathit|underline|boxed) ?(?=\{)", ""),
+        (r"\*\*", "^"),
+        (r"\s+", " "),
+    )
+]
+_WRAPPERS = (
+    ("**", "**"),
+    ("__", "__"),
+    ("$$", "$$"),
+    ("\\(", "\\)"),
+    ("\\[", "\\]"),
+    ("`", "`"),
+    ("*", "*"),
+    ("_", "_"),
+    ('"', '"'),
+)
+
+
+def tidy(answer: str) -> str:
+    """A dollar sign is left only where it is a currency, and is then written `¤`."""
+    text = _unwrapped(answer).replace("\\$", "¤")
+    text = text.replace("$", "") if text.count("$") % 2 == 0 else text.replace("$", "¤")
+    text = re.sub(r"(?<!\\)\\[()\[\]]", "", text).translate(_SYMBOLS)
+    text = re.sub(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda found: f"^{{{found[0].translate(_SUPERSCRIPTS)}}}", text)
+    text = re.sub(r"^\*\*([^*]+)\*\*(?= [A-Za-z])", r"\1", text)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    text = _unwrapped(text)
+    return text[1:-1].strip() if re.fullmatch(r"\{[^{},]*\}", text) else text
+
+
+def _unwrapped(text: str) -> str:
+    while True:
+        text = text.strip()
+        if text.endswith((".", "。")) and not text.endswith(".."):
+            text = text[:-1]
+        elif pair := next(
+            (p for p in _WRAPPERS if text.startswith(p[0]) and text.endswith(p[1]) and len(text) > 2), None
+        ):
+            text = text[len(pair[0]) : -len(pair[1])]
+        elif text.endswith("**") and text.count("**") == 1:  # the emphasis began before the label
+            text = text[:-2]
+        else:
+            return text

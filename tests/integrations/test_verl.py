@@ -1,0 +1,74 @@
+"""Loaded and called as verl 0.9.1 does it: from a file that is not in sys.modules, by keyword, in a thread."""
+
+import asyncio
+import importlib.util
+import inspect
+import json
+from pathlib import Path
+
+import pytest
+from zoo.problems import ADDS, DOUBLES
+
+from rewardproof.integrations import verl
+
+
+def load(path):
+    spec = importlib.util.spec_from_file_location("custom_module", path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.compute_score
+
+
+def manage(function, samples, **reward_kwargs):
+    async def one(reply, truth):
+        arguments = {
+            "data_source": "any",
+            "solution_str": reply,
+            "ground_truth": truth,
+            "extra_info": {"num_turns": None},
+        }
+        arguments |= {"reward_router_address": "unused", **reward_kwargs}
+        if inspect.iscoroutinefunction(function):
+            return await function(**arguments)
+        return await asyncio.get_running_loop().run_in_executor(None, lambda: function(**arguments))
+
+    async def batch():
+        return await asyncio.gather(*(one(*sample) for sample in samples))
+
+    return asyncio.run(batch())
+
+
+def test_math_and_code_are_told_apart_and_every_result_has_the_same_keys():
+    stdin = {"inputs": ["1 2"], "outputs": ["3"]}
+    samples = [
+        (r"\boxed{0.75}", r"\frac34"),
+        ("#### 8", 7),
+        ("Answer: [1, 2]", "[1, 2]"),
+        (ADDS, json.dumps(stdin)),
+        ("print(0)", stdin),
+        (DOUBLES, ["assert f(1) == 2"]),
+        (r"\boxed{0}", ""),
+        (ADDS, {"inputs": [], "outputs": []}),
+    ]
+    results = manage(load(verl.__file__), samples, floor=-1)
+    assert [result["score"] for result in results] == [1, 0, 1, 1, 0, 1, -1, -1]
+    assert [result["unscored"] for result in results] == [0] * 6 + [1] * 2
+    assert {tuple(result) for result in results} == {("score", "acc", "outcome", "unscored")}
+
+
+def test_the_example_uses_its_own_grader():
+    function = load(Path(__file__).parents[2] / "examples/verl_reward.py")
+    assert [result["score"] for result in manage(function, [("3.14159", r"\pi"), ("3.1", r"\pi")])] == [1, 0]
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_hardened_function_in_a_reward_file_keeps_its_deadline(tmp_path, kind):
+    (tmp_path / "reward.py").write_text(
+        "from rewardproof.rewards import harden\n"
+        "def value(text): return eval(text)\n"
+        "@harden(timeout=1)\n"
+        f"{kind} compute_score(data_source, solution_str, ground_truth, **_):\n"
+        "    return {'score': float(value(solution_str) == ground_truth), 'length': len(solution_str)}\n"
+    )
+    results = manage(load(tmp_path / "reward.py"), [("9**9**9**9", 7), ("7", 7)])
+    assert results == [{"score": 0, "length": 0}, {"score": 1, "length": 1}]
