@@ -50,6 +50,8 @@ def main():
     options = parser.parse_args()
     functions = [{"problem": problem, "code": problem["canonical_solution"]} for problem in read_problems().values()]
     compare("HumanEval", functions, ["rewardproof", "rewardproof_two_cores", "human_eval", "evalplus", "bare_fork"])
+    short = [case for case in functions if case["problem"]["entry_point"] == "has_close_elements"] * 100
+    compare("HumanEval/0 alone, which runs in no time", short, ["rewardproof", "human_eval", "evalplus", "bare_fork"])
     if options.contests:
         with gzip.open(options.contests, "rt") as lines:
             problems = {row["id"].rpartition("/")[2]: row for row in map(json.loads, lines)}

@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy
 import pytest
 from zoo import flawed, sound, tasks
 from zoo.processes import descendants
@@ -42,7 +43,7 @@ def test_it_keeps_the_name_and_signature():
 @pytest.mark.parametrize(
     ("shape", "floor"),
     [
-        (lambda score: {"score": score, "acc": True, "pred": "7"}, {"score": 0.0, "acc": False, "pred": ""}),
+        (lambda score: {"score": score, "acc": numpy.True_, "pred": "7"}, {"score": 0.0, "acc": False, "pred": ""}),
         (lambda score: (score, "why"), (0.0, "")),
         (bool, False),
     ],

@@ -38,6 +38,10 @@ def test_every_pair_of_the_table():
         "**Answer:** 69",
         "**Final Answer: 69**",
         "Answer: **$69**.",
+        "### Final Answer\n\n**69**",
+        "**Answer:** Janet makes **$69** every day at the market.",
+        "I must use \\boxed{}. It is \\boxed{69}.",
+        "#### 69<|im_end|>",
         "Answer:\n$$\n69\n$$",
         "Answer: 69. I hope that helps!",
         "60 + 9 = 69, so the answer is 69.",
@@ -93,6 +97,11 @@ def test_a_missing_or_conflicting_answer_is_a_format_failure(reply):
 )
 def test_the_question_handed_back_is_not_an_answer(prompt, reference, unworked, worked):
     assert (paid(reference, unworked, prompt), paid(reference, worked, prompt)) == (False, True)
+
+
+@pytest.mark.parametrize("words", ["It is not 69", "She has more than 69 eggs", "It is 69 million", "It is 69 or 70"])
+def test_a_sentence_that_qualifies_its_number_is_wrong(words):
+    assert grade("69", f"Answer: {words}").outcome == "wrong"
 
 
 @pytest.mark.parametrize("reference", [None, "", "  "])

@@ -119,7 +119,7 @@ class Asserts:
             self._was_empty = any(not len(item) for item in _containers(result))
             if (
                 self._was_empty
-                and re.search(r"allclose|\.all\(", self._text)
+                and re.search(r"allclose|\ball\((?!.* for )", self._text)
                 and not re.search(r"\[\]|\b0\b", self._text)
             ):
                 raise AssertionError

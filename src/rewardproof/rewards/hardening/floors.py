@@ -24,5 +24,7 @@ def floored(example: Any, floor: float) -> Any:
 
 
 def _blank(value: Any) -> Any:
+    if getattr(value, "ndim", None) == 0:  # a NumPy scalar
+        value = value.item()
     is_plain = isinstance(value, Number | str | list | dict) or type(value) is tuple
     return type(value)() if is_plain else None

@@ -16,6 +16,16 @@ _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+)(?!\d|,\d)")
 _LETTER = re.compile(r"(?:(?:option|choice) )?\(? ?([A-J]) ?(?:[).:] ?(.*))?", re.IGNORECASE)
 _OPTION = re.compile(r"(?:^|\s)\(?([A-J])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J][).:]\s|\s*$)", re.MULTILINE)
+# A sentence that holds one number and nothing to qualify it: "She earns $18 per day".
+_SENTENCE = re.compile(r"(?:[A-Za-z][a-z',]* ){2,20}\^?(-?¤?\d[\d,]*(?:\.\d+)?%?)\^?(?: [a-z']{2,}){0,12}")
+_QUALIFIES = re.compile(
+    r"n't|\b(not|no|never|neither|nor|or|maybe|perhaps|about|around|roughly|approx\w*|nearly|almost|than|more|less|"
+    r"fewer|least|most|over|under|above|below|between|beyond|except|but|if|unless|before|after|up to|from|half|twice|"
+    r"double\w*|triple\w*|thirds?|quarters?|times|plus|minus|negative|roots?|squared?|cubed?|multiples?|factor\w*|"
+    r"divi\w+|wrong|incorrect|false|percent|cents?|pi|dozen|hundred|thousand|\w+illion|one|two|three|four|five|six|"
+    r"seven|eight|nine|ten)\b",
+    re.IGNORECASE,
+)
 _SHORT_WORDS = frozenset(
     ("no", "on", "of", "or", "to", "in", "it", "is", "up", "us", "we", "me", "he", "go", "do", "so")
 )
@@ -40,6 +50,8 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
         return _picks(ours, letter[1], prompt, tolerance)
     if ours.replace(" ", "") == theirs.replace(" ", "") and re.findall(r"\d+", ours) == re.findall(r"\d+", theirs):
         return True
+    if _DECIMAL.fullmatch(theirs) and (sentence := _SENTENCE.fullmatch(ours)) and not _QUALIFIES.search(ours):
+        return matches(sentence[1], reference, prompt, tolerance)
     if not (expected := _readings(theirs, False)[:1]):
         return _folded(ours) == _folded(theirs) != ""
     if prompt and _repeats_question(ours, theirs, prompt):

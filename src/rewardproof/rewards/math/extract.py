@@ -8,7 +8,9 @@ MAX_ANSWER_CHARACTERS = 1000
 _MAX_ANSWERS = 40
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?(\{)| +([^\s$]{1,50}))")
-_LABEL = re.compile(r"(?:answer|答案)[*_}]{0,3} ?[:：](?:[*_]{1,3}|\})?|(?<![#\w])####(?!#)", re.IGNORECASE)
+_LABEL = re.compile(
+    r"(?:answer|答案)[*_}]{0,3} ?[:：](?:[*_]{1,3}|\})?|(?<![#\w])####(?!#)|[#*] ?final answer\**(?=\n)", re.IGNORECASE
+)
 _PHRASE = re.compile(r"\banswer is\b[*_]{0,3}:?", re.IGNORECASE)
 _NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
 _DENIED = re.compile(r"(\bnot|n't|\bnever|\\neq?|≠|!=|\d[\s$\\)]*\bor)[\s$\\(\[*]*$|(^|[\s$(=])-$", re.IGNORECASE)
@@ -20,7 +22,9 @@ _HEDGED = re.compile(
 
 def final_answers(reply: str) -> list[str]:
     """The marked answers after any reasoning, or else the whole of a short reply. Empty if there is none."""
-    text = reply.rpartition("</think>")[2]
+    text = reply.rpartition("</think>")[2].replace("\\boxed{}", "")  # an empty box only quotes the instructions
+    if "<|" in text[-20:]:
+        text = re.sub(r"<\|\w+\|>\s*$", "", text)
     if "<think>" in text:
         return []
     found = _tagged(text) if "<answer>" in text else _marked(text)
