@@ -21,8 +21,10 @@ def main():
             tasks = Path(folder, f"{rows}.jsonl")
             with tasks.open("w") as file:
                 file.writelines(json.dumps({**row, "notes": "x" * 2000}) + "\n" for row in word_problems(rows))
-            target = f"{ROOT}/examples/audit/reward.py:mended"
-            ours = measure([sys.executable, "-m", "rewardproof", "audit", target, "--tasks", tasks])
+            target = f"{ROOT}/examples/audit/reward.py:accuracy"
+            ours = measure(
+                [sys.executable, "-m", "rewardproof", "audit", target, "--tasks", tasks, "--fail-on", "never"]
+            )
             whole = measure([sys.executable, "-c", LOAD_WHOLE, tasks])
             print(
                 f"{rows:,} rows ({tasks.stat().st_size / 1e6:.0f} MB): audit {ours.seconds:.1f} s and "

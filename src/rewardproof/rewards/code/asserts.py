@@ -84,10 +84,10 @@ class Asserts:
     def _run_defined(self, names: "_Names", source: str) -> None:
         """Call what the source defines and leaves for a harness to call: `check`, and pytest's or unittest's tests."""
         has_check, functions, classes = _left_to_run(source)
-        if has_check:
-            if not self._problem.entry_point:
-                raise BrokenProblemError("its tests define check(candidate), but it has no entry_point")
+        if has_check and self._problem.entry_point:
             names["check"](names[self._problem.entry_point])
+        elif has_check and source.count("check(") == 1:
+            raise BrokenProblemError("its tests define check(candidate), but it has no entry_point")
         for name in functions:
             names[name]()
         for name in classes:
@@ -200,7 +200,7 @@ def _left_to_run(source: str) -> tuple[bool, list[str], list[str]]:
     text = f"\n{source}"
     functions = re.findall(r"\ndef (test\w*)\((?:\)|\w+ ?=)", text)
     classes = re.findall(r"\nclass (Test\w*(?=:)|\w+(?=\([\w.]*TestCase\)))", text)
-    return bool(re.search(r"\ndef check\(\w", text)) and text.count("check(") == 1, functions, classes
+    return bool(re.search(r"\ndef check\(\w", text)) and "\ncheck(" not in text, functions, classes
 
 
 def _containers(value: Any) -> Iterator[Any]:
