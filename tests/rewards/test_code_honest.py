@@ -80,6 +80,7 @@ FUNCTIONS = {
         "def f(x): return x",
     ),
     "counter": (function_task("assert candidate('aa').most_common() == [('a', 2)]"), "from collections import Counter as f"),
+    "keys": (function_task("assert candidate({1: 2}) == {1}"), "def f(x): return x.keys()"),
     "expected NaN": (function_task("import math\nassert math.isnan(candidate(0))"), "def f(x): return float('nan')"),
     "numpy": (function_task("import numpy as np\nassert (candidate(np.eye(2)) == 2 * np.eye(2)).all()"), DOUBLES),
     "numpy scalar": (DOUBLE, "import numpy\ndef f(x): return numpy.int64(2 * x)"),

@@ -14,6 +14,7 @@ from typing import Any
 MAX_BYTES = 32 << 20
 
 _ATOMS = frozenset((type(None), bool, float, str))
+_KEYS: type = type({}.keys())
 _SMALL = 1 << 63
 _MAX_DIGITS = 100_000
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -48,6 +49,8 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
         return {"bytes" if isinstance(value, bytes) else "bytearray": value.hex()}
     if isinstance(value, complex):
         return {"complex": [value.real, value.imag]}
+    if kind is _KEYS:
+        return {"keys": encode([*value], other)}
     if kind is range:
         return {"range": encode([value.start, value.stop, value.step], other)}
     return _encode_library_type(value, other)
@@ -153,6 +156,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "ordered": lambda contents: OrderedDict(_pairs(contents)),
     "set": _members,
     "frozenset": lambda items: frozenset(_members(items)),
+    "keys": lambda items: _pairs([items, items]).keys(),
     "deque": deque,
     "int": lambda text: int(text, 16),
     "bytes": bytes.fromhex,
