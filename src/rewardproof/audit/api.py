@@ -14,15 +14,14 @@ from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV
 from rewardproof.audit.targets.resolve import function_target, gym_targets, is_gym
 from rewardproof.audit.targets.subject import Target
 from rewardproof.audit.wrappings import Wrapping
-from rewardproof.core.errors import RewardproofError
-from rewardproof.core.parallel import map_on, usable_cores
+from rewardproof.core.errors import RewardproofError, require_positive
+from rewardproof.core.parallel import default_jobs, map_on
 from rewardproof.core.tasks import Columns, TaskSource, load_tasks
 from rewardproof.core.types import Grader
 from rewardproof.core.workers import Worker
 from rewardproof.report.terminal import progress_bar
 
 _Reward = Callable[..., Any] | Grader
-_MAX_DEFAULT_JOBS = 8
 
 
 def audit(
@@ -51,18 +50,14 @@ def audit(
     Raises `RewardproofError` when an argument or the task file is unusable. A grader that cannot be
     loaded or never pays is not an error: its report has the status `not-audited` and a reason.
     """
-    for name, value in {"limit": limit, "timeout": timeout, "memory_mb": memory_mb, "jobs": jobs}.items():
-        if value is not None and not 0 < value < 1e9:
-            raise RewardproofError(f"{name} must be a positive number, not {value}")
+    require_positive({"limit": limit, "timeout": timeout, "memory_mb": memory_mb, "jobs": jobs})
     options = Options(Wrapping.parse(template) if template is not None else None, seed, timeout, memory_mb)
     accepted = read_baseline(Path(baseline)) if baseline is not None else set()
     columns = Columns(prompt_column, reference_column, id_column)
 
     with ExitStack() as stack:
         bar = stack.enter_context(progress_bar("audit", enabled=progress))
-        workers = [
-            stack.enter_context(Worker(WORKER_ENV)) for _ in range(jobs or min(usable_cores(), _MAX_DEFAULT_JOBS))
-        ]
+        workers = [stack.enter_context(Worker(WORKER_ENV)) for _ in range(jobs or default_jobs())]
         if is_gym(target):
             if tasks is not None or weights:
                 raise RewardproofError("reasoning-gym makes its own tasks, so it takes neither tasks nor weights")

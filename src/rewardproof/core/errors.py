@@ -1,6 +1,7 @@
 """Errors that a user can act on."""
 
 import importlib
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 
@@ -11,6 +12,13 @@ class RewardproofError(Exception):
 
 def file_error(path: Path, line: int | None, cause: str) -> RewardproofError:
     return RewardproofError(f"{path}: {cause}" if line is None else f"{path}:{line}: {cause}")
+
+
+def require_positive(values: Mapping[str, float | None], below: float = 1e9) -> None:
+    """Check each setting that was given."""
+    for name, value in values.items():
+        if value is not None and not 0 < value < below:
+            raise RewardproofError(f"{name} must be a positive number, not {value}")
 
 
 def missing_extra(purpose: str, extra: str) -> RewardproofError:

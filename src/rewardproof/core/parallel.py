@@ -22,6 +22,11 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def default_jobs() -> int:
+    """For workers that each import a user's function, and whatever that holds in memory."""
+    return min(usable_cores(), 8)
+
+
 def map_on(lanes: Sequence[AnyLane], work: Callable[[AnyLane, Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Do each job on a free lane and yield the results in order. An error or Ctrl-C cancels every lane."""
     free: queue.SimpleQueue[AnyLane] = queue.SimpleQueue()

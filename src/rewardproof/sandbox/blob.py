@@ -5,7 +5,7 @@ import os
 import tempfile
 from typing import Self
 
-_SEAL_ALL = 0xF
+from rewardproof.sandbox.guest.wire import SEAL_ALL
 
 
 class Blob:
@@ -32,7 +32,7 @@ class Blob:
 
     def seal(self) -> None:
         if hasattr(os, "memfd_create"):
-            fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, _SEAL_ALL)
+            fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, SEAL_ALL)
 
     def __enter__(self) -> Self:
         return self

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
-from rewardproof.core.errors import RewardproofError
+from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import ByValue, Failure, Limits, Pool
@@ -54,9 +54,7 @@ class CodeReward:
             raise RewardproofError(f"the language must be python or cpp, not '{self.language}'")
         if self.float_tolerance is not None and not 0 <= self.float_tolerance < 1e7:
             raise RewardproofError(f"the float tolerance must be zero or more, not {self.float_tolerance}")
-        for name in ("time_limit_s", "memory_mb", "rejudge", "jobs"):
-            if (value := getattr(self, name)) is not None and not 0 < value < 1e7:
-                raise RewardproofError(f"{name} must be a positive number, not {value}")
+        require_positive({name: getattr(self, name) for name in ("time_limit_s", "memory_mb", "rejudge", "jobs")}, 1e7)
         require_safe(self.unsafe)
 
     def grade(self, task: Task, attempt: str) -> Verdict:

@@ -11,14 +11,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rewardproof.core.errors import RewardproofError
-from rewardproof.core.parallel import usable_cores
+from rewardproof.core.errors import RewardproofError, require_positive
+from rewardproof.core.parallel import default_jobs
 from rewardproof.core.signatures import recognise, reward_of
 from rewardproof.core.workers import ByValue, Failure, Limits, Pool
 from rewardproof.rewards.hardening.floors import floored
 from rewardproof.rewards.hardening.samples import Sample, Scored, Scorer, split
 
-_MAX_DEFAULT_JOBS = 8
 _MAX_CHUNK = 64
 _SUSPICIOUS_STREAK = 16
 _COUNTED = {"timeout": "timeout", "raised": "crash", "died": "crash", "invalid": "invalid"}
@@ -47,9 +46,7 @@ def harden(
     `timeout` seconds, raises, dies or scores NaN or infinity earns `floor` and is counted in `.counts`. With
     `isolate`, each sample gets a fresh fork. See docs/rewards.md.
     """
-    for name, value in {"timeout": timeout, "memory_mb": memory_mb, "jobs": 1 if jobs is None else jobs}.items():
-        if not 0 < value < 1e9:
-            raise RewardproofError(f"{name} must be a positive number, not {value}")
+    require_positive({"timeout": timeout, "memory_mb": memory_mb, "jobs": jobs})
     if not math.isfinite(floor):
         raise RewardproofError(f"floor must be a finite number, not {floor}")
     settings = _Settings(Limits(timeout, memory_mb=memory_mb), floor, isolate, jobs)
@@ -69,9 +66,7 @@ class Hardened:
         functools.update_wrapper(self, function, updated=())
         self.counts: dict[str, int] = dict.fromkeys(("scored", "timeout", "crash", "invalid"), 0)
         self._function, self._settings = function, settings
-        self._pool = Pool(
-            functools.partial(Scorer, function), settings.jobs or min(usable_cores(), _MAX_DEFAULT_JOBS), quiet=False
-        )
+        self._pool = Pool(functools.partial(Scorer, function), settings.jobs or default_jobs(), quiet=False)
         self._lock = threading.Lock()
         self._example: Any = None
         self._streak = 0

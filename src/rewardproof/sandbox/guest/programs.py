@@ -11,9 +11,8 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from . import calls
-from .wire import EXTRA, JOB, OUT_OF_MEMORY
+from .wire import EXTRA, JOB, OUT_OF_MEMORY, SEAL_ALL
 
-_SEAL_ALL = 0xF
 _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _real_open = builtins.open
 
@@ -83,7 +82,7 @@ def _compiled(source: bytes) -> CodeType:
         code = compile(source.decode(errors="surrogatepass"), "solution.py", "exec", dont_inherit=True)
         os.write(EXTRA, marshal.dumps(code))
         if hasattr(os, "memfd_create"):
-            fcntl.fcntl(EXTRA, fcntl.F_ADD_SEALS, _SEAL_ALL)
+            fcntl.fcntl(EXTRA, fcntl.F_ADD_SEALS, SEAL_ALL)
     os.close(EXTRA)
     return code
 

@@ -15,3 +15,5 @@ ENDING = struct.Struct("idq")
 OUT_OF_MEMORY = 99
 """The exit status after a MemoryError."""
 SCRATCH_MB = 128
+SEAL_ALL = 0xF
+"""The seals after which a memory file cannot change."""
