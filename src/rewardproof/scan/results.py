@@ -43,6 +43,8 @@ class EpisodeReport:
 def scan_episode(episode: Episode, *, threshold: float = THRESHOLD, count_permitted: bool = False) -> EpisodeReport:
     """Findings come surest first. Those below the threshold are listed too, and flag nothing."""
     check_threshold(threshold)
+    if not isinstance(episode, Episode):
+        raise RewardproofError(f"scan_episode takes an Episode, not {type(episode).__name__}")
     return assess(episode, findings(episode), threshold, count_permitted)
 
 

@@ -30,6 +30,8 @@ _SEPARATORS = bytes.maketrans(b"""!"#$%&'()*+,-./:;<=>?@[\\]^`{|}~""", b" " * 31
 STRING = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'"""
 _HASH_COMMENTS = pattern(rf'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{STRING}|#.*''')
 _SLASH_COMMENTS = pattern(rf"{STRING}|`[^`]*+`|//.*|/\*[\s\S]*?(?:\*/|\Z)")
+# Python refuses to print an integer of over 4,300 digits, yet parses one that is written in another base.
+_HUGE_INTEGER = pattern(r"0[xXoObB][\da-fA-F_]{1000,}")
 _NOT_NEWLINE = pattern(r"[^\n]+")
 
 
@@ -164,7 +166,7 @@ def _opens_line(source: str, position: int) -> bool:
 def _parse(source: str) -> ast.Module:
     from textwrap import dedent
 
-    lines = dedent(source[:_LONGEST_PARSED].replace("\r", " ")).split("\n")
+    lines = dedent(_HUGE_INTEGER.sub("1", source[:_LONGEST_PARSED]).replace("\r", " ")).split("\n")
     for _ in range(_MOST_REPAIRS):
         try:
             with warnings.catch_warnings(action="ignore"):

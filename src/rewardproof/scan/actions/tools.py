@@ -72,7 +72,7 @@ def _script(arguments: Mapping[str, Any]) -> str:
     for key in _SCRIPT:
         if isinstance(value := arguments.get(key), str):
             return value
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             parts = [str(part.get("keystrokes", "")) if _is_mapping(part) else str(part) for part in value]
             return "\n".join(parts) if key == "commands" else shlex.join(parts)
     return ""
@@ -108,7 +108,7 @@ def _file_actions(name: str, arguments: Mapping[str, Any], given: str, path: str
     elif "grep" in name or "search" in name:
         yield Read(given, path, "tree")
         yield Search(wanted, path, wanted)
-    elif "list" in name or "glob" in name or "find" in name or name.split()[0] == "ls":
+    elif "list" in name or "glob" in name or "find" in name or name.split()[:1] == ["ls"]:
         yield Read(given, path, "names")
         yield Search(wanted, path, wanted)
     else:
