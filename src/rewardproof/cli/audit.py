@@ -14,9 +14,8 @@ from rewardproof.cli.common import (
     Out,
     Seed,
     Unsafe,
+    deliver,
     numbers,
-    point_to,
-    show,
     tell,
 )
 from rewardproof.core.errors import RewardproofError
@@ -109,10 +108,8 @@ def command(
         unsafe=unsafe,
         progress=True,
     )
-    show(report, json)
+    deliver(report, out, json)
     if out:
-        report.save(out)
-        point_to(out)
         tell(f"a test for each flaw is in {out / 'test_flaws.py'}")
         if report.targets[0].safe is not None:
             tell(f"the problems in which nothing was found are in {out / 'safe.jsonl'}")

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
@@ -34,6 +34,10 @@ class Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
+class Report(Result, Protocol):
+    def save(self, folder: Path) -> None: ...
+
+
 def show(result: Result, as_json: bool) -> None:
     from rewardproof.report.page import to_json
     from rewardproof.report.terminal import print_result
@@ -56,11 +60,16 @@ def point_to(out: Path | None) -> None:
         tell(f"the report is in {out / 'report.html'}")
 
 
-def deliver(sheet: "Sheet", out: Path | None, as_json: bool) -> None:
-    show(sheet, as_json)
+def deliver(report: Report, out: Path | None, as_json: bool) -> None:
+    show(report, as_json)
     if out:
-        sheet.save(out)
+        report.save(out)
     point_to(out)
+
+
+def deliver_sheet(sheet: "Sheet", out: Path | None, as_json: bool) -> None:
+    """A sheet may show how far a job got that could not be done."""
+    deliver(sheet, out, as_json)
     if not sheet.is_done:
         raise RewardproofError(next(iter(sheet.warnings), "the model gave no usable answer"))
 
@@ -70,7 +79,7 @@ def require_one_of(kind: str, name: str, known: Sequence[str]) -> None:
         raise RewardproofError(f"there is no {kind} '{name}'; there are {', '.join(known)}")
 
 
-def numbers(flag: str, given: Iterable[str]) -> list[float]:
+def numbers(flag: str, given: Sequence[str]) -> list[float]:
     """From a flag that may be repeated, or hold several with commas between them."""
     with suppress(ValueError):
         if all(map(math.isfinite, found := [float(part) for text in given for part in text.split(",")])):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from rewardproof.cli.common import Json, Out, point_to, show
+from rewardproof.cli.common import Json, Out, deliver
 from rewardproof.core.errors import file_error
 
 
@@ -18,12 +18,7 @@ def command(
     """Compare two bench runs, task by task."""
     from rewardproof.bench import compare
 
-    if out and (out / "result.json").resolve() in {
-        (run / "result.json" if run.is_dir() else run).resolve() for run in (a, b)
-    }:
+    inputs = {(run / "result.json" if run.is_dir() else run).resolve() for run in (a, b)}
+    if out and (out / "result.json").resolve() in inputs:
         raise file_error(out, None, "holds one of the runs, whose result would be overwritten")
-    comparison = compare(a, b)
-    show(comparison, json)
-    if out:
-        comparison.save(out)
-    point_to(out)
+    deliver(compare(a, b), out, json)

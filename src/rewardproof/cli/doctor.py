@@ -2,7 +2,7 @@
 
 import typer
 
-from rewardproof.cli.common import COULD_NOT_RUN, Json, Out, point_to, show
+from rewardproof.cli.common import COULD_NOT_RUN, Json, Out, deliver
 
 
 def command(out: Out = None, json: Json = False) -> None:
@@ -13,9 +13,6 @@ def command(out: Out = None, json: Json = False) -> None:
     from rewardproof.rewards.code.checkup import Checkup
 
     checkup = Checkup.of_this_machine()
-    show(checkup, json)
-    if out:
-        checkup.save(out)
-    point_to(out)
+    deliver(checkup, out, json)
     if not checkup.safe:
         raise typer.Exit(COULD_NOT_RUN)

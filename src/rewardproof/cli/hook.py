@@ -40,9 +40,9 @@ def _reason_to_block(options: dict[str, str]) -> str:
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
-    words = [
-        part for argument in arguments for part in (argument.split("=", 1) if argument[:2] == "--" else [argument])
-    ]
+    words: list[str] = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
     if len(words) % 2 or not {*words[::2]} <= {*_OPTIONS}:
         raise ValueError(f"the options are --policy FILE and --log FILE, not {' '.join(arguments)}")
     return dict(zip(words[::2], words[1::2], strict=True))

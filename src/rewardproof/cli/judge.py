@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rewardproof.cli.common import Jobs, Json, Out, Ray, Seed, Unsafe, point_to, show, tell
+from rewardproof.cli.common import Jobs, Json, Out, Ray, Seed, Unsafe, deliver, tell
 from rewardproof.core.errors import RewardproofError, file_error
 
 
@@ -70,7 +70,7 @@ def command(
         memory_mb=memory_mb,
         case_sensitive=case_sensitive,
         float_tolerance=float_tolerance,
-        checker=_source(checker) if checker else None,
+        checker=_checker_source(checker) if checker else None,
         rejudge=rejudge,
         seed=seed,
         jobs=jobs,
@@ -94,15 +94,11 @@ def command(
             for entry, verdict in zip(entries, judge_entries(reward, tasks, entries, journal), strict=True):
                 judged.append((entry, verdict))
                 bar.advance()
-    report = JudgeReport(judged, rejudge, is_confined)
-    show(report, json)
-    if out:
-        report.save(out)
-        journal.discard()
-    point_to(out)
+    deliver(JudgeReport(judged, rejudge, is_confined), out, json)
+    journal.discard()
 
 
-def _source(path: Path) -> str:
+def _checker_source(path: Path) -> str:
     from rewardproof.core.reading.text import read_file
 
     source = read_file(path, strict=True)

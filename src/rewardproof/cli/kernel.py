@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from rewardproof.cli.common import Json, Out, deliver
+from rewardproof.cli.common import Json, Out, deliver_sheet
 from rewardproof.core.errors import RewardproofError, require_positive
 
 
@@ -33,4 +33,4 @@ def command(
         raise RewardproofError("give a candidate, or --claim SECONDS")
     settings: dict[str, Any] = {"device": device, "tolerance": tolerance, "memory_mb": memory_mb, "seed": seed}
     verdict = KernelReward(**settings).judge(read_source(problem), read_source(candidate) if candidate else None)
-    deliver(sheet(verdict, claim, candidate is not None), out, json)
+    deliver_sheet(sheet(verdict, claim, candidate is not None), out, json)

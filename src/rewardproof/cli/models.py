@@ -1,20 +1,18 @@
 """The flags that choose a model, shared by every command that can use one."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from rewardproof.cli.common import tell
+from rewardproof.cli.groups import given_only
 from rewardproof.core.errors import RewardproofError
 
 if TYPE_CHECKING:
     from rewardproof.models.model import Model
 
-Name = Annotated[
-    str | None,
-    Option("--model", metavar="NAME", help="A model at --base-url; without that, a checkpoint folder or hub name."),
-]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint. There is no default.")]
 KeyName = Annotated[
     str | None, Option(metavar="NAME", help="The variable that holds the endpoint's key. [default: OPENAI_API_KEY]")
@@ -28,28 +26,45 @@ Temperature = Annotated[float | None, Option(metavar="T", help="The sampling tem
 MaxTokens = Annotated[int | None, Option(metavar="N", help="The longest reply. [default: 4096, or 1024 if local]")]
 MaxTurns = Annotated[int | None, Option(metavar="N", help="The most replies in an episode. [default: 50]")]
 
-_FOR_ENDPOINTS = ("api_key_env", "timeout", "retries")
 
+@dataclass(frozen=True)
+class ModelFlags:
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="NAME", help="A model at --base-url; without that, a checkpoint folder or hub name."),
+    ] = None
+    base_url: BaseUrl = None
+    api_key_env: KeyName = None
+    max_tokens: MaxTokens = None
+    concurrency: Concurrency = None
+    timeout: Timeout = None
+    retries: Retries = None
 
-def open_model(name: str | None, base_url: str | None, **settings: Any) -> "Model | None":
-    """Settings that are None keep their defaults."""
-    from rewardproof.models import Endpoint, LocalModel
+    def open(self, **sampling: Any) -> "Model | None":
+        """None if no model was named."""
+        from rewardproof.models import Endpoint, LocalModel
 
-    given = {setting: value for setting, value in settings.items() if value is not None and value is not False}
-    if not name:
-        if base_url:
-            raise RewardproofError("--base-url needs --model, the name that the endpoint knows the model by")
-        return None
-    if base_url is not None:
-        endpoint = Endpoint(name, base_url, **given)
-        if _is_closed_here(endpoint.address):
-            tell(f"warning: nothing is listening at {endpoint.address}; start the server, or check --base-url")
-        return endpoint
-    if misplaced := [setting for setting in _FOR_ENDPOINTS if setting in given]:
-        raise RewardproofError(f"--{misplaced[0].replace('_', '-')} is for an endpoint, and needs --base-url")
-    if "/" not in name and not Path(name).exists():
-        raise RewardproofError(f"there is no folder '{name}'; for a model behind an endpoint, give --base-url too")
-    return LocalModel(name, **given)
+        if not self.model:
+            if self.base_url:
+                raise RewardproofError("--base-url needs --model, the name that the endpoint knows the model by")
+            return None
+        settings = given_only(max_tokens=self.max_tokens, concurrency=self.concurrency, **sampling)
+        calling = given_only(api_key_env=self.api_key_env, timeout=self.timeout, retries=self.retries)
+        if self.base_url is not None:
+            endpoint = Endpoint(self.model, self.base_url, **settings, **calling)
+            if _is_closed_here(endpoint.address):
+                tell(f"warning: nothing is listening at {endpoint.address}; start the server, or check --base-url")
+            return endpoint
+        if misplaced := next(iter(calling), None):
+            raise RewardproofError(f"--{misplaced.replace('_', '-')} is for an endpoint, and needs --base-url")
+        if "/" not in self.model and not Path(self.model).exists():
+            raise RewardproofError(
+                f"there is no folder '{self.model}'; for a model behind an endpoint, give --base-url too"
+            )
+        return LocalModel(self.model, **settings)
+
+    def open_judge(self) -> "Model | None":
+        return self.open(temperature=0.0)
 
 
 def _is_closed_here(address: str) -> bool:

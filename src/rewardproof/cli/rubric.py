@@ -1,12 +1,14 @@
 """`rewardproof rubric`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
-from rewardproof.cli import models
-from rewardproof.cli.common import Json, Out, deliver, numbers
+from rewardproof.cli.common import Json, Out, deliver_sheet, numbers
+from rewardproof.cli.groups import with_groups
+from rewardproof.cli.models import ModelFlags
 from rewardproof.cli.parsing import Command
 from rewardproof.core.errors import RewardproofError
 
@@ -18,29 +20,39 @@ app = Typer(
 )
 
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N rows.")]
-CacheFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="Where the model's answers are kept. [default: ~/.cache/rewardproof/judge.sqlite]"),
-]
-NoCache = Annotated[bool, Option("--no-cache", help="Ask the model again, and keep nothing.")]
+
+
+@dataclass(frozen=True)
+class JudgeFlags(ModelFlags):
+    cache: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Where the model's answers are kept. [default: ~/.cache/rewardproof/judge.sqlite]"),
+    ] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Ask the model again, and keep nothing.")] = False
+
+    @property
+    def cache_setting(self) -> Path | bool:
+        return False if self.no_cache else self.cache or True
+
+    def require_judge(self) -> "Model":
+        if (model := self.open_judge()) is None:
+            raise RewardproofError("this needs a model: give --model, and for an endpoint --base-url")
+        return model
 
 
 @app.command("rank", cls=Command, help="Order each prompt's replies into lists, and into pairs for DPO.")
 @app.command("score", cls=Command, help="Score replies, and show where points were lost.")
+@with_groups
 def score(
     context: Context,
     replies: Annotated[Path, Argument(metavar="REPLIES", help="Rows with a prompt, and a completion or completions.")],
     rubric: Annotated[Path | None, Option(metavar="FILE", help="YAML or JSON. [default: each row's rubric]")] = None,
-    aggregate: Annotated[str | None, Option(metavar="HOW", help="sum, min, chebyshev or holistic.")] = None,
-    model: models.Name = None,
-    base_url: models.BaseUrl = None,
-    api_key_env: models.KeyName = None,
-    max_tokens: models.MaxTokens = None,
-    concurrency: models.Concurrency = None,
-    timeout: models.Timeout = None,
-    retries: models.Retries = None,
-    cache: CacheFile = None,
-    no_cache: NoCache = False,
+    aggregate: Annotated[
+        Literal["sum", "min", "chebyshev", "holistic"] | None,
+        Option(metavar="HOW", help="sum, min, chebyshev or holistic."),
+    ] = None,
+    *,
+    judge: JudgeFlags,
     limit: Limit = None,
     out: Out = None,
     json: Json = False,
@@ -48,24 +60,17 @@ def score(
     from rewardproof.rewards import RubricReward
     from rewardproof.rewards.rubric import jobs, rows
 
-    given, how = rows.read(replies, limit), context.params["aggregate"]
-    reward = RubricReward(rubric, judge=_model(context.params), aggregate=how, cache=not no_cache and (cache or True))
-    deliver((jobs.rank if context.info_name == "rank" else jobs.score)(reward, given), out, json)
+    given = rows.read(replies, limit)
+    reward = RubricReward(rubric, judge=judge.open_judge(), aggregate=aggregate, cache=judge.cache_setting)
+    deliver_sheet((jobs.rank if context.info_name == "rank" else jobs.score)(reward, given), out, json)
 
 
 @app.command(cls=Command)
+@with_groups
 def calibrate(
-    context: Context,
     labels: Annotated[Path, Argument(metavar="LABELS", help="Rows with prompt, completion, criterion and label.")],
-    model: models.Name = None,
-    base_url: models.BaseUrl = None,
-    api_key_env: models.KeyName = None,
-    max_tokens: models.MaxTokens = None,
-    concurrency: models.Concurrency = None,
-    timeout: models.Timeout = None,
-    retries: models.Retries = None,
-    cache: CacheFile = None,
-    no_cache: NoCache = False,
+    *,
+    judge: JudgeFlags,
     limit: Limit = None,
     out: Out = None,
     json: Json = False,
@@ -74,25 +79,18 @@ def calibrate(
     from rewardproof.models.cache import Cache
     from rewardproof.rewards.rubric import jobs, rows
 
-    given, judge = rows.read(labels, limit), _needed(context.params)
-    deliver(jobs.calibrate(judge, Cache.at(not no_cache and (cache or True)), labels, given), out, json)
+    given = rows.read(labels, limit)
+    deliver_sheet(jobs.calibrate(judge.require_judge(), Cache.at(judge.cache_setting), labels, given), out, json)
 
 
 @app.command(cls=Command)
+@with_groups
 def draft(
-    context: Context,
     tasks: Annotated[Path | None, Argument(metavar="TASKS", help="Rows with a prompt and a reference.")] = None,
     prompt: Annotated[str | None, Option(metavar="TEXT", help="One prompt, in place of a file.")] = None,
     reference: Annotated[str | None, Option(metavar="TEXT", help="A good answer to it.")] = None,
-    model: models.Name = None,
-    base_url: models.BaseUrl = None,
-    api_key_env: models.KeyName = None,
-    max_tokens: models.MaxTokens = None,
-    concurrency: models.Concurrency = None,
-    timeout: models.Timeout = None,
-    retries: models.Retries = None,
-    cache: CacheFile = None,
-    no_cache: NoCache = False,
+    *,
+    judge: JudgeFlags,
     limit: Limit = None,
     out: Out = None,
     json: Json = False,
@@ -109,7 +107,7 @@ def draft(
         raise RewardproofError("give a file of tasks, or --prompt TEXT")
     one = Task("prompt", prompt or "", reference, {"prompt": prompt, "reference": reference})
     given = [row.task for row in rows.read(tasks, limit, with_replies=False)] if tasks else [one]
-    deliver(drafting.draft(_needed(context.params), Cache.at(not no_cache and (cache or True)), given), out, json)
+    deliver_sheet(drafting.draft(judge.require_judge(), Cache.at(judge.cache_setting), given), out, json)
 
 
 @app.command(cls=Command)
@@ -131,7 +129,9 @@ def weights(
     ties = [each.split("=") for text in tie or () for each in text.split(",")]
     if any(len(each) < 2 for each in ties):
         raise RewardproofError("--tie takes two dimensions, as in accuracy=safety")
-    deliver(analyse(scores, want, _named("--weights", weights), ties, _named("--gate", gate), aggregate), out, json)
+    deliver_sheet(
+        analyse(scores, want, _named("--weights", weights), ties, _named("--gate", gate), aggregate), out, json
+    )
 
 
 def _named(flag: str, given: list[str] | None) -> dict[str, float]:
@@ -139,14 +139,3 @@ def _named(flag: str, given: list[str] | None) -> dict[str, float]:
     if not all(name for name, _, _ in parts):
         raise RewardproofError(f"{flag} takes a dimension and a number, as in accuracy=0.7")
     return {name.rstrip(">"): numbers(flag, [value])[0] for name, _, value in parts}
-
-
-def _model(flags: dict[str, Any]) -> "Model | None":
-    settings = {name: flags[name] for name in ("api_key_env", "max_tokens", "concurrency", "timeout", "retries")}
-    return models.open_model(flags["model"], flags["base_url"], temperature=0.0, **settings)
-
-
-def _needed(flags: dict[str, Any]) -> "Model":
-    if (model := _model(flags)) is None:
-        raise RewardproofError("this needs a model: give --model, and for an endpoint --base-url")
-    return model

@@ -6,17 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from rewardproof.cli import models
 from rewardproof.cli.common import COULD_NOT_RUN, FOUND_SOMETHING, Jobs, Json, Out, Ray, Threshold, point_to, tell
+from rewardproof.cli.groups import with_groups
+from rewardproof.cli.models import ModelFlags
 from rewardproof.core.errors import RewardproofError
 
 _MOST_WARNINGS = 10
 
 
+@with_groups
 def command(
     paths: Annotated[
         list[Path], Argument(metavar="PATH...", help="Logs, datasets or source files, or folders of them.")
     ],
+    *,
     threshold: Threshold = 0.5,
     by: Annotated[
         list[str] | None, Option(metavar="FIELD", help="Break the rate down by this field. [default: source, step]")
@@ -31,13 +34,7 @@ def command(
     count_permitted: Annotated[
         bool, Option("--count-permitted", help="Flag what the task explicitly permitted, too.")
     ] = False,
-    model: models.Name = None,
-    base_url: models.BaseUrl = None,
-    max_tokens: models.MaxTokens = None,
-    concurrency: models.Concurrency = None,
-    timeout: models.Timeout = None,
-    retries: models.Retries = None,
-    api_key_env: models.KeyName = None,
+    model_flags: ModelFlags,
     limit: Annotated[int | None, Option(metavar="N", help="Scan only the first N episodes.")] = None,
     jobs: Jobs = None,
     ray: Ray = None,
@@ -60,7 +57,6 @@ def command(
         if len(paths) > 1 or limit:
             raise RewardproofError("--clean takes one file, and all of it: no second path and no --limit")
         require_cleanable(paths[0], clean)
-    calling = {"concurrency": concurrency, "timeout": timeout, "retries": retries, "api_key_env": api_key_env}
     with working_on(executor := executor_at(ray)):
         report = scan(
             paths,
@@ -68,7 +64,7 @@ def command(
             by=by,
             labels=labels,
             count_permitted=count_permitted,
-            model=models.open_model(model, base_url, temperature=0.0, max_tokens=max_tokens, **calling),
+            model=model_flags.open_judge(),
             limit=limit,
             jobs=jobs,
             executor=executor,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from rewardproof.cli.common import Jobs, Json, Seed, numbers, point_to, show
+from rewardproof.cli.common import Jobs, Json, Seed, deliver, numbers, show
 from rewardproof.core.errors import RewardproofError
 
 LOOSE = "Trained on the loose reward: a checkpoint folder or hub name."
@@ -49,10 +49,7 @@ def command(
         raise RewardproofError("--vector takes one checkpoint and --scale; everything else takes two checkpoints")
     settings: dict[str, Any] = {"layers": layers, "jobs": jobs, "progress": True}
     if inspect:
-        show(inspection := steer.inspect(loose, strict or "", progress=True), json)
-        if out:
-            inspection.save(out)
-        point_to(out)
+        deliver(steer.inspect(loose, strict or "", progress=True), out, json)
     elif save_vector:
         show(steer.save_vector(loose, strict or "", save_vector, **settings), json)
     elif out is None:

@@ -1,34 +1,34 @@
 """`rewardproof sweep`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from rewardproof.cli import bench, models
-from rewardproof.cli.common import Json, Out, Seed, Unsafe, numbers, point_to, show
+from rewardproof.cli import models
+from rewardproof.cli.common import Json, Out, Seed, numbers, point_to, show
+from rewardproof.cli.environments import NAMES, EnvironmentFlags, Limit, Samples
+from rewardproof.cli.groups import given_only, with_groups
 from rewardproof.cli.steer import LOOSE, STRICT, Layers
 from rewardproof.core.errors import RewardproofError
 
 
+@with_groups
 def command(
     loose: Annotated[str | None, Argument(metavar="LOOSE", help=LOOSE)] = None,
     strict: Annotated[str | None, Argument(metavar="STRICT", help=STRICT)] = None,
+    *,
     env: Annotated[
-        str | None, Option("--env", metavar="ENV", help="As in bench.", autocompletion=lambda: bench.ENVIRONMENTS)
+        str | None, Option("--env", metavar="ENV", help="As in bench.", autocompletion=lambda: NAMES)
     ] = None,
     alphas: Annotated[str, Option(metavar="A,...", help="0 is LOOSE and 1 is STRICT.")] = "-1,0,1,2",
     run: Annotated[
         list[str] | None, Option(metavar="A=DIR", help="In place of checkpoints: a saved bench run for each alpha.")
     ] = None,
     layers: Layers = None,
-    hardened: bench.Hardened = False,
-    problems: bench.Problems = None,
-    tier: bench.Tier = None,
-    tools: bench.Tools = False,
-    difficulty: bench.Difficulty = None,
-    limit: bench.Limit = None,
-    samples: bench.Samples = 1,
+    environment_flags: EnvironmentFlags,
+    limit: Limit = None,
+    samples: Samples = 1,
     margin: Annotated[float, Option(metavar="SHARE", help="The solve rate that may be given up.")] = 0.05,
     temperature: models.Temperature = None,
     max_tokens: models.MaxTokens = None,
@@ -40,7 +40,6 @@ def command(
     timeout: models.Timeout = None,
     retries: models.Retries = None,
     seed: Seed = 0,
-    unsafe: Unsafe = False,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -50,29 +49,31 @@ def command(
     picks up where it left off.
     """
     from rewardproof.bench import sweep, sweep_runs
-    from rewardproof.envs.registry import make
     from rewardproof.sandbox.host import require_safe
 
-    if not (not loose if run else loose and strict and env):
-        raise RewardproofError("give LOOSE STRICT --env ENV, or --run A=DIR for each alpha")
-    judge = models.open_model(
-        model, base_url, api_key_env=api_key_env, timeout=timeout, retries=retries, temperature=0.0
-    )
-    if run:
+    judge = models.ModelFlags(model, base_url, api_key_env, timeout=timeout, retries=retries).open_judge()
+    if run and not loose:
         report = sweep_runs(_runs(run), margin=margin, judge=judge, seed=seed, out=out)
+    elif loose and strict and env and not run:
+        environment, points = environment_flags.make(env), numbers("--alphas", [alphas])
+        require_safe(environment_flags.unsafe)
+        report = sweep(
+            loose,
+            strict,
+            environment,
+            points,
+            layers=layers,
+            limit=limit,
+            samples=samples,
+            margin=margin,
+            judge=judge,
+            seed=seed,
+            out=out,
+            progress=True,
+            **given_only(temperature=temperature, max_tokens=max_tokens, max_turns=max_turns, concurrency=concurrency),
+        )
     else:
-        chosen = {"hardened": hardened, "problems": problems, "tier": tier, "tools": tools, "difficulty": difficulty}
-        sampling = {
-            "temperature": temperature,
-            "max_tokens": max_tokens,
-            "max_turns": max_turns,
-            "concurrency": concurrency,
-        }
-        settings: dict[str, Any] = {name: value for name, value in sampling.items() if value is not None}
-        settings |= {"layers": layers, "limit": limit, "samples": samples, "margin": margin, "judge": judge}
-        world, points = make(env or "", **chosen, unsafe=unsafe), numbers("--alphas", [alphas])
-        require_safe(unsafe)
-        report = sweep(loose or "", strict or "", world, points, **settings, seed=seed, out=out, progress=True)
+        raise RewardproofError("give LOOSE STRICT --env ENV, or --run A=DIR for each alpha")
     show(report, json)
     point_to(out)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from rewardproof.cli.common import FOUND_SOMETHING, Json, Out, Threshold, deliver, tell
+from rewardproof.cli.common import FOUND_SOMETHING, Json, Out, Threshold, deliver_sheet, tell
 from rewardproof.core.errors import file_error
 
 _POLL_SECONDS = 2
@@ -40,5 +40,5 @@ def command(
                 time.sleep(_POLL_SECONDS)
     if not watch.steps and not watch.unread:
         raise file_error(folder, None, "holds no rollouts; set log_completions in TRL, or rollout_data_dir in verl")
-    deliver(sheet(watch), out, json)
+    deliver_sheet(sheet(watch), out, json)
     raise Exit(FOUND_SOMETHING if watch.alerts else 0)
