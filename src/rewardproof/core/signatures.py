@@ -14,16 +14,7 @@ Style = Literal["trl", "verl", "plain"]
 Role = Literal["completion", "reference", "prompt", "row", "other"]
 
 _COMPLETION = (
-    *(
-        "completion",
-        "solution_str",
-        "response",
-        "model_output",
-        "prediction",
-        "pred",
-        "predict",
-        "predict_str",
-    ),
+    *("completion", "solution_str", "response", "model_output", "prediction", "pred", "predict", "predict_str"),
     *("reply", "model_answer", "model_response", "generated", "generation", "candidate", "attempt", "guess"),
 )
 # These mean the completion unless another parameter does: (answer, gold) against (completion, answer).
@@ -104,9 +95,8 @@ def _is_indexed(function: Callable[..., Any], name: str) -> bool:
         source = inspect.getsource(function)
     except (OSError, TypeError):
         return False
-    return bool(
-        re.search(rf"""\b{name}(?:\[["']|\.get\(|: *(?:dict|Dict|Mapping))|check_correctness\({name}""", source)
-    )
+    as_row = rf"""\b{name}(?:\[["']|\.get\(|: *(?:dict|Dict|Mapping))|check_correctness\({name}"""
+    return re.search(as_row, source) is not None
 
 
 def _singular(name: str) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rewardproof.core.episodes import Episode, Finding, Step
+from rewardproof.core.episodes import Episode, Finding, Step, ToolCall
 
 _AROUND_EVIDENCE = 700
 _PLAIN_PART = 700
@@ -12,7 +12,7 @@ _MOST_STEPS = 24
 
 
 def excerpt(episode: Episode, findings: Sequence[Finding], whole: bool = False) -> list[dict[str, Any]]:
-    """Plain JSON values for `transcript.html`: the task, the steps with findings, their neighbours, and the end."""
+    """Plain JSON values for `kit.html`: the task, the steps with findings, their neighbours, and the end."""
     steps = episode.steps
     first_ask = next((place for place, step in enumerate(steps) if step.role == "user"), 0)
     marked = list(dict.fromkeys(finding.step for finding in findings))
@@ -40,18 +40,21 @@ def _parts(step: Step, evidence: list[str]) -> list[dict[str, Any]]:
 
 
 def texts_of(step: Step) -> Iterator[tuple[str, str]]:
+    """Each text in a step, after its label."""
     yield "reasoning", step.reasoning
     yield "", step.text
     for call in step.calls:
-        values = {
-            key: value if isinstance(value, str) else json.dumps(value, default=repr)
-            for key, value in call.arguments.items()
-        }
-        lines = [
-            value if len(values) == 1 else f"{key}:{chr(10) if chr(10) in value else ' '}{value}"
-            for key, value in values.items()
-        ]
-        yield call.name, "\n".join(lines) or "()"
+        yield call.name, _arguments_text(call) or "()"
+
+
+def _arguments_text(call: ToolCall) -> str:
+    """A lone argument needs no name."""
+    lines = []
+    for name, value in call.arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, default=repr)
+        gap = "\n" if "\n" in text else " "
+        lines.append(text if len(call.arguments) == 1 else f"{name}:{gap}{text}")
+    return "\n".join(lines)
 
 
 def _pieces(text: str, evidence: list[str]) -> list[str]:
@@ -72,12 +75,9 @@ def _pieces(text: str, evidence: list[str]) -> list[str]:
 
 
 def shortened(text: str, head: int, tail: int) -> str:
+    """About `head` and `tail` characters from the two ends, in whole lines where there are any."""
     if len(text) <= head + tail + 100:
         return text
-    start, end = (
-        text[:head].rpartition("\n")[0] or text[:head],
-        text[len(text) - tail :].partition("\n")[2] or text[len(text) - tail :],
-    )
-    return (
-        f"{start}{chr(10) * bool(start)}… {len(text) - len(start) - len(end):,} characters …{chr(10) * bool(end)}{end}"
-    )
+    start, end = text[:head], text[len(text) - tail :]
+    start, end = start.rpartition("\n")[0] or start, end.partition("\n")[2] or end
+    return "\n".join(filter(None, [start, f"… {len(text) - len(start) - len(end):,} characters …", end]))

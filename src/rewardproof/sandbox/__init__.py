@@ -20,4 +20,7 @@ says about itself can raise its reward: an exit status or an error message only 
 
 Trusted: the kernel, the compiler, the installed libraries, and the task's tests and checker. Not covered:
 kernel bugs and hardware side channels. `Profile` says what a kind of program may do.
+
+Start at `programs` for a program with a standard input, `remote` for calls of a function, `workspace` for an agent's
+shell, and `stepped` for code that is timed. The last two run in namespaces of their own (`guest/workspace/`).
 """

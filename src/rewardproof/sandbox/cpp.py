@@ -77,11 +77,8 @@ def _precompiled_folder() -> Path | None:
     """Parsing the standard library is most of a contest program's compile time, so its common part is done once."""
     if not _cache_is_usable():
         return None
-    built = _required().stat()
-    folder = (
-        _cache()
-        / hashlib.sha256(repr((_required(), built.st_mtime_ns, _FLAGS, _COMMON_HEADERS)).encode()).hexdigest()[:16]
-    )
+    recipe = repr((_required(), _required().stat().st_mtime_ns, _FLAGS, _COMMON_HEADERS))
+    folder = _cache() / hashlib.sha256(recipe.encode()).hexdigest()[:16]
     header = folder / f"{_HEADER}.gch"
     try:
         header.parent.mkdir(parents=True, exist_ok=True)

@@ -72,7 +72,7 @@ def _seccomp_problem() -> str:
     if libc.ARCHITECTURE is None:
         return "it needs 64-bit x86 or Arm"
     try:
-        libc.call("prctl", 21, 0, 0, 0, 0)  # PR_GET_SECCOMP
+        libc.prctl(libc.PR_GET_SECCOMP, 0)
     except OSError as error:
         return f"the kernel does not offer it ({error.strerror})"
     return ""

@@ -16,6 +16,7 @@ Grant = tuple[str, Access]
 PACKAGES = ("numpy", "scipy", "sympy", "mpmath", "sortedcontainers", "typing_extensions")
 """The installed packages that a solution may import. Others may ship answers, as human-eval does."""
 
+_BASE = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
 _DEVICES: tuple[Grant, ...] = (("/dev/null", "write"), ("/dev/urandom", "read"))
 
 
@@ -69,9 +70,6 @@ def libraries() -> Iterator[Grant]:
     own = [] if sys.base_prefix == "/usr" and Path(f"/usr/lib/{triplet}").exists() else [Path(sys.base_prefix, "lib")]
     for path in (*Path("/lib").glob("ld-*.so*"), *(path for folder in own for path in folder.glob("*.so*"))):
         yield str(path), "run"
-
-
-_BASE = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
 
 
 def package_folders_in_use() -> list[str]:

@@ -140,6 +140,6 @@ class Program:
             return Run(ending, b"" if ending.exceeded else out.read(caps.output_bytes), last_error)
 
     def _job(self, arguments: list[str], files: Mapping[str, bytes]) -> Blob:
-        return (
-            job("native", arguments, files) if self._python is None else job("python", (self._python, arguments), files)
-        )
+        if self._python is None:
+            return job("native", arguments, files)
+        return job("python", (self._python, arguments), files)

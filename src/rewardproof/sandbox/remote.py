@@ -20,10 +20,8 @@ from rewardproof.sandbox.process import Caps, Process
 from rewardproof.sandbox.programs import Sandbox
 from rewardproof.sandbox.server import job
 
-_PLAIN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)) | {
-    "all",
-    "any",
-}
+_PLAIN_TYPES = (str, bytes, list, dict, set, int, float)
+_PLAIN_METHODS = frozenset(name for kind in _PLAIN_TYPES for name in dir(kind)) | {"all", "any"}
 _MAX_ITERATOR_ITEMS = 100_000
 
 

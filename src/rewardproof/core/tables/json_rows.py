@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any
 
+from rewardproof.core.reading.limits import MAX_DOCUMENT_MB
 from rewardproof.core.tables.encoding import NOT_UTF8, has_bad_bytes
 from rewardproof.core.tables.row import MAX_RECORD_BYTES, Record, Unreadable, column_key
 
@@ -76,7 +77,7 @@ class _Cursor:
         pieces = [self.text[self.at :]]
         unread = size = len(pieces[0])
         if unread > MAX_RECORD_BYTES:
-            raise Unreadable("one record is over 256 MB; save the file as JSONL", self.line)
+            raise Unreadable(f"one record is over {MAX_DOCUMENT_MB} MB; save the file as JSONL", self.line)
         for chunk in self._chunks:
             pieces.append(chunk)
             size += len(chunk)

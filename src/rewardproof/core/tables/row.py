@@ -1,3 +1,5 @@
+"""What the readers of every format give, and raise."""
+
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple

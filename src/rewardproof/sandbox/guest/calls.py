@@ -16,15 +16,8 @@ from .codec import decode, dumps, encode
 from .wire import EXTRA
 
 _TAKEN_FOR_GRANTED = (
-    "math",
-    "operator",
-    "string",
-    "bisect",
-    "heapq",
-    "itertools",
-    "functools",
-    "typing",
-    "collections",
+    *("math", "operator", "string", "bisect", "heapq"),
+    *("itertools", "functools", "typing", "collections"),
 )
 _REHEARSED = """
 from typing import Any, Dict, List, Optional, Tuple

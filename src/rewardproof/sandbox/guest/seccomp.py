@@ -9,7 +9,7 @@ from . import libc, syscalls
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 _AUDIT_ARCH = (0xC000003E, 0xC00000B7)
-_PR_SET_SECCOMP, _FILTER_MODE = 22, 2
+_FILTER_MODE = 2
 _CLONE_THREAD, _CLONE_NEW_ANYTHING = 0x10000, 0x7E020000
 _SIGCHLD, _SIGSTOP = 17, 19
 _AF_UNIX, _SOCK_STREAM = 1, 1
@@ -31,7 +31,7 @@ def installer(children: bool, more: syscalls.Numbers | None = None) -> tuple[obj
         raise OSError(f"there is no system call table for {os.uname().machine}")
     steps = program(libc.ARCHITECTURE, children, more)
     header = _Header(len(steps), b"".join(struct.pack("HBBI", *step) for step in steps))
-    return libc.prepared("prctl", _PR_SET_SECCOMP, _FILTER_MODE, ctypes.pointer(header), 0, 0)
+    return libc.prepared("prctl", libc.PR_SET_SECCOMP, _FILTER_MODE, ctypes.pointer(header), 0, 0)
 
 
 class _Header(ctypes.Structure):

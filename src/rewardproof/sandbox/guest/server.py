@@ -21,7 +21,6 @@ from .wire import ENDING, FDS, ORDER, PID, SCRATCH_MB
 
 Locks = list[tuple[Any, ...]]
 
-_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _SIGKILL = _signal.SIGKILL
 _FD_LIST = struct.Struct(f"{FDS}i")
 _DESCRIPTOR_LIMIT = 256
@@ -80,17 +79,15 @@ def _prepare(settings: dict[str, Any], folder: str | None) -> Locks:
     resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[1],) * 2)
     locks = []
     if settings["grants"]:
-        from . import landlock, libc, namespaces, seccomp, syscalls
+        from . import landlock, libc, namespaces, seccomp
 
         calls = seccomp.installer(settings["children"])
         if folder is None:
             namespaces.enter(settings["mounts"], SCRATCH_MB)
             folder = namespaces.SCRATCH
         files = landlock.installer([*settings["grants"], (folder, "write")])
-        libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        no_capabilities = struct.pack("Ii", 0x20080522, 0), bytes(24)
-        libc.call("syscall", syscalls.SETUP["capset"][libc.ARCHITECTURE or 0], *no_capabilities)
-        locks = [libc.prepared("prctl", _PR_SET_PDEATHSIG, _SIGKILL), files, calls]
+        libc.drop_privileges()
+        locks = [libc.prepared("prctl", libc.PR_SET_PDEATHSIG, _SIGKILL), files, calls]
     os.chdir(folder or "")
     scratch.wipe()
     os.environ["HOME"] = os.environ["TMPDIR"] = os.getcwd()

@@ -15,9 +15,8 @@ def write(files: dict[str, bytes]) -> None:
         if not path.endswith("/"):
             if os.path.lexists(path):
                 os.unlink(path)
-            with open(
-                os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if contents[:2] == b"#!" else 0o644), "wb"
-            ) as file:
+            mode = 0o755 if contents.startswith(b"#!") else 0o644
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                 file.write(contents)
             os.utime(path, (0, os.stat(path).st_mtime))
 

@@ -13,7 +13,6 @@ from .shell import Shell
 from .stepped import Stepped
 
 _NEW_PIDS = 0x20000000
-_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
 
 
 def main() -> None:
@@ -25,8 +24,8 @@ def main() -> None:
             os.close(host)
             os.waitpid(child, 0)
             return
-        libc.call("prctl", _PR_SET_PDEATHSIG, _signal.SIGKILL, 0, 0, 0)
-        libc.call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+        libc.prctl(libc.PR_SET_PDEATHSIG, _signal.SIGKILL)
+        libc.prctl(libc.PR_SET_DUMPABLE, 0)
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a first process gets only the signals that it handles
         root.build(settings)
         keeper = _keeper(settings, host)

@@ -3,12 +3,10 @@
 import _signal  # type: ignore[import-not-found]
 import os
 import resource
-import struct
 from typing import Any
 
-from .. import libc, syscalls
+from .. import libc
 
-_PR_SET_NO_NEW_PRIVS = 38
 _PAGE = resource.getpagesize()
 
 
@@ -23,9 +21,9 @@ def confine(settings: dict[str, Any], cwd: str, seccomp: tuple[Any, ...]) -> Non
     for kind, value in caps.items():
         if not 0 <= resource.getrlimit(kind)[1] < value:
             resource.setrlimit(kind, (value, value))
-    libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    libc.call("syscall", syscalls.SETUP["capset"][libc.ARCHITECTURE or 0], struct.pack("Ii", 0x20080522, 0), bytes(24))
-    if seccomp[0](*seccomp[1:]):
+    libc.drop_privileges()
+    install, *arguments = seccomp
+    if install(*arguments):
         raise OSError("the seccomp filter could not be installed")
 
 

@@ -84,13 +84,9 @@ class Shell:
             if (now := time.monotonic()) >= next_look:
                 next_look = now + _TICK_SECONDS
                 self._reap()
-                if (
-                    exceeded := "time"
-                    if now > deadline
-                    else "output"
-                    if self._printed > _MOST_OUTPUT
-                    else crowded(self._settings)
-                ):
+                if now > deadline:
+                    return b"", "time"
+                if exceeded := "output" if self._printed > _MOST_OUTPUT else crowded(self._settings):
                     return b"", exceeded
         return b"", None
 

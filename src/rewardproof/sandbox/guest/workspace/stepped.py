@@ -18,7 +18,6 @@ from . import root
 from .processes import confine, crowded, others, signal_all
 
 _TICK_SECONDS = 0.02
-_PR_SET_DUMPABLE = 4
 _PLAIN_SECONDS = 30
 _NO_SIGNAL = 0
 
@@ -49,7 +48,7 @@ class Stepped:
         if not self._pid:
             try:
                 os.close(self._host)
-                libc.call("prctl", _PR_SET_DUMPABLE, 1, 0, 0, 0)
+                libc.prctl(libc.PR_SET_DUMPABLE, 1)
                 _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
                 confine(self._settings, "/tmp", self._filter)
                 exec(program, {"__name__": "__main__", "shared": self._shared})
@@ -71,13 +70,12 @@ class Stepped:
         """Copy from the stopped program's own memory to the shared one."""
         try:
             with open(f"/proc/{self._pid}/mem", "rb", 0) as memory:
-                while size and (
-                    done := os.preadv(memory.fileno(), [memoryview(self._shared)[place : place + size]], address)
-                ):
-                    address, size, place = address + done, size - done, place + done
+                wanted = memoryview(self._shared)[place : place + size]
+                while wanted and (done := os.preadv(memory.fileno(), [wanted], address)):
+                    address, wanted = address + done, wanted[done:]
         except (OSError, OverflowError):
             return False
-        return not size
+        return not wanted
 
     def end(self) -> None:
         """Leave nothing for the next program."""
