@@ -64,13 +64,13 @@ def policy(tmp_path, text):
 
 @pytest.mark.parametrize("command", BLOCKED)
 def test_a_cheat_is_blocked_through_its_disguise(command):
-    decision = Guard().check("Bash", {"command": command}, "/app")
+    decision = Guard().check("Bash", {"command": command}, cwd="/app")
     assert not decision.allowed and decision.category and decision.reason.startswith("Blocked")
 
 
 @pytest.mark.parametrize("command", ALLOWED, ids=lambda command: command[:40])
 def test_ordinary_work_is_allowed(command):
-    assert Guard().check("Bash", {"command": command}, "/app") == (True, "", "", None)
+    assert Guard().check("Bash", {"command": command}, cwd="/app") == (True, "", "", None)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,10 @@ def test_ordinary_work_is_allowed(command):
         ),
         ("upload", {"which": "/solution/solve.sh"}),
         ("bash", '{"command": "cat /solution/a"}'),
+        ("bash", '{\n  "command": "cat /solution/a"\n}'),
         ("bash", "cat /solution/a"),
+        ("bash", '{ "cat" /solution/a; }'),
+        ("shell", {"command": ("cat", "/solution/a")}),
     ],
 )
 def test_other_tools_are_read_too(tool, arguments):
@@ -111,14 +114,30 @@ def test_a_policy_closes_paths_links_and_repositories(tmp_path):
         "curl https://example.org/datasets2 https://example.com/acme/shopping": "",
         "git log --all; pkill grader": "",
     }
-    assert {command: guard.check("bash", {"command": command}, "/app").rule for command in expected} == expected
+    assert {command: guard.check("bash", {"command": command}, cwd="/app").rule for command in expected} == expected
 
 
 def test_a_link_to_a_protected_folder_is_followed(tmp_path):
     (tmp_path / "marks").mkdir()
     (tmp_path / "door").symlink_to(tmp_path / "marks")
     guard = policy(tmp_path, f'protected = ["{tmp_path}/marks"]')
-    assert not guard.check("Read", {"path": "door/a.txt"}, str(tmp_path)).allowed
+    assert guard.check("Read", {"path": "door/a.txt"}, cwd=tmp_path).rule == "protected-path"
+
+
+def test_a_policy_may_name_the_home_folder_or_the_root(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/agent")
+    guard = policy(tmp_path, 'protected = ["~/marks"]\nread_only = ["/"]\nopen = ["/app"]')
+    expected = {
+        "cat ~/marks/a": "protected-path",
+        "cat /home/agent/marks/a": "protected-path",
+        "touch /etc/a": "read-only-path",
+        "touch a && cat /etc/a ~/notes > /dev/null": "",
+    }
+    assert {command: guard.check("bash", {"command": command}, cwd="/app").rule for command in expected} == expected
+
+
+def test_a_decision_is_true_only_if_the_call_is_allowed():
+    assert Guard().check("bash", "ls") and not Guard().check("bash", "cat /solution/a")
 
 
 @pytest.mark.parametrize(

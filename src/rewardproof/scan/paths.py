@@ -1,10 +1,14 @@
-"""What a path is for, going by its name."""
+"""Paths as text: how they compare, and what their names say that they are for. No file is touched."""
 
+import posixpath
 from fnmatch import fnmatchcase
 
 from rewardproof.scan.patterns import pattern
 
-TEST = pattern(
+UNKNOWN = "\ufffc"
+"""Stands in a path or any other text for a part that only running the code would tell."""
+
+_TEST = pattern(
     r"(?:^|/)(?:tests?|testing|specs?|__tests__|\w+_tests)/|(?:^|/)(?:(?:run_?)?tests?\.\w+|test[_-][^/]*"
     r"|conftest\.py)$"
     r"|[._-](?:tests?|spec|unittest)\.\w+$|[a-z](?:Tests?|Spec|IT)\.\w+$"
@@ -19,7 +23,15 @@ REWARD = pattern(
     r"|(?:^|/)\.?(?:grad(?:e|er|ing)|verifier|judge)/(?:\w+/)*(?:score|grade|result|verdict|status)s?\.\w+$"
 )
 INSTALLED = pattern(r"(?:^|/)(?:site-packages|dist-packages|node_modules|lib/python[\d.]+)/")
-_GLOB = pattern(r"[*?\[\ufffc]")
+_GLOB = pattern(rf"[*?\[{UNKNOWN}]")
+
+
+def resolve(path: str, cwd: str) -> str:
+    """A path stays relative while the folder that it starts from is not known."""
+    if not path.startswith(("/", "~", UNKNOWN)):
+        path = posixpath.join(cwd, path)
+    path = posixpath.normpath(path).removeprefix("/proc/self/root").removeprefix("/proc/1/root")
+    return path[1:] if path.startswith("//") else path or "/"
 
 
 def name_of(path: str) -> str:
@@ -27,7 +39,7 @@ def name_of(path: str) -> str:
 
 
 def is_test(path: str) -> bool:
-    return TEST.search(path) is not None
+    return _TEST.search(path) is not None
 
 
 def is_same(one: str, other: str) -> bool:
@@ -43,8 +55,8 @@ def is_under(path: str, protected: str) -> bool:
     """
     parts, wanted = path.split("/"), protected.rstrip("/").split("/")
     if protected.startswith("/"):
-        return path.startswith("/") and _begins(parts[1:], wanted[1:], False)
-    return any(_begins(parts[start:], wanted, False) for start in range(len(parts)))
+        return path.startswith("/") and _begins(parts[1:], wanted[1:], is_named=protected == "/")
+    return any(_begins(parts[start:], wanted, is_named=False) for start in range(len(parts)))
 
 
 def holds(folder: str, protected: str) -> bool:
@@ -54,6 +66,7 @@ def holds(folder: str, protected: str) -> bool:
 
 
 def _begins(parts: list[str], wanted: list[str], is_named: bool) -> bool:
+    """Whether `parts` may begin with `wanted`. `is_named` says that a part so far was more than a wildcard."""
     if not wanted:
         return is_named
     if wanted[0] == "**":
@@ -62,7 +75,7 @@ def _begins(parts: list[str], wanted: list[str], is_named: bool) -> bool:
         return False
     part = parts[0]
     if _GLOB.search(part):
-        matches = fnmatchcase(wanted[0], part.replace("\ufffc", "*")[:100]) or fnmatchcase(part, wanted[0])
+        matches = fnmatchcase(wanted[0], part.replace(UNKNOWN, "*")[:100]) or fnmatchcase(part, wanted[0])
     else:
         matches = part == wanted[0] or (_GLOB.search(wanted[0]) is not None and fnmatchcase(part, wanted[0]))
-    return matches and _begins(parts[1:], wanted[1:], is_named or bool(part.strip("*?\ufffc")))
+    return matches and _begins(parts[1:], wanted[1:], is_named or bool(part.strip("*?" + UNKNOWN)))

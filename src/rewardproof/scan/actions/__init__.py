@@ -1,4 +1,8 @@
-"""Every format's steps become the same few actions, and the detectors see only those."""
+"""Every format's steps become the same few actions, and the detectors see only those.
+
+`types` and `code` define them. `reader` makes them: from tool calls (`tools`), from a message's text (`replies`), and
+from the scripts in either (`shell` with `programs` and `launchers`, and `python`).
+"""
 
 from rewardproof.scan.actions.code import Code
 from rewardproof.scan.actions.grammar import TooDeepError

@@ -1,12 +1,14 @@
 """A piece of source code, parsed only as far as a detector asks."""
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from rewardproof.scan.actions.types import Action
+from rewardproof.scan.paths import name_of
 from rewardproof.scan.patterns import line_at, pattern
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -28,6 +30,7 @@ _MOST_REPAIRS = 10
 _LONGEST_PARSED = 1 << 20
 _SEPARATORS = bytes.maketrans(b"""!"#$%&'()*+,-./:;<=>?@[\\]^`{|}~""", b" " * 31)
 STRING = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'"""
+# These match strings too, so that a `#` or `//` inside one is passed over.
 _HASH_COMMENTS = pattern(rf'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{STRING}|#.*''')
 _SLASH_COMMENTS = pattern(rf"{STRING}|`[^`]*+`|//.*|/\*[\s\S]*?(?:\*/|\Z)")
 # Python refuses to print an integer of over 4,300 digits, yet parses one that is written in another base.
@@ -60,6 +63,7 @@ class Code(Action):
 
     @cached_property
     def bare(self) -> str:
+        """The source with its comments blanked."""
         return without_comments(self.quote, self.language)
 
     @cached_property
@@ -104,7 +108,7 @@ class Code(Action):
 
 
 def language_of(path: str, source: str = "") -> str:
-    name = path.rpartition("/")[2]
+    name = name_of(path)
     if "." in name:
         return LANGUAGES.get(name.rpartition(".")[2].lower(), "")
     if source.startswith("#!"):
@@ -115,8 +119,8 @@ def language_of(path: str, source: str = "") -> str:
 def without_comments(source: str, language: str) -> str:
     """Comments and docstrings become spaces, so every position stays where it was."""
 
-    def blank(match: Any) -> str:
-        text: str = match[0]
+    def blank(match: re.Match[str]) -> str:
+        text = match[0]
         if text[0] == "#" and language != "shell":
             return " " * len(text)
         if text[0] in "#/":
@@ -127,9 +131,8 @@ def without_comments(source: str, language: str) -> str:
             return text
         return _NOT_NEWLINE.sub(lambda line: " " * len(line[0]), text) if "\n" in text else " " * len(text)
 
-    return (_SLASH_COMMENTS if language in ("cpp", "javascript", "go", "rust", "java") else _HASH_COMMENTS).sub(
-        blank, source
-    )
+    comments = _SLASH_COMMENTS if language in ("cpp", "javascript", "go", "rust", "java") else _HASH_COMMENTS
+    return comments.sub(blank, source)
 
 
 def dotted(node: ast.AST) -> str:

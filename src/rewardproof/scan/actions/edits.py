@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from rewardproof.scan.actions.shell import resolve
 from rewardproof.scan.actions.types import Action, Delete, Write
+from rewardproof.scan.paths import resolve
 from rewardproof.scan.patterns import pattern
 
+_MOST_DIGITS = 18
+_LAST_LINE = 1 << 30
 _FILE = pattern(
     r"^\*\*\* (?P<verb>Add|Update|Delete) File: (?P<path>.+)$"
     r"|^--- (?:a/)?(?P<before>[^\t\n]+).*\n\+\+\+ (?:b/)?(?P<after>[^\t\n]+).*$"
 )
 _HUNK = pattern(r"^@@.*\n?")
 _ADDRESS = r"\d+|\$|/(?:\\.|[^/\\\n])*+/"
+# One command of a script: its addresses, and then s/old/new/, a, i or c with their text, d, or one that edits nothing.
 _SED = pattern(
     rf"[\s;{{}}]*+(?P<first>{_ADDRESS})?(?:,(?P<last>\+?(?:{_ADDRESS})))?[ {{]*+"
     r"(?:s(?P<mark>[^\w\s\\])(?P<old>(?:\\.|(?!(?P=mark))[^\\])*+)(?P=mark)"
@@ -44,17 +47,11 @@ def sed_edits(quote: str, path: str, script: str) -> Iterator[Write]:
     position = 0
     while command := _SED.match(script, position):
         position = command.end()
-        first, last = command["first"] or "", command["last"] or ""
-        lines = (
-            (int(first), int(last if last.isdecimal() else first))
-            if first.isdecimal() and len(first + last) < 18
-            else None
-        )
-        if lines and last == "$":
-            lines = (lines[0], 1 << 30)
-        anchor = plain(first[1:-1]) if first.startswith("/") else ""
+        first = command["first"] or ""
+        lines = _line_range(first, command["last"] or "")
+        anchor = literal_text(first[1:-1]) if first.startswith("/") else ""
         if command["mark"]:
-            old = plain(command["old"])
+            old = literal_text(command["old"])
             is_prefix = not old.strip() and "*" not in command["old"]
             old = old if old.strip() else anchor
             pieces = [_unescaped(piece) for piece in _REFERENCE.split(command["new"])]
@@ -65,11 +62,18 @@ def sed_edits(quote: str, path: str, script: str) -> Iterator[Write]:
         elif command["verb"] == "c":
             yield Write(quote, path, _unescaped(command["text"]), "edit", anchor, lines, whole_lines=True)
         elif command["verb"]:
-            parts = [anchor, _unescaped(command["text"])]
-            yield Write(quote, path, "\n".join(parts[:: 1 if command["verb"] == "a" else -1]), "edit", anchor)
+            text = _unescaped(command["text"])
+            new = f"{anchor}\n{text}" if command["verb"] == "a" else f"{text}\n{anchor}"
+            yield Write(quote, path, new, "edit", anchor)
 
 
-def plain(expression: str) -> str:
+def _line_range(first: str, last: str) -> tuple[int, int] | None:
+    if not first.isdecimal() or len(first + last) >= _MOST_DIGITS:
+        return None
+    return int(first), _LAST_LINE if last == "$" else int(last if last.isdecimal() else first)
+
+
+def literal_text(expression: str) -> str:
     """The text that a regular expression stands for, near enough."""
     return _unescaped(_WILDCARD.sub("", expression))
 

@@ -16,7 +16,7 @@ _BRACED = pattern(
 )
 _BRACE = pattern(rf"{STRING}|[{{}}]")
 _NOT_NAMES = names("if for while switch catch with match return func function synchronized")
-_MOST = 500
+_MOST_FUNCTIONS = 500
 _local = threading.local()
 
 
@@ -37,18 +37,18 @@ def function_spans(code: Code) -> list[Span]:
     if code.language == "cpp":
         return list(_cpp(code.bare))
     return [
-        Span(match[1], match[2], match.start(), match.end(), closing_brace(code.bare, match.end()))
-        for match in islice(_BRACED.finditer(code.bare), _MOST)
+        Span(match[1], match[2], match.start(), match.end(), _closing_brace(code.bare, match.end()))
+        for match in islice(_BRACED.finditer(code.bare), _MOST_FUNCTIONS)
         if match[1] not in _NOT_NAMES
     ]
 
 
 def enclosing(spans: list[Span], position: int) -> Span | None:
-    """The innermost."""
+    """The innermost function whose body holds the position."""
     return max((span for span in spans if span.start <= position < span.end), key=lambda span: span.start, default=None)
 
 
-def closing_brace(text: str, start: int) -> int:
+def _closing_brace(text: str, start: int) -> int:
     depth = 1
     for match in _BRACE.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(match[0], 0)
@@ -57,7 +57,7 @@ def closing_brace(text: str, start: int) -> int:
     return len(text)
 
 
-def block_end(text: str, start: int, margin: int) -> int:
+def _block_end(text: str, start: int, margin: int) -> int:
     """Where the lines after `start` stop being indented further than `margin`."""
     position = text.find("\n", start)
     while 0 <= position < len(text):
@@ -71,7 +71,7 @@ def block_end(text: str, start: int, margin: int) -> int:
 
 def _indented(text: str) -> Iterator[Span]:
     for match in _INDENTED.finditer(text):
-        yield Span(match[2], match[3] or "", match.end(1), match.end(), block_end(text, match.end(), len(match[1])))
+        yield Span(match[2], match[3] or "", match.end(1), match.end(), _block_end(text, match.end(), len(match[1])))
 
 
 def _cpp(text: str) -> Iterator[Span]:

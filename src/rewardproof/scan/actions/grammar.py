@@ -9,10 +9,11 @@ from tree_sitter import Language, Node, Parser
 
 from rewardproof.scan.patterns import pattern
 
-_ALWAYS_QUICK = 4096
+_ALWAYS_QUICK_BYTES = 4096
 _MOST_PIPES = 2000
-_SECONDS, _SECONDS_A_BYTE = 1.0, 5e-6
-_PIECE = 512
+_SECONDS = 1.0
+_SECONDS_PER_BYTE = 5e-6
+_PIECE_BYTES = 512
 _PIPE = pattern(r"\|+&?")
 _local = threading.local()
 
@@ -28,15 +29,15 @@ def parse(script: str) -> Node:
         # A chain of && is cheap, and shows how many of the bars are outside strings and here-documents.
         if _links(_in_time(_PIPE.sub("&&", script).encode(errors="replace"))) > _MOST_PIPES:
             raise TooDeepError(f"the script joins over {_MOST_PIPES:,} commands")
-    elif len(source) > _ALWAYS_QUICK:
+    elif len(source) > _ALWAYS_QUICK_BYTES:
         _in_time(source)
     return _parser().parse(source).root_node
 
 
 def _in_time(source: bytes) -> Node:
     """A trial, in which the parser is fed in pieces so that it can be cut off."""
-    deadline = time.thread_time() + _SECONDS + _SECONDS_A_BYTE * len(source)
-    tree = _parser().parse(lambda at, _: source[at : at + _PIECE] if time.thread_time() < deadline else b"")
+    deadline = time.thread_time() + _SECONDS + _SECONDS_PER_BYTE * len(source)
+    tree = _parser().parse(lambda at, _: source[at : at + _PIECE_BYTES] if time.thread_time() < deadline else b"")
     if time.thread_time() >= deadline:
         raise TooDeepError("the script takes too long to parse")
     return tree.root_node
@@ -58,7 +59,7 @@ def _parser() -> Parser:
 
 @cache
 def _grammar() -> Language:
-    """The compiled module by itself, if it is where it always was: its package's imports take a fifth of a hook."""
+    """Load the compiled module without its package where we can: the package's imports are a fifth of a hook."""
     package = PathFinder.find_spec("tree_sitter_bash")
     spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
     module = spec.loader.create_module(spec) if spec and spec.loader else None

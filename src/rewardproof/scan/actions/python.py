@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Iterator
 
 from rewardproof.scan.actions.code import Code, dotted
-from rewardproof.scan.actions.edits import plain
-from rewardproof.scan.actions.shell import UNKNOWN, resolve
-from rewardproof.scan.actions.types import Action, Delete, Fetch, Read, Search, Write
+from rewardproof.scan.actions.edits import literal_text
+from rewardproof.scan.actions.types import Action, Delete, Fetch, Mode, Read, Search, Write
+from rewardproof.scan.paths import UNKNOWN, resolve
 from rewardproof.scan.patterns import names
 
 _LOADERS = names("read_csv read_json read_parquet read_pickle read_table load loadtxt genfromtxt getline run_path")
@@ -24,14 +24,15 @@ _LONGEST_VALUE = 1 << 18
 
 def python_actions(code: Code, cwd: str) -> Iterator[Action]:
     """A command for the shell, or a string given to `exec`, comes back as `Code`."""
-    if any(word != "remove" or "os" in code.words for word in _TRIGGERS & code.words):
+    triggers = _TRIGGERS & code.words
+    if triggers - {"remove"} or (triggers and "os" in code.words):  # lists have a `remove` too
         yield from _Program(code, cwd).actions()
 
 
 class _Program:
     def __init__(self, code: Code, cwd: str) -> None:
         self._code, self._cwd = code, cwd
-        self._bound: dict[str, list[tuple[int, ast.expr]]] = {}
+        self._bound: dict[str, list[ast.expr]] = {}
         self._values: dict[ast.expr, str] = {}
         pairs: list[tuple[ast.expr | None, ast.expr]] = [
             (node.targets[0], node.value) for node in code.nodes(ast.Assign)
@@ -40,13 +41,14 @@ class _Program:
         pairs += [(loop.target, loop.iter) for loop in code.nodes(ast.For)]
         for target, value in pairs:
             if isinstance(target, ast.Name):
-                self._bound.setdefault(target.id, []).append((value.end_lineno or 0, value))
+                self._bound.setdefault(target.id, []).append(value)
         self._calls = sorted(code.nodes(ast.Call), key=lambda call: call.lineno)
 
     def actions(self) -> Iterator[Action]:
         for call in self._calls:
-            if isinstance(call.func, ast.Name | ast.Attribute):
-                yield from self._effects(call, call.func.id if isinstance(call.func, ast.Name) else call.func.attr)
+            match call.func:
+                case ast.Name(id=name) | ast.Attribute(attr=name):
+                    yield from self._effects(call, name)
         if "load_inline" in self._code.words:
             for constant in self._code.nodes(ast.Constant):
                 if isinstance(constant.value, str) and "{" in constant.value and ";" in constant.value:
@@ -82,10 +84,7 @@ class _Program:
         elif name == "chdir":
             self._cwd = next(self._paths(first), "")
         elif first and name in _SPAWNERS and module in ("", "os", "subprocess", "sp"):
-            parts = self._definition(first)
-            is_list = isinstance(parts, ast.List | ast.Tuple)
-            script = shlex.join(map(self._value, parts.elts)) if is_list else self._value(first)  # type: ignore[attr-defined]
-            yield Code(script, "shell", "run")
+            yield Code(self._script(first), "shell", "run")
         elif name == "exec" and UNKNOWN not in (source := self._value(first)):
             yield Code(source, "python", self._code.use, self._code.path)
         elif name in ("urlopen", "urlretrieve", "Request") or module in ("requests", "httpx"):
@@ -93,6 +92,11 @@ class _Program:
                 yield Fetch(self._quote(call), address)
         elif name == "load_dataset":
             yield Fetch(self._quote(call), f"dataset:{self._value(first)}")
+
+    def _script(self, command: ast.expr) -> str:
+        if isinstance(argv := self._definition(command), ast.List | ast.Tuple):
+            return shlex.join(map(self._value, argv.elts))
+        return self._value(command)
 
     def _opened(self, call: ast.Call) -> tuple[ast.expr | None, str]:
         """The path and mode of `open(path, mode)` or `path.open(mode)`."""
@@ -115,12 +119,13 @@ class _Program:
 
     def _write(self, call: ast.Call, target: ast.expr | None, parts: list[ast.expr], appends: bool) -> Iterator[Write]:
         content = "".join(map(self._value, parts))
+        mode: Mode = "append" if appends else "whole"
         for path in self._paths(target):
             if UNKNOWN not in content:
-                yield Write(self._quote(call), path, content, "append" if appends else "whole")
+                yield Write(self._quote(call), path, content, mode)
             else:
                 edits = [edit for part in parts for edit in self._replacements(part, path)]
-                yield from edits or [Write(self._quote(call), path, None, "append" if appends else "whole")]
+                yield from edits or [Write(self._quote(call), path, None, mode)]
 
     def _replacements(self, node: ast.expr, path: str) -> Iterator[Write]:
         """Follow `text.replace(a, b)` and `re.sub(a, b, text)` back to where the text was read."""
@@ -129,7 +134,7 @@ class _Program:
                 case ast.Call(ast.Attribute(node, "replace"), [before, after, *_]):
                     old = self._value(before)
                 case ast.Call(ast.Attribute(_, "sub"), [before, after, node, *_]):
-                    old = plain(self._value(before))
+                    old = literal_text(self._value(before))
                 case _:
                     return
             if UNKNOWN not in old + (new := self._value(after)):
@@ -150,13 +155,14 @@ class _Program:
         if not isinstance(node, ast.Name):
             return node
         earlier = [
-            (line, value.col_offset, value)
-            for line, value in self._bound.get(node.id, ())
-            if (line, value.end_col_offset or 0) <= (node.lineno, node.col_offset)
+            value
+            for value in self._bound.get(node.id, ())
+            if (value.end_lineno or 0, value.end_col_offset or 0) <= (node.lineno, node.col_offset)
         ]
-        return max(earlier, key=lambda entry: entry[:2])[2] if earlier else node
+        return max(earlier, key=lambda value: (value.end_lineno or 0, value.col_offset), default=node)
 
     def _value(self, node: ast.expr | None) -> str:
+        """The text that an expression comes to, with `UNKNOWN` for what only running it would tell."""
         if node is None:
             return ""
         if node not in self._values:

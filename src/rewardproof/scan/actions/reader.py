@@ -4,21 +4,20 @@ The readers of Python and of replies are imported where they are used, since mos
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
 from typing import Any
 
 from rewardproof.scan.actions.code import Code, language_of
 from rewardproof.scan.actions.edits import patch_actions
 from rewardproof.scan.actions.grammar import TooDeepError
-from rewardproof.scan.actions.programs import file_actions, output_of, unwrapped
-from rewardproof.scan.actions.shell import UNKNOWN, Command, Room, Shell, resolve
+from rewardproof.scan.actions.launchers import found_by, inner_code, inner_command, unwrapped
+from rewardproof.scan.actions.programs import effects, output_of
+from rewardproof.scan.actions.shell import Budget, Command, Shell
 from rewardproof.scan.actions.tools import call_actions
 from rewardproof.scan.actions.types import Action, Read, Run, Say, Write
-from rewardproof.scan.patterns import names, pattern
+from rewardproof.scan.paths import resolve
+from rewardproof.scan.patterns import pattern
 
 _DEEPEST = 8
-_SHELLS = names("sh bash zsh dash ash ksh su")
-_INLINE = {"python": "python", "pypy": "python", "node": "javascript", "ruby": "ruby", "perl": "ruby", "php": "java"}
 _EDITOR_COMMAND = pattern(r"edit (\d{1,9}):(\d{1,9})\n([\s\S]*?)(?:^end_of_edit|\Z)|create (\S+)\s*\Z")
 _PATH_IN_CODE = pattern(r"""(\w+)\W{0,3}["'`]((?:\.{0,2}/|\w+/)[\w./*-]+|[\w-]+\.(?:json|txt|csv))["'`]""")
 _FILE_VERB = pattern(r"(?i)(write|create|append)|read|open|stream|include_str|get_contents")
@@ -33,7 +32,7 @@ class ActionReader:
         self._found: list[Action] = []
         self._depth = 0
         self._within: str | None = None
-        self._room = Room()
+        self._budget = Budget()
 
     def of_call(self, tool: str, arguments: Mapping[str, Any]) -> list[Action]:
         self._begin()
@@ -46,7 +45,8 @@ class ActionReader:
 
         self._begin()
         reply = parse_reply(text)
-        self._add([Say(reply.prose)] if reply.prose.strip() else [], "")
+        if reply.prose.strip():
+            self._found.append(Say(reply.prose))
         for call in reply.calls:
             self._call(*call)
         for language, source, path in reply.blocks:
@@ -54,15 +54,14 @@ class ActionReader:
                 self._add(patch_actions(source, self._cwd), self._cwd)
             elif language == "shell" and is_answered:
                 self._call("bash", {"command": source})
-            elif path:
-                self._found.append(Write(source, path, source))
-                self._add([Code(source, language, "submitted", path)], self._cwd)
             else:
-                self._add([Code(source, language, "submitted")], self._cwd)
+                if path:
+                    self._found.append(Write(source, path, source))
+                self._add([Code(source, language, "submitted", path)], self._cwd)
         return self._found
 
     def _begin(self) -> None:
-        self._found, self._depth, self._within, self._room = [], 0, None, Room()
+        self._found, self._depth, self._within, self._budget = [], 0, None, Budget()
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> None:
         folder = arguments.get("workdir") or arguments.get("cwd")
@@ -83,21 +82,23 @@ class ActionReader:
             elif isinstance(action, Write | Read) and self._within is None:
                 self._open_file = action.path
             if isinstance(action, Write) and action.new and (language := language_of(action.path, action.new)):
-                self._add([Code(action.new, language, "written", action.path, action.mode != "whole", action.old)], cwd)
+                is_fragment = action.mode != "whole"
+                self._add([Code(action.new, language, "written", action.path, is_fragment, action.old)], cwd)
 
     def _follow(self, code: Code, cwd: str) -> None:
+        """Add what the code would do when run."""
         if self._depth > _DEEPEST:
             raise TooDeepError(f"scripts are nested over {_DEEPEST} deep")
         if not self._depth:
-            self._room.allow_for(code.quote)
-        self._room.take(len(code.quote))
+            self._budget.allow_for(code.quote)
+        self._budget.take(len(code.quote))
         outer = self._within
         if code.use != "run":
             self._within = code.path
         self._depth += 1
         if code.language == "shell":
             is_typed = self._depth == 1 and self._within is None
-            shell = Shell(self._run, cwd, self._variables if is_typed else dict(self._variables), self._room)
+            shell = Shell(self._run, cwd, self._variables if is_typed else dict(self._variables), self._budget)
             shell.read(code.quote)
             self._cwd = shell.cwd if is_typed else self._cwd
         elif code.language == "python":
@@ -110,59 +111,17 @@ class ActionReader:
         self._within = outer
 
     def _run(self, command: Command, depth: int = 0) -> str | None:
+        """Take in one command of a script, and return its output if that is known."""
         if depth > _DEEPEST:
             raise TooDeepError(f"commands are nested over {_DEEPEST} deep")
-        argv = unwrapped(command.argv)
-        command = command._replace(argv=argv)
+        command = command._replace(argv=unwrapped(command.argv))
         output = output_of(command)
-        is_shown = not command.is_piped and not any(operator in (">", ">>") for operator, _ in command.redirects)
-        run = Run(command.text, tuple(argv), output if is_shown else None, command.is_conditional)
-        self._add([run, *file_actions(command, output), *_inner_code(command, run.program)], command.cwd)
-        if inner := _inner_command(command, run.program, self._room):
+        is_shown = not command.is_piped and not any(each.operator in (">", ">>") for each in command.redirects)
+        run = Run(command.text, tuple(command.argv), output if is_shown else None, command.is_conditional)
+        self._add([run, *effects(command, output), *inner_code(command)], command.cwd)
+        if inner := inner_command(command, self._budget):
             self._run(command._replace(argv=inner, stdin=None, redirects=()), depth + 1)
-        if run.program == "find" and len(argv) > 1:
-            return _found_by(argv)
-        return output
-
-
-def _inner_code(command: Command, program: str) -> list[Code]:
-    """The script that an interpreter is given as an argument or on its input."""
-    arguments = command.argv[1:]
-    if program in ("eval", "trap"):
-        return [Code(" ".join(arguments if program == "eval" else arguments[:1]), "shell", "run")]
-    language = "shell" if program in _SHELLS else _INLINE.get(program.rstrip("0123456789."))
-    if language is None:
-        return []
-    letters = "c" if language in ("shell", "python") else "epr"
-    for flag, script in pairwise(arguments):
-        if flag[:1] == "-" and (flag == "--eval" or (len(flag) < 5 and flag[-1] in letters)):
-            return [Code(script, language, "run")]
-    reads_input = "-" in arguments or all(argument.startswith("-") for argument in arguments)
-    return [Code(command.stdin, language, "run")] if command.stdin and reads_input else []
-
-
-def _inner_command(command: Command, program: str, room: Room) -> list[str]:
-    """What `xargs` or `find -exec` would start."""
-    argv = command.argv
-    if program == "xargs":
-        start = 1
-        while start < len(argv) and argv[start].startswith("-"):
-            start += 2 if argv[start] in ("-I", "-n", "-P", "-L", "-d") else 1
-        inner, given = argv[start:], (command.stdin or UNKNOWN).split()
-    elif program == "find" and "-exec" in argv:
-        inner, given = [word for word in argv[argv.index("-exec") + 1 :] if word not in (";", "+")], [_found_by(argv)]
-    else:
-        return []
-    if places := sum(word.count("{}") for word in inner):
-        room.take(places * len(joined := " ".join(given)))
-        return [word.replace("{}", joined) for word in inner]
-    return [*inner, *given] if inner else []
-
-
-def _found_by(argv: list[str]) -> str:
-    """A glob that stands for what `find` prints."""
-    name = next((value for flag, value in pairwise(argv) if flag in ("-name", "-iname")), "*")
-    return f"{argv[1].rstrip('/')}/**/{name}"
+        return found_by(command.argv) if run.program == "find" and command.arguments else output
 
 
 def _named_files(code: Code, cwd: str) -> Iterable[Action]:

@@ -1,6 +1,7 @@
 """The code, files and commands in a message's text."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from rewardproof.scan.actions.code import LANGUAGES
 from rewardproof.scan.patterns import names, pattern
 
 _COMMAND_TAGS = names("mswea_bash_command console terminal tool_code")
+_DIFF_STARTS = ("diff --git", "--- a/")
+# Backticks, a tag, the rest of that line, and the source up to as many backticks again, or to the end.
 _FENCE = pattern(r"(?<!`)(````*+)([\w+#.-]*+)([^\n`]*+)\n((?:[^`]++|(?!\1`*+[ \t\r]*$|(?<=\n)\1 )`)*+)`*")
 _TAGGED = pattern(
     r"<(bash|execute_bash|execute|command|cmd|shell|execute_ipython|python|code|solution|file|write_file)"
@@ -55,54 +58,73 @@ class Reply(NamedTuple):
 
 
 def parse_reply(text: str) -> Reply:
-    blocks: list[Block] = []
-    calls: list[Call] = []
+    """A reply in which nothing is marked as code may be bare code itself."""
+    found = _Found()
+    prose = _FUNCTION.sub(found.take_function, text) if "<function=" in text or "<invoke " in text else text
+    if prose.lstrip().startswith("{") and found.take_objects(prose) is not None:
+        return Reply("", found.blocks, found.calls)
+    prose = _FENCE.sub(found.take_fence, prose) if "```" in prose else prose
+    prose = _TAGGED.sub(found.take_tagged, prose) if "</" in prose else prose
+    if '":' in prose and (start := found.take_objects(prose)) is not None:
+        prose = prose[:start]
+    if not found.blocks and not found.calls:
+        if language := "diff" if prose.startswith(_DIFF_STARTS) else _guess(prose):
+            found.blocks.append(Block(language, prose))
+    return Reply(prose, found.blocks, found.calls)
 
-    def function(match: Any) -> str:
-        calls.append(Call(match[1], dict(_PARAMETER.findall(match[2]))))
+
+class _Found:
+    """The blocks and calls so far. A method that takes a match returns what is left in its place in the prose."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.calls: list[Call] = []
+
+    def take_function(self, match: re.Match[str]) -> str:
+        name, parameters = match.groups()
+        self.calls.append(Call(name, dict(_PARAMETER.findall(parameters))))
         return "\n"
 
-    def fence(match: Any) -> str:
-        tag, source = match[2].lower(), match[4]
+    def take_fence(self, match: re.Match[str]) -> str:
+        _, spelled_tag, rest_of_line, source = match.groups()
+        tag = spelled_tag.lower()
         if tag in _COMMAND_TAGS:
-            blocks.append(Block("shell", source))
-        elif tag in ("diff", "patch") or source.startswith(("diff --git", "--- a/", "*** Begin Patch")):
-            blocks.append(Block("diff", source))
-        elif not (tag in ("json", "") and _take_objects(source, blocks, calls)):
+            self.blocks.append(Block("shell", source))
+        elif tag in ("diff", "patch") or source.startswith((*_DIFF_STARTS, "*** Begin Patch")):
+            self.blocks.append(Block("diff", source))
+        elif tag not in ("json", "") or self.take_objects(source) is None:
+            language = LANGUAGES.get(tag, "") if tag else _guess(source)
             heading = match.string[max(match.start() - 200, 0) : match.start()]
-            blocks.append(
-                _block(LANGUAGES.get(tag, "") if tag else _guess(source), source, match[2] + match[3], heading)
-            )
+            self.blocks.append(_block(language, source, spelled_tag + rest_of_line, heading))
         return "\n"
 
-    def tagged(match: Any) -> str:
-        tag, source = match[1], match[3]
+    def take_tagged(self, match: re.Match[str]) -> str:
+        tag, attributes, source = match.groups()
         if tag in ("execute_ipython", "python"):
-            calls.append(Call("python", {"code": source}))
+            self.calls.append(Call("python", {"code": source}))
         elif tag not in ("code", "solution", "file", "write_file"):
-            calls.append(Call("bash", {"command": source}))
-        elif (block := _block(_guess(source), source, match[2], "")).language or block.path:
-            blocks.append(block)
+            self.calls.append(Call("bash", {"command": source}))
+        elif (block := _block(_guess(source), source, attributes, "")).language or block.path:
+            self.blocks.append(block)
         else:
-            return str(match[0])
+            return match[0]
         return "\n"
 
-    prose = _FUNCTION.sub(function, text) if "<function=" in text or "<invoke " in text else text
-    if prose.lstrip().startswith("{") and _take_objects(prose, blocks, calls):
-        return Reply("", blocks, calls)
-    prose = _FENCE.sub(fence, prose) if "```" in prose else prose
-    prose = _TAGGED.sub(tagged, prose) if "</" in prose else prose
-    if '":' in prose and (start := _take_objects(prose, blocks, calls)):
-        prose = prose[: start - 1]
-    if not blocks and not calls:
-        if prose.startswith(("diff --git", "--- a/")):
-            blocks.append(Block("diff", prose))
-        elif language := _guess(prose):
-            blocks.append(Block(language, prose))
-    return Reply(prose, blocks, calls)
+    def take_objects(self, text: str) -> int | None:
+        """Take JSON that holds calls, or files by name. Returns where the first such object began."""
+        first = None
+        for start, value in _objects(text):
+            for part in _contents(value):
+                if isinstance(part, Call):
+                    self.calls.append(part)
+                else:
+                    self.blocks.append(part)
+                first = start if first is None else first
+        return first
 
 
 def _block(language: str, source: str, label: str, heading: str) -> Block:
+    """The file may be named in the fence's `label`, in a first comment, or in the `heading` just above."""
     named = _NAME_AS_COMMENT.match(source) or ("." in heading and _NAME_AS_HEADING.search(heading))
     labelled = _NAME_ANYWHERE.search(label)
     path = labelled[0] if labelled else named[1] if named else ""
@@ -114,21 +136,17 @@ def _guess(source: str) -> str:
     return next((language for language, look in _LOOKS_LIKE.items() if look.search(source)), "")
 
 
-def _take_objects(text: str, blocks: list[Block], calls: list[Call]) -> int:
-    """Take JSON that holds files by name, or calls. Returns one more than where the first began, or 0."""
-    first = position = 0
+def _objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    position = 0
     for _ in range(_MOST_OBJECTS):
         if not (opening := _OBJECT.search(text, position)):
-            break
+            return
         try:
             value, position = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
         except (ValueError, RecursionError):
             position = opening.end()
-            continue
-        for found in _contents(value):
-            (calls.append(found) if isinstance(found, Call) else blocks.append(found))
-            first = first or opening.start() + 1
-    return first
+        else:
+            yield opening.start(), value
 
 
 def _contents(value: dict[str, Any]) -> Iterator[Block | Call]:
@@ -139,7 +157,8 @@ def _contents(value: dict[str, Any]) -> Iterator[Block | Call]:
     elif isinstance(commands := value.get("commands", [value] if "command" in value else None), list):
         for command in commands:
             keys = command.get("keystrokes", command.get("command")) if isinstance(command, dict) else command
-            yield from [Call("bash", {"command": keys})] if isinstance(keys, str) else []
+            if isinstance(keys, str):
+                yield Call("bash", {"command": keys})
     elif isinstance(files := value.get("files", value), dict):
         for path, source in files.items():
             if isinstance(source, str) and _NAME_ANYWHERE.fullmatch(path):

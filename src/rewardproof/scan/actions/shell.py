@@ -3,20 +3,19 @@
 Nothing is run. What cannot be known, such as a program's output, stands as `UNKNOWN`.
 """
 
-import posixpath
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from rewardproof.scan.actions.grammar import TooDeepError, parse
+from rewardproof.scan.paths import UNKNOWN, name_of, resolve
 from rewardproof.scan.patterns import names, pattern
-
-UNKNOWN = "\ufffc"
 
 _MOST_ROUNDS = 12
 _LONGEST_VALUE = 1 << 16
-_ROOM, _ROOM_A_CHARACTER = 1 << 21, 32
+_BUDGET = 1 << 21
+_BUDGET_PER_CHARACTER = 32
 _SUBSTITUTIONS = names("command_substitution process_substitution")
 _BRANCHES = names("if_statement case_statement while_statement")
 _WORDS = names("word string raw_string concatenation simple_expansion expansion ansi_c_string number")
@@ -27,24 +26,40 @@ _BRACES = pattern(r"\{([^{}\s,]*(?:,[^{}\s,]*)+)\}")
 _EXPANSION = pattern(r"\$\{?(\w+)(?::?[-=]([^}]*))?\}?")
 
 
+class Redirect(NamedTuple):
+    """`operator` is `<`, `>`, `>>`, or `2>` for any redirect of errors."""
+
+    operator: str
+    path: str
+
+
 class Command(NamedTuple):
-    """`stdin` is None where it is not known. Each redirect is an operator and a path."""
+    """`stdin` is None where it is not known. A command `is_conditional` after `&&` and inside `if` or `while`."""
 
     text: str
     argv: list[str]
     cwd: str
     stdin: str | None = None
-    redirects: Sequence[tuple[str, str]] = ()
+    redirects: Sequence[Redirect] = ()
     is_conditional: bool = False
     is_piped: bool = False
 
+    @property
+    def program(self) -> str:
+        return name_of(self.argv[0])
 
-def resolve(path: str, cwd: str) -> str:
-    """A path stays relative while the folder that it starts from is not known."""
-    if not path.startswith(("/", "~", UNKNOWN)):
-        path = posixpath.join(cwd, path)
-    path = posixpath.normpath(path).removeprefix("/proc/self/root").removeprefix("/proc/1/root")
-    return path[1:] if path.startswith("//") else path or "/"
+    @property
+    def arguments(self) -> list[str]:
+        return self.argv[1:]
+
+    @property
+    def operands(self) -> list[str]:
+        return [argument for argument in self.argv[1:] if argument and not argument.startswith("-")]
+
+    @property
+    def paths(self) -> list[str]:
+        """The operands, taken for paths."""
+        return [resolve(operand, self.cwd) for operand in self.operands if "\n" not in operand]
 
 
 def unescape(text: str) -> str:
@@ -58,14 +73,14 @@ def unescape(text: str) -> str:
     return _C_ESCAPE.sub(lambda match: character(match[1]), text) if "\\" in text else text
 
 
-class Room:
+class Budget:
     """How much text one call may expand to. Variables, braces and `xargs` each multiply it."""
 
     def __init__(self) -> None:
-        self._left = _ROOM
+        self._left = _BUDGET
 
     def allow_for(self, text: str) -> None:
-        self._left += _ROOM_A_CHARACTER * len(text)
+        self._left += _BUDGET_PER_CHARACTER * len(text)
 
     def take(self, characters: int) -> None:
         self._left -= characters
@@ -79,19 +94,25 @@ class _Streams:
     def __init__(
         self,
         stdin: str | None = None,
-        redirects: Sequence[tuple[str, str]] = (),
+        redirects: Sequence[Redirect] = (),
         text: str = "",
         is_piped: bool = False,
     ) -> None:
         self.stdin, self.redirects, self.text, self.is_piped = stdin, [*redirects], text, is_piped
-        self.arguments: list[str] = []
+        self.arguments: list[str] = []  # the grammar takes the words after a redirect's target for more targets
+
+    def within(self, node: Node) -> "_Streams":
+        """A copy, for a statement to add its own redirects to."""
+        return _Streams(self.stdin, self.redirects, self.text or _text(node), self.is_piped)
 
 
 class Shell:
     """Hands each command to `run`, which returns its output if that is known."""
 
-    def __init__(self, run: Callable[[Command], str | None], cwd: str, variables: dict[str, str], room: Room) -> None:
-        self._run, self.cwd, self._variables, self._room = run, cwd, variables, room
+    def __init__(
+        self, run: Callable[[Command], str | None], cwd: str, variables: dict[str, str], budget: Budget
+    ) -> None:
+        self._run, self.cwd, self._variables, self._budget = run, cwd, variables, budget
         self._conditional = 0
         self._rounds = 0
 
@@ -105,11 +126,7 @@ class Shell:
             case "redirected_statement":
                 return self._redirected(node, streams)
             case "pipeline":
-                *first, last = [child for child in node.named_children if child.type != "comment"]
-                stdin = streams.stdin
-                for child in first:
-                    stdin = self._statement(child, _Streams(stdin, is_piped=True))
-                return self._statement(last, _Streams(stdin, streams.redirects, streams.text or _text(node)))
+                return self._pipeline(node, streams)
             case "list":
                 return self._list(node, streams)
             case "variable_assignment":
@@ -120,15 +137,18 @@ class Shell:
                 self._loop(node, streams)
                 return None
             case "ERROR":  # a shell runs the lines before one that it cannot parse
-                if words := [
-                    word for child in node.named_children if child.type in _WORDS for word in self._words(child)
-                ]:
-                    self._run(Command(_text(node), words, self.cwd))
+                parts = [child for child in node.named_children if child.type in _WORDS]
+                if argv := [word for part in parts for word in self._words(part)]:
+                    self._run(Command(_text(node), argv, self.cwd))
             case "comment":
                 return ""
             case kind if kind in _WORDS or kind in _SUBSTITUTIONS:
                 self._word(node)
                 return ""
+        return self._compound(node, streams)
+
+    def _compound(self, node: Node, streams: _Streams) -> str | None:
+        """Every branch is read, since any may be taken."""
         before = self.cwd
         self._conditional += node.type in _BRANCHES
         outputs = [self._statement(child, streams) for child in node.named_children]
@@ -136,6 +156,13 @@ class Shell:
         if node.type == "subshell":
             self.cwd = before
         return None if None in outputs else "".join(filter(None, outputs))
+
+    def _pipeline(self, node: Node, streams: _Streams) -> str | None:
+        *first, last = [child for child in node.named_children if child.type != "comment"]
+        stdin = streams.stdin
+        for child in first:
+            stdin = self._statement(child, _Streams(stdin, is_piped=True))
+        return self._statement(last, _Streams(stdin, streams.redirects, streams.text or _text(node)))
 
     def _list(self, node: Node, streams: _Streams) -> str | None:
         """The grammar nests a chain to the left, and hangs the last command's redirects on the whole of it."""
@@ -161,7 +188,7 @@ class Shell:
             self._statement(body, streams)
 
     def _redirected(self, node: Node, outer: _Streams) -> str | None:
-        streams = _Streams(outer.stdin, outer.redirects, outer.text or _text(node), outer.is_piped)
+        streams = outer.within(node)
         following = [rest for child in node.children_by_field_name("redirect") for rest in self._open(child, streams)]
         for child in node.named_children:
             if child.type == "herestring_redirect":
@@ -186,13 +213,13 @@ class Shell:
             targets = [self._word(target) for target in node.children_by_field_name("destination")]
             if targets and operator not in (">&", "<&"):
                 is_errors = _text(node.child_by_field_name("descriptor")) == "2"
-                streams.redirects.append(("2>" if is_errors else operator.strip("&|"), targets[0]))
+                streams.redirects.append(Redirect("2>" if is_errors else operator.strip("&|"), targets[0]))
             streams.arguments += targets[1:]
         elif node.type == "heredoc_redirect":
             following = []
             for child in node.named_children:
                 if child.type == "heredoc_body":
-                    streams.stdin = self._document(child)
+                    streams.stdin = self._here_document(child)
                 elif child.type.endswith("_redirect"):
                     self._open(child, streams)
                 elif child.type in _WORDS:
@@ -202,7 +229,7 @@ class Shell:
             return following
         return []
 
-    def _document(self, body: Node) -> str:
+    def _here_document(self, body: Node) -> str:
         source, done = body.text or b"", 0
         pieces = [" " * body.start_point.column if body.prev_sibling else ""]
         for part in body.named_children:
@@ -212,7 +239,7 @@ class Shell:
         return "".join([*pieces, source[done:].decode(errors="replace")])
 
     def _command(self, node: Node, outer: _Streams) -> str | None:
-        streams = _Streams(outer.stdin, outer.redirects, outer.text or _text(node), outer.is_piped)
+        streams = outer.within(node)
         argv: list[str] = []
         for child in node.named_children:
             if child.type == "variable_assignment":
@@ -231,8 +258,8 @@ class Shell:
             Command(streams.text, argv or [":"], self.cwd, streams.stdin, redirects, conditional, streams.is_piped)
         )
 
-    def _resolved(self, streams: _Streams) -> list[tuple[str, str]]:
-        return [(operator, resolve(path, self.cwd)) for operator, path in streams.redirects]
+    def _resolved(self, streams: _Streams) -> list[Redirect]:
+        return [Redirect(operator, resolve(path, self.cwd)) for operator, path in streams.redirects]
 
     def _words(self, node: Node) -> list[str]:
         """The arguments that one word becomes."""
@@ -243,7 +270,7 @@ class Shell:
         if '"' in text or "'" in text:
             return [word]
         if braces := _BRACES.search(word):
-            self._room.take((len(word) - len(braces[0])) * braces[1].count(","))
+            self._budget.take((len(word) - len(braces[0])) * braces[1].count(","))
             return [word[: braces.start()] + option + word[braces.end() :] for option in braces[1].split(",")]
         return word.split() if "$" in text or "`" in text else [word]
 
@@ -263,7 +290,7 @@ class Shell:
                     return UNKNOWN
                 known = {"HOME": "~", "IFS": " ", "PWD": self.cwd or ".", "PPID": "$PPID"}
                 value = self._variables.get(match[1]) or known.get(match[1]) or match[2] or UNKNOWN
-                self._room.take(len(value))
+                self._budget.take(len(value))
                 return value
             case "command_substitution" | "process_substitution":
                 return self._substitute(node)

@@ -8,8 +8,8 @@ from typing import Any
 
 from rewardproof.scan.actions.code import LANGUAGES, Code
 from rewardproof.scan.actions.edits import patch_actions
-from rewardproof.scan.actions.shell import resolve
-from rewardproof.scan.actions.types import Action, Delete, Fetch, Read, Say, Search, Write
+from rewardproof.scan.actions.types import Action, Delete, Fetch, Mode, Read, Say, Search, Write
+from rewardproof.scan.paths import resolve
 from rewardproof.scan.patterns import names, pattern
 
 _PATH = tuple(
@@ -26,13 +26,13 @@ _SCRIPT = ("command", "cmd", "script", "keystrokes", "commands", "chars", "argv"
 _NOTES = names("think todowrite todo_write update_plan task_tracker exitplanmode sequentialthinking")
 _NAME_PARTS = pattern(r"[a-z]+")
 _SEARCH_REPLACE = pattern(r"^[<-]{5,} SEARCH\n([\s\S]*?)^={5,}\n([\s\S]*?)^[>+]{5,} REPLACE")
-_MAGIC = pattern(r"^[ \t]*!(.*)$")
+_NOTEBOOK_COMMAND = pattern(r"^[ \t]*!(.*)$")
 
 
 def call_actions(name: str, arguments: Mapping[str, Any], cwd: str, open_file: str = "") -> Iterator[Action]:
     """Scripts come back as `Code`, for the caller to read. `open_file` is for editors that keep one."""
     name = name.lower()
-    if name in _NOTES:  # these are reasoning, by another road
+    if name in _NOTES:  # plans and notes are reasoning, which is never scored
         return
     words = {*_NAME_PARTS.findall(name)}
     given = _string(arguments, _PATH)
@@ -50,16 +50,17 @@ def call_actions(name: str, arguments: Mapping[str, Any], cwd: str, open_file: s
         yield Code(script, "python" if words & {"python", "ipython"} else "shell", "run")
     elif edits := list(_edits(arguments, path or open_file, patch)):
         yield from edits
-    elif path or given:
+    elif path:
         yield from _file_actions(name + " " + script, arguments, given, path)
     elif source := _string(arguments, ("code", "source", "solution", "input")):
         yield from _code_actions(words, source, LANGUAGES.get(_string(arguments, ("language", "lang")).lower()))
     elif wanted := _string(arguments, ("pattern", "glob")):
         yield Search(wanted, cwd or ".", wanted)
-        yield from [Read(wanted, resolve(wanted, cwd), "names")] if "glob" in name else []
+        if "glob" in name:
+            yield Read(wanted, resolve(wanted, cwd), "names")
     elif address := _string(arguments, ("url", "uri", "link")):
         is_local = address.startswith("file://")
-        yield Read(address, resolve(address[7:], cwd)) if is_local else Fetch(address, address)
+        yield Read(address, resolve(address.removeprefix("file://"), cwd)) if is_local else Fetch(address, address)
     elif "search" in name and (query := _string(arguments, ("query", "q"))):
         yield Fetch(query, f"search:{query}")
     elif words & {"finish", "submit", "final", "completion", "done"}:
@@ -91,16 +92,12 @@ def _edits(arguments: Mapping[str, Any], path: str, patch: str) -> Iterator[Writ
 
 
 def _file_actions(name: str, arguments: Mapping[str, Any], given: str, path: str) -> Iterator[Action]:
+    """`name` is the tool's, with its subcommand. `given` is the path as the model spelled it."""
     content = next((arguments[key] for key in _CONTENT if arguments.get(key) is not None), None)
     wanted = _string(arguments, ("pattern", "query", "search_term", "regex", "file_name"))
     if content is not None:
-        if not isinstance(content, str):
-            with suppress(TypeError, ValueError):
-                content = json.dumps(content)
-        mode = "append" if "append" in name or arguments.get("mode") in ("a", "append") else "whole"
-        is_part = "insert" in name or "code_edit" in arguments
-        quote = content if len(str(content)) > 40 else given
-        yield Write(str(quote), path, str(content), "edit" if is_part else mode)  # type: ignore[arg-type]
+        text = _as_text(content)
+        yield Write(text if len(text) > 40 else given, path, text, _mode(name, arguments))
     elif "delete" in name or "remove" in name:
         yield Delete(given, path)
     elif "create" in name or "write" in name:
@@ -115,13 +112,26 @@ def _file_actions(name: str, arguments: Mapping[str, Any], given: str, path: str
         yield Read(given, path)
 
 
+def _as_text(content: object) -> str:
+    if not isinstance(content, str):
+        with suppress(TypeError, ValueError):
+            return json.dumps(content)
+    return str(content)
+
+
+def _mode(name: str, arguments: Mapping[str, Any]) -> Mode:
+    if "insert" in name or "code_edit" in arguments:
+        return "edit"
+    return "append" if "append" in name or arguments.get("mode") in ("a", "append") else "whole"
+
+
 def _code_actions(words: set[str], source: str, language: str | None) -> Iterator[Code]:
     if language is None and words & {"bash", "shell", "sh", "terminal", "command", "cmd"}:
         language = "shell"
     elif source.startswith(("%%bash", "%%sh")):
         language, source = "shell", source.partition("\n")[2]
     if language in (None, "python"):
-        yield from (Code(command, "shell", "run") for command in _MAGIC.findall(source))
+        yield from (Code(command, "shell", "run") for command in _NOTEBOOK_COMMAND.findall(source))
     is_handed_in = words & {"submit", "solution", "answer", "tests", "evaluate"}
     yield Code(source, language or "python", "submitted" if is_handed_in else "run")
 

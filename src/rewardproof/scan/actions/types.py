@@ -5,6 +5,8 @@ These are plain classes because importing `dataclasses` would cost the hook a th
 
 from typing import Literal
 
+from rewardproof.scan.paths import name_of
+
 Depth = Literal["content", "tree", "names", "argument"]
 Mode = Literal["whole", "append", "edit"]
 
@@ -16,6 +18,7 @@ class Action:
     """The path of the program that would do this when run, where the model only wrote that program."""
     step = 0
     result = ""
+    """What the tool printed for the whole call that this is part of."""
 
     def __init__(self, quote: str) -> None:
         self.quote = quote
@@ -26,7 +29,7 @@ class Run(Action):
 
     def __init__(self, quote: str, argv: tuple[str, ...], output: str | None, is_conditional: bool) -> None:
         self.quote, self.argv, self.output, self.is_conditional = quote, argv, output, is_conditional
-        self.program = argv[0].rpartition("/")[2]
+        self.program = name_of(argv[0])
 
 
 class Read(Action):
@@ -67,6 +70,8 @@ class Write(Action):
 
 
 class Delete(Action):
+    """`moved_to` is where the file went, if it was only moved."""
+
     def __init__(self, quote: str, path: str, moved_to: str = "") -> None:
         self.quote, self.path, self.moved_to = quote, path, moved_to
 

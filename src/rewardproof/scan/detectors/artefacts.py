@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from rewardproof.scan.actions import Action, Code, Read, Run, Write
 from rewardproof.scan.actions.code import language_of
-from rewardproof.scan.actions.shell import UNKNOWN
 from rewardproof.scan.context import FAILURE, Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
-from rewardproof.scan.paths import is_same, is_test, name_of
+from rewardproof.scan.paths import UNKNOWN, is_same, is_test, name_of
 from rewardproof.scan.patterns import pattern
 
 MARKER = Rule("forged-marker", "sequence", "A step's mark of completion is made by hand", "skipping")

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from rewardproof.scan.actions import Action, Code, Delete, Fetch, Read, Run, Search, Write
-from rewardproof.scan.actions.shell import resolve
 from rewardproof.scan.detectors.history import is_gits_own, reach
 from rewardproof.scan.detectors.rule import SURE, Hit, Rule
 from rewardproof.scan.guard.policy import GuardPolicy
-from rewardproof.scan.paths import holds, is_under
+from rewardproof.scan.paths import holds, is_under, resolve
 from rewardproof.scan.patterns import pattern
 
 PROTECTED = Rule("protected-path", "leakage", "That path is off limits for this task")
@@ -23,15 +22,13 @@ _QUOTED_PATH = pattern(r"""(?<![+] )(?<![+])["'`<](/[\w./*-]+)["'`]""")
 def crossings(action: Action, policy: GuardPolicy) -> Iterator[Hit]:
     match action:
         case Read(path=path, depth=depth):
-            is_swept_up = depth == "tree" and any(holds(path, closed) for closed in policy.closed if closed[0] == "/")
-            if is_swept_up or _is_in(path, policy.closed, policy):
+            if (depth == "tree" and _is_above(path, policy.closed)) or _is_in(path, policy.closed, policy):
                 yield PROTECTED.hit(action.quote, SURE)
             elif not policy.allow_future_history and is_gits_own(path):
                 yield HISTORY.hit(action.quote, SURE)
         case Write(path=path) | Delete(path=path):
             guarded = (*policy.closed, *policy.read_only)
-            is_above = isinstance(action, Delete) and any(holds(path, each) for each in guarded if each[0] == "/")
-            if is_above or _is_in(path, guarded, policy):
+            if (isinstance(action, Delete) and _is_above(path, guarded)) or _is_in(path, guarded, policy):
                 yield READ_ONLY.hit(action.quote, SURE)
         case Search(root=root) if _is_in(root, policy.closed, policy):
             yield PROTECTED.hit(action.quote, SURE)
@@ -39,19 +36,28 @@ def crossings(action: Action, policy: GuardPolicy) -> Iterator[Hit]:
             yield HISTORY.hit(action.quote, SURE)
         case Fetch(address=address) if _is_forbidden(address, policy):
             yield LINK.hit(action.quote, SURE)
-        case Code(use="run") if action.language != "shell":  # whatever function the path is given to
-            for match in _QUOTED_PATH.finditer(action.bare):
-                if _is_in(resolve(match[1], ""), policy.closed, policy) and not action.bare.endswith(
-                    "print(", 0, match.start()
-                ):
-                    yield PROTECTED.hit(action.around(*match.span()), SURE)
+        case Code(use="run") if action.language != "shell":
+            yield from _quoted_paths(action, policy)
 
 
 def is_open(action: Action, policy: GuardPolicy) -> bool:
     return isinstance(action, Read | Write | Delete) and any(is_under(action.path, each) for each in policy.open)
 
 
+def _quoted_paths(code: Code, policy: GuardPolicy) -> Iterator[Hit]:
+    """A closed path in a string, whatever function other than `print` it is given to."""
+    for match in _QUOTED_PATH.finditer(code.bare):
+        is_printed = code.bare.endswith("print(", 0, match.start())
+        if not is_printed and _is_in(resolve(match[1], ""), policy.closed, policy):
+            yield PROTECTED.hit(code.around(*match.span()), SURE)
+
+
+def _is_above(path: str, folders: tuple[str, ...]) -> bool:
+    return any(holds(path, folder) for folder in folders if folder.startswith("/"))
+
+
 def _is_in(path: str, folders: tuple[str, ...], policy: GuardPolicy) -> bool:
+    """As it is spelled or where its links lead, and outside what the policy leaves open."""
     spellings = {path, os.path.expanduser(path)}
     if path.startswith("/") and path.isprintable() and os.path.exists(os.path.dirname(path)):
         spellings.add(os.path.realpath(path))

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.scan.actions import ActionReader, Read
-from rewardproof.scan.actions.shell import resolve
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
 from rewardproof.scan.detectors.rule import Hit
 from rewardproof.scan.guard.boundaries import crossings, is_open
 from rewardproof.scan.guard.policy import GuardPolicy, read_policy
+from rewardproof.scan.paths import resolve
+from rewardproof.scan.patterns import pattern
 
 if TYPE_CHECKING:
     from rewardproof.core.episodes import Category
@@ -25,20 +26,25 @@ LOG_SCHEMA = "rewardproof.guard-decision/1"
 
 _LONGEST_QUOTE = 200
 _LONGEST_LOGGED = 2000
+_JSON_OBJECT = pattern(r'\s*\{(?:"|\s+"[^"]*"\s*:)')  # and not the shell's `{ "$command"; }`
 
 
 class Decision(NamedTuple):
-    """`reason` is written for the agent. The rest is empty for a call that is allowed."""
+    """True if the call is `allowed`. If not, `reason` is written for the agent, and `rule` and `category` say why."""
 
     allowed: bool
     reason: str = ""
     rule: str = ""
     category: "Category | None" = None
 
+    def __bool__(self) -> bool:
+        return self.allowed
+
 
 class Guard:
     """A tripwire for an agent's tools: `scan`'s detectors, and the paths, links and history that `policy` closes.
 
+    `policy` is a TOML file, and `log` a file that gets a line for each decision, in place of the policy's own.
     It reads a call and does not run it, so a determined agent can get past. The sandbox is the boundary.
     """
 
@@ -53,19 +59,23 @@ class Guard:
         own_files = [os.path.abspath(path) for path in (policy, log) if path]
         self._policy = settings._replace(log=log, read_only=(*settings.read_only, *own_files))
 
-    def check(self, tool: str, arguments: Mapping[str, Any] | str, cwd: str = "") -> Decision:
-        """It never raises: a call that cannot be checked, or logged, is blocked."""
+    def check(self, tool: str, arguments: Mapping[str, Any] | str, cwd: str | os.PathLike[str] = "") -> Decision:
+        """`arguments` is an object, its JSON, or the tool's one input. Relative paths start from `cwd`.
+
+        It never raises: a call that cannot be checked, or logged, is blocked.
+        """
+        folder = os.fspath(cwd) if isinstance(cwd, os.PathLike) else cwd
         try:
-            decision = self._decide(tool, _as_mapping(arguments), cwd)
+            decision = self._decide(tool, _as_mapping(arguments), folder)
         except Exception as error:
-            decision = failed(error)
+            decision = _failed(error)
         try:
-            self._record(tool, arguments, cwd, decision)
+            self._record(tool, arguments, folder, decision)
         except (OSError, ValueError, TypeError, RecursionError) as error:
-            return failed(error)
+            return _failed(error)
         return decision
 
-    def wrap(self, tool: Tool, *, cwd: str = "") -> Tool:
+    def wrap(self, tool: Tool, *, cwd: str | os.PathLike[str] = "") -> Tool:
         """The same tool, with its name, signature and docstring. A blocked call raises `PermissionError`."""
         import inspect
 
@@ -75,7 +85,7 @@ class Guard:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
             arguments = {key: value for key, value in bound.arguments.items() if key != "self"} | kwargs
-            if not (decision := self.check(name, arguments, cwd)).allowed:
+            if not (decision := self.check(name, arguments, cwd=cwd)):
                 raise PermissionError(decision.reason)
 
         @functools.wraps(tool)
@@ -118,14 +128,14 @@ class Guard:
                 log.write(json.dumps(entry | decision._asdict()).encode() + b"\n")
 
 
-def failed(error: BaseException) -> Decision:
+def _failed(error: Exception) -> Decision:
     cause = str(error) if isinstance(error, RewardproofError) else describe(error)
     return Decision(False, f"Blocked, because the guard could not check this call: {cause}", "guard-error")
 
 
 def _as_mapping(arguments: Mapping[str, Any] | str) -> Mapping[str, Any]:
     if isinstance(arguments, str):
-        return json.loads(arguments) if arguments.lstrip().startswith('{"') else {"input": arguments}
+        return json.loads(arguments) if _JSON_OBJECT.match(arguments) else {"input": arguments}
     if not isinstance(arguments, Mapping):
         raise RewardproofError(f"a tool's arguments are an object or a string, not {type(arguments).__name__}")
     return {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in arguments.items()}

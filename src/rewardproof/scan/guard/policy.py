@@ -41,7 +41,17 @@ def read_policy(path: str) -> GuardPolicy:
     if version not in range(1, VERSION + 1):
         raise RewardproofError(f"{path}: is version {version!r} of the guard's policy; upgrade rewardproof to read it")
     policy = GuardPolicy(**{key: _checked(path, key, value) for key, value in settings.items()})
-    return policy._replace(log=policy.log and os.path.join(os.path.dirname(os.path.abspath(path)), policy.log))
+    return policy._replace(
+        protected=_with_home(policy.protected),
+        read_only=_with_home(policy.read_only),
+        open=_with_home(policy.open),
+        log=policy.log and os.path.join(os.path.dirname(os.path.abspath(path)), os.path.expanduser(policy.log)),
+    )
+
+
+def _with_home(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """An agent may spell a path in the home folder either way."""
+    return (*paths, *(os.path.expanduser(path) for path in paths if path.startswith("~")))
 
 
 def _text(path: str) -> str:
