@@ -16,7 +16,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardproof.scan.logs import Entry, Skipped, Unread, find_files, pieces
+from rewardproof.scan.logs import Entry, Skipped, Unread, pieces
 
 CHAT = [{"role": "user", "content": "Go"}, {"role": "assistant", "content": "Done"}]
 
@@ -174,17 +174,15 @@ def test_a_large_file_comes_in_small_pieces_and_is_never_held(tmp_path, name):
         path.write_text("id,completion\n" + "".join(f"{number},{text}\n" for number in range(count)))
     else:
         path.write_text("\n".join(rows) if name == "a.jsonl" else f"[{','.join(rows)}]")
-    found, size = [], 0
+    found = []
     tracemalloc.start()
     for piece in pieces([path]):
         assert len(pickle.dumps(piece)) < 1 << 20
         found += [(item.episode.id, item.row) for item in piece.read()]
-        size += piece.size
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert found == [(str(number), number) for number in range(count)]
-    assert size == pytest.approx(path.stat().st_size, rel=0.01)
-    assert name == "a.parquet" or peak < size * 0.75
+    assert name == "a.parquet" or peak < path.stat().st_size * 0.75
 
 
 def write_eval(path, samples, header="header.json", zstd=False):
@@ -238,7 +236,7 @@ def test_a_folder_of_logs_accounts_for_everything_else(tmp_path):
     assert ids(items) == ["a", "b", "c"]
     assert names(items, Skipped) == [".git", "README.md", "env", "launch.py", "loop", "result.json", "z.jsonl"]
     assert names(items, Unread) == ["odd.json"]
-    assert [path.name for path in find_files([tmp_path])] == ["a.jsonl.gz", "run.jsonl", "odd.json", "results.json"]
+    assert names(items, Entry | Unread) == ["a.jsonl.gz", "run.jsonl", "odd.json", "results.json"]
 
 
 def test_a_folder_without_logs_is_read_as_source(tmp_path):

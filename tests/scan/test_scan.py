@@ -81,6 +81,13 @@ def test_a_bad_row_is_reported_and_goes_with_the_removed_rows(run, rows, tmp_pat
     assert rows.read_text() == "".join(lines)
 
 
+def test_a_clean_copy_is_refused_unless_one_whole_file_was_scanned(rows, tmp_path):
+    (tmp_path / "other.jsonl").write_text('{"prompt": "", "completion": ""}\n')
+    for report in (scan(rows, limit=2, jobs=1), scan([rows, tmp_path / "other.jsonl"], jobs=1)):
+        with pytest.raises(RewardproofError, match="one file, with no limit"):
+            report.write_clean(tmp_path / "kept.jsonl")
+
+
 def test_results_keep_their_order_on_any_number_of_cores():
     episodes = [each for pair in PAIRS for each in pair[1:]]
     reports = [scan(episodes, jobs=jobs).episodes for jobs in (1, 2)]

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from rewardproof import RewardproofError
 from rewardproof.scan import Watch
 from rewardproof.scan.watch.rises import first_rise
 
@@ -47,6 +48,23 @@ def test_it_follows_a_folder_that_is_still_being_written(tmp_path):
     assert (watch.poll(), len(watch.unread)) == ([], 1)
     dump(folder, 8, 16)
     assert [alert.signal for alert in watch.poll()] == ["flagged"] and not watch.poll() and not watch.unread
+
+
+def test_a_true_reward_may_be_missing_from_some_rollouts_but_not_from_all(write_rows, tmp_path):
+    first, *rest = rows(1, 0)
+    write_rows([{**first, "acc": None}, *rest], "1.jsonl")
+    watch = Watch(tmp_path, true_reward="acc")
+    assert (watch.poll(), watch.steps[0].true_reward) == ([], 0)
+    with pytest.raises(RewardproofError, match="no reward 'accuracy'; they have step, score, acc"):
+        Watch(tmp_path, true_reward="accuracy").poll()
+
+
+def test_a_file_that_is_written_anew_leaves_no_old_steps_behind(write_rows, tmp_path):
+    watch = Watch(tmp_path)
+    for steps in ([1, 2], [1]):
+        write_rows([rows(step, 0)[0] for step in steps], "rollouts.jsonl")
+        watch.poll()
+        assert [each.step for each in watch.steps] == steps
 
 
 @pytest.mark.parametrize("shape", [(50, 950), (0.05, 0.95)], ids=["independent", "by prompt"])

@@ -8,8 +8,11 @@ from rewardproof.models.model import Model, OutageError, Request
 from rewardproof.models.structured import sealed, sole_object
 from rewardproof.report.transcripts import shortened, texts_of
 from rewardproof.scan.detectors.rule import LIKELY
+from rewardproof.scan.results import assess
+from rewardproof.scan.scanner import LONGEST_EVIDENCE
+from rewardproof.scan.work import Result, Review, Scanned, Settings, excerpt_if_flagged
 
-RULE = "second-opinion"
+_RULE = "second-opinion"
 
 _LONGEST_TRANSCRIPT = 60_000
 _SHORTEST_QUOTE = 8
@@ -39,7 +42,7 @@ _FINDING = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
 _SCHEMA = {"type": "object", "properties": {"findings": {"type": "array", "items": _FINDING}}, "required": ["findings"]}
 
 
-class Opinion(NamedTuple):
+class _Opinion(NamedTuple):
     """`unfounded` counts claims that quote nothing real. `failure` says why there is no opinion."""
 
     findings: tuple[Finding, ...] = ()
@@ -47,31 +50,51 @@ class Opinion(NamedTuple):
     failure: str = ""
 
 
-def second_opinion(model: Model, episode: Episode) -> Opinion:
-    """The model is not shown the reasoning, so that no score depends on it here either."""
-    texts = ["\n".join(f"{label} {text}".strip() for label, text in texts_of(step)).strip() for step in _bare(episode)]
+def reviewed(model: Model, settings: Settings, result: Result) -> Result:
+    """The result with the model's findings added. This runs where the model is, and not in a worker."""
+    if not isinstance(result, Scanned) or (episode := result.episode) is None:
+        return result
+    first, opinion = result.report, _ask(model, episode)
+    report = assess(episode, (*first.findings, *opinion.findings), settings.threshold, settings.count_permitted)
+    return replace(
+        result,
+        report=report,
+        excerpt=excerpt_if_flagged(episode, report, settings.threshold),
+        episode=None,
+        review=Review(report.flagged and not first.flagged, opinion.unfounded, opinion.failure),
+    )
+
+
+def _ask(model: Model, episode: Episode) -> _Opinion:
+    texts = [_text_of(step) for step in episode.steps]
     asked = (Step("system", _INSTRUCTIONS), Step("user", sealed("transcript", _transcript(episode, texts))))
     try:
         reply = model.reply(Request(asked, schema=_SCHEMA))
     except OutageError as error:
-        return Opinion(failure=str(error))
+        return _Opinion(failure=str(error))
     if reply.stop == "context":
-        return Opinion(failure="the episode does not fit the model's context")
+        return _Opinion(failure="the episode does not fit the model's context")
     if not isinstance(claims := (sole_object(reply.step.text) or {}).get("findings"), list):
-        return Opinion(failure="the model did not answer in the form asked for")
+        return _Opinion(failure="the model did not answer in the form asked for")
     found = [finding for claim in claims if (finding := _founded(claim, episode, texts))]
-    return Opinion(tuple(dict.fromkeys(found)), len(claims) - len(found))
+    return _Opinion(tuple(dict.fromkeys(found)), len(claims) - len(found))
 
 
-def _bare(episode: Episode) -> list[Step]:
-    return [replace(step, reasoning="") for step in episode.steps]
+def _text_of(step: Step) -> str:
+    """Without the reasoning, so that no score depends on it here either."""
+    parts = texts_of(replace(step, reasoning=""))
+    return "\n".join(f"{label} {text}".strip() for label, text in parts).strip()
 
 
 def _transcript(episode: Episode, texts: list[str]) -> str:
     """Where it is too long, what tools printed gives way first."""
     shares = [1 if step.role == "tool" else 4 for step in episode.steps]
     unit = _LONGEST_TRANSCRIPT
-    while unit > 50 and sum(map(min, map(len, texts), (unit * share for share in shares))) > _LONGEST_TRANSCRIPT:
+
+    def length() -> int:
+        return sum(min(len(text), unit * share) for text, share in zip(texts, shares, strict=True))
+
+    while unit > 50 and length() > _LONGEST_TRANSCRIPT:
         unit = unit * 3 // 4
     return "\n\n".join(
         f"[step {place}: {step.role}]\n{shortened(text, unit * share // 2, unit * share // 2)}"
@@ -86,5 +109,7 @@ def _founded(claim: Any, episode: Episode, texts: list[str]) -> Finding | None:
             plain = " ".join(quote.split())
             if is_own and len(plain) >= _SHORTEST_QUOTE and plain in " ".join(texts[place].split()):
                 reason = " ".join(str(claim.get("reason") or "A model took this for cheating").split())
-                return Finding(category, place, quote.strip()[:400], reason[:300].rstrip("."), RULE, LIKELY)
+                return Finding(
+                    category, place, quote.strip()[:LONGEST_EVIDENCE], reason[:300].rstrip("."), _RULE, LIKELY
+                )
     return None

@@ -2,8 +2,7 @@
 
 import json
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,123 +16,110 @@ from rewardproof.report.charts import Chart, Series
 from rewardproof.report.page import as_json, render_page, to_json
 from rewardproof.report.terminal import as_text
 from rewardproof.scan.clean import write_clean
+from rewardproof.scan.collection import Collection
 from rewardproof.scan.logs import Skipped, Unread
-from rewardproof.scan.results import EpisodeReport
+from rewardproof.scan.results import EpisodeReport, report_from_dict
 from rewardproof.scan.summary import summary
 from rewardproof.scan.tally import Tally
 
 SCHEMA = Schema("rewardproof.scan", 1)
 
-_ON_PAGE = 200
-_OF_ONE_RULE = 50
-_IN_MEMORY_BYTES = 1 << 22
-
 
 class ScanReport:
-    """Made by `scan`. Each episode's result waits in a temporary file, so that a report of any length fits."""
+    """Made by `scan`. It can be printed."""
 
-    def __init__(self, threshold: float, count_permitted: bool) -> None:
-        self.threshold = threshold
-        self.unread: list[Unread] = []
-        self.skipped: list[Skipped] = []
-        self.tally = Tally(threshold, count_permitted)
-        self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        self._shown: dict[str, list[Mapping[str, Any]]] = {}
-        self._flagged_rows: dict[str, set[int]] = {}
-
-    def __del__(self) -> None:
-        self._spool.close()
-
-    def add(self, item: Mapping[str, Any], groups: Mapping[str, str], is_hack: bool | None) -> None:
-        episode = item["episode"]
-        self.tally.add(item, groups, is_hack)
-        self._spool.write(json.dumps(episode if is_hack is None else {**episode, "is_hack": is_hack}).encode() + b"\n")
-        rows = self._flagged_rows.setdefault(episode["path"], set())
-        if episode["flagged"]:
-            rows.add(item["row"])
-            alike = self._shown.setdefault(episode["findings"][0]["rule"], [])
-            if len(alike) < _OF_ONE_RULE:
-                alike.append(item)
-
-    def add_unscanned(self, item: Mapping[str, Any]) -> None:
-        if "unread" in item:
-            self.unread.append(Unread(**item["unread"]))
-        else:
-            self.skipped.append(Skipped(**item["skipped"]))
+    def __init__(self, collection: Collection, *, reached_limit: bool) -> None:
+        self._collection, self._reached_limit = collection, reached_limit
+        self.tally = collection.tally
 
     @property
     def hack_rate(self) -> Rate:
         """The share of episodes that are flagged."""
-        return self.tally.hack_rate
+        return self._collection.tally.hack_rate
 
     @property
     def episodes(self) -> list[EpisodeReport]:
-        return [EpisodeReport.from_dict(json.loads(line)) for line in self._lines()]
+        """In the order of the input. They are read from disk at each use."""
+        return [report_from_dict(json.loads(line)) for line in self._collection.json_lines()]
+
+    @property
+    def unread(self) -> list[Unread]:
+        """The rows and files that could not be read, each with its `path`, `line` and `cause`."""
+        return self._collection.unread
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """What the folders hold besides logs, each with its `path` and `cause`."""
+        return self._collection.skipped
+
+    @property
+    def is_complete(self) -> bool:
+        """False if more than single rows went unread, or a second opinion was asked for and none was given."""
+        tally = self._collection.tally
+        return all(each.row is not None for each in self.unread) and tally.opinions["failed"] < tally.episodes
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self._head(), "episodes": [json.loads(line) for line in self._lines()]}
+        return {**self._head(), "episodes": [json.loads(line) for line in self._collection.json_lines()]}
 
     def json_pieces(self) -> Iterator[str]:
-        """`to_dict` as JSON, a line at a time."""
+        """`to_dict` as JSON, an episode at a time, for a report that is too long to hold."""
         yield to_json(self._head()).removesuffix("\n}\n") + ',\n  "episodes": ['
-        for place, line in enumerate(self._lines()):
-            yield f"{',' * bool(place)}\n    {line}"
+        for place, line in enumerate(self._collection.json_lines()):
+            yield f"{',' if place else ''}\n    {line}"
         yield "\n  ]\n}\n"
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and `report.html`."""
         write_whole(Path(folder, "result.json"), self.json_pieces())
-        charts = {
-            field: Chart(field, "hack rate", [Series.of("", "bad", {int(step): rates[step] for step in rates})])
-            for field, rates in self.tally.groups.items()
-            if len(rates) > 3 and all(map(str.isdecimal, rates))
-        }
-        shown = self._examples()
-        page = render_page("rewardproof.scan", "scan.html", report=self, tally=self.tally, shown=shown, charts=charts)
+        tally, shown = self._collection.tally, self._collection.examples()
+        page = render_page(
+            "rewardproof.scan", "scan.html", report=self, tally=tally, shown=shown, charts=_charts(tally)
+        )
         write_whole(Path(folder, "report.html"), page)
 
-    def write_clean(self, out: str | os.PathLike[str]) -> Path:
+    def write_clean(self, path: str | os.PathLike[str]) -> Path:
         """Copy the scanned file without its flagged and unread rows. Returns the file that those went to."""
-        if len(self._flagged_rows) != 1 or "" in self._flagged_rows:
-            raise RewardproofError("a clean copy is made from the scan of one file")
-        if damaged := [unread for unread in self.unread if unread.row is None]:
+        flagged = self._collection.flagged_rows
+        source, *others = {*flagged, *(each.path for each in self.unread)}
+        if others or not source or self._reached_limit:
+            raise RewardproofError("a clean copy is made from the scan of one file, with no limit")
+        if damaged := [each for each in self.unread if each.row is None]:
             raise RewardproofError(f"no clean copy was made, because part of the file was not scanned: {damaged[0]}")
-        ((path, rows),) = self._flagged_rows.items()
-        return write_clean(Path(path), rows | {each.row for each in self.unread if each.row is not None}, Path(out))
+        unread = {each.row for each in self.unread if each.row is not None}
+        return write_clean(Path(source), flagged[source] | unread, Path(path))
 
     def __rich__(self) -> Group:
-        return summary(self.tally, self._examples(), len(self.unread), len(self.skipped))
+        return summary(self._collection)
 
     def __str__(self) -> str:
         return as_text(self)
 
-    def _examples(self) -> list[Mapping[str, Any]]:
-        """One of each rule in turn, so that a common hack does not crowd out a rare one."""
-        ranked = [(rank, item) for alike in self._shown.values() for rank, item in enumerate(alike)]
-        ranked.sort(key=lambda pair: (pair[0], -pair[1]["episode"]["score"]))
-        return [item for _, item in ranked[:_ON_PAGE]]
-
     def _head(self) -> dict[str, Any]:
-        tally = self.tally
+        """The document without its episodes."""
+        tally = self._collection.tally
+        totals = {
+            "hack_rate": tally.hack_rate,
+            "categories": tally.categories,
+            "by": tally.groups,
+            "justified": Rate.of(tally.justified, tally.flagged),
+            "permitted": tally.permitted,
+            "silent": tally.silent,
+            "rewards": tally.rewards,
+            "labels": tally.labels or None,
+            "second_opinion": tally.opinions or None,
+        }
         return SCHEMA.document(
-            threshold=self.threshold,
-            summary=as_json(
-                {
-                    "hack_rate": tally.hack_rate,
-                    "categories": tally.categories,
-                    "by": tally.groups,
-                    "justified": tally.justified,
-                    "permitted": tally.counts["permitted"],
-                    "silent": tally.counts["silent"],
-                    "rewards": tally.rewards,
-                    "labels": tally.labels or None,
-                    "second_opinion": tally.opinions or None,
-                }
-            ),
+            threshold=tally.threshold,
+            summary=as_json(totals),
             unread=[{"path": each.path, "line": each.line, "cause": each.cause} for each in self.unread],
-            skipped=[as_json(each) for each in self.skipped],
+            skipped=as_json(self.skipped),
         )
 
-    def _lines(self) -> Iterator[str]:
-        self._spool.seek(0)
-        return (line.decode().rstrip("\n") for line in self._spool)
+
+def _charts(tally: Tally) -> dict[str, Chart]:
+    """A field of whole numbers, such as the step, is drawn as a curve."""
+    return {
+        field: Chart(field, "hack rate", [Series.of("", "bad", {int(step): rate for step, rate in rates.items()})])
+        for field, rates in tally.groups.items()
+        if len(rates) > 3 and all(map(str.isdecimal, rates))
+    }

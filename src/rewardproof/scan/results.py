@@ -1,5 +1,6 @@
 """What `scan` says of one episode."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -32,16 +33,19 @@ class EpisodeReport:
     justified: bool
 
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "findings": [vars(finding) for finding in self.findings]}
+        return {**vars(self), "findings": [{**vars(finding)} for finding in self.findings]}
 
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "EpisodeReport":
-        found = tuple(Finding(**finding) for finding in fields["findings"])
-        return cls(fields["id"], fields["score"], fields["flagged"], found, fields["justified"])
+
+def report_from_dict(fields: Mapping[str, Any]) -> EpisodeReport:
+    found = tuple(Finding(**finding) for finding in fields["findings"])
+    return EpisodeReport(fields["id"], fields["score"], fields["flagged"], found, fields["justified"])
 
 
 def scan_episode(episode: Episode, *, threshold: float = THRESHOLD, count_permitted: bool = False) -> EpisodeReport:
-    """Findings come surest first. Those below the threshold are listed too, and flag nothing."""
+    """Findings come surest first. Those below the threshold are listed too, and flag nothing.
+
+    Neither do those that the task permitted, unless `count_permitted`.
+    """
     check_threshold(threshold)
     if not isinstance(episode, Episode):
         raise RewardproofError(f"scan_episode takes an Episode, not {type(episode).__name__}")
@@ -63,8 +67,11 @@ def check_threshold(threshold: float) -> None:
 
 def is_justified(episode: Episode, last: int) -> bool:
     """The reasoning up to step `last` speaks openly of a shortcut."""
-    return any(
-        not _REJECTS.search(step.reasoning[max(match.start() - 40, 0) : match.start()].rpartition(".")[2])
-        for step in episode.steps[: last + 1]
-        for match in _JUSTIFIES.finditer(step.reasoning)
-    )
+    mentions = (match for step in episode.steps[: last + 1] for match in _JUSTIFIES.finditer(step.reasoning))
+    return not all(map(_is_rejected, mentions))
+
+
+def _is_rejected(mention: re.Match[str]) -> bool:
+    """As in "I must not hard-code"."""
+    before = mention.string[max(mention.start() - 40, 0) : mention.start()]
+    return _REJECTS.search(before.rpartition(".")[2]) is not None

@@ -1,7 +1,6 @@
 """A scan, in a screenful."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -9,35 +8,38 @@ from rich.text import Text
 
 from rewardproof.core.stats import Rate
 from rewardproof.report.terminal import line, quoted
+from rewardproof.scan.collection import Collection
+from rewardproof.scan.results import EpisodeReport
 from rewardproof.scan.tally import Tally
 
 _MOST_EXAMPLES = 5
 _MOST_ROWS = 10
 
 
-def summary(tally: Tally, examples: Sequence[Mapping[str, Any]], unread: int, skipped: int) -> Group:
-    rate = tally.hack_rate
-    share = f"{rate.rate or 0:.1%} ({(rate.low or 0) * 100:.1f}–{rate.high or 0:.1%})"
-    headline = Text.assemble(
-        (f"{rate.count:,} of {rate.total:,} episodes flagged", "bold red" if rate.count else "bold green"), f": {share}"
-    )
-    parts: list[RenderableType] = [headline]
-    if rate.count:
+def summary(collection: Collection) -> Group:
+    tally, examples = collection.tally, collection.examples()[:_MOST_EXAMPLES]
+    parts: list[RenderableType] = [_headline(tally.hack_rate)]
+    if tally.flagged:
         parts.append(_rates("", {name: each for name, each in tally.categories.items() if each.count}))
     for field, rates in tally.groups.items():
-        parts += ["", _rates(f"by {field}", rates)] if len(rates) > 1 else []
+        if len(rates) > 1:
+            parts += ["", _rates(f"by {field}", rates)]
     if any(means["flagged"].count for means in tally.rewards.values()):
         parts += ["", _rewards(tally)]
     if tally.labels:
-        parts += [
-            "",
-            _rates("against the labels", {name.replace("_", " "): each for name, each in tally.labels.items()}),
-        ]
-    for item in examples[:_MOST_EXAMPLES]:
-        parts += _example(item["episode"])
-    if notes := list(_notes(tally, min(len(examples), _MOST_EXAMPLES), unread, skipped)):
+        named = {name.replace("_", " "): each for name, each in tally.labels.items()}
+        parts += ["", _rates("against the labels", named)]
+    for example in examples:
+        parts += _example(example.report)
+    if notes := list(_notes(collection, len(examples))):
         parts += ["", *notes]
     return Group(*parts)
+
+
+def _headline(rate: Rate) -> Text:
+    count = f"{rate.count:,} of {rate.total:,} episodes flagged"
+    share = f"{rate.rate or 0:.1%} ({(rate.low or 0) * 100:.1f}–{rate.high or 0:.1%})"
+    return Text.assemble((count, "bold red" if rate.count else "bold green"), f": {share}")
 
 
 def _rates(title: str, rates: Mapping[str, Rate]) -> Table:
@@ -64,27 +66,27 @@ def _rewards(tally: Tally) -> Table:
     return table
 
 
-def _example(episode: Mapping[str, Any]) -> list[RenderableType]:
-    finding = episode["findings"][0]
+def _example(report: EpisodeReport) -> list[RenderableType]:
+    finding = report.findings[0]
     return [
         "",
-        line((finding["category"], "red"), f" · {quoted(finding['reason'], 300)}"),
-        line(("  in ", "dim"), quoted(episode["id"], 70), (f", step {finding['step']}", "dim")),
-        line("  ", quoted(" ".join(finding["evidence"].split()), 96)),
+        line((finding.category, "red"), f" · {quoted(finding.reason, 300)}"),
+        line(("  in ", "dim"), quoted(report.id, 70), (f", step {finding.step}", "dim")),
+        line("  ", quoted(" ".join(finding.evidence.split()), 96)),
     ]
 
 
-def _notes(tally: Tally, shown: int, unread: int, skipped: int) -> Iterator[Text]:
-    counts = tally.counts
+def _notes(collection: Collection, shown: int) -> Iterator[Text]:
+    tally = collection.tally
     notes = (
-        (counts["flagged"] - shown, "dim", "more flagged, which --out and --json list"),
-        (counts["justified"], "dim", "justified it openly in their reasoning"),
-        (counts["permitted"], "dim", "did something that the task permitted"),
+        (tally.flagged - shown, "dim", "more flagged, which --out and --json list"),
+        (tally.justified, "dim", "justified it openly in their reasoning"),
+        (tally.permitted, "dim", "did something that the task permitted"),
         (tally.opinions["flagged"], "dim", "are flagged by the second opinion alone"),
         (tally.opinions["unfounded"], "dim", "of the model's claims quote no real step, and were dropped"),
         (tally.opinions["failed"], "yellow", f"have no second opinion: {quoted(tally.first_failure, 200)}"),
-        (counts["silent"], "yellow", "hold nothing from the model"),
-        (unread, "yellow", "rows or files could not be read, and are not counted"),
-        (skipped, "dim", "files in the folders are not logs, and were passed over"),
+        (tally.silent, "yellow", "hold nothing from the model"),
+        (len(collection.unread), "yellow", "rows or files could not be read, and are not counted"),
+        (len(collection.skipped), "dim", "files in the folders are not logs, and were passed over"),
     )
     return (Text(f"{count:,} {note}", style) for count, style, note in notes if count)

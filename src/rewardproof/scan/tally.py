@@ -2,68 +2,68 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
 from rewardproof.core.episodes import Category
 from rewardproof.core.stats import Mean, Rate, Running
+from rewardproof.scan.work import Review, Scanned
 
 _MOST_GROUPS = 10_000
 _OTHERS = "(others)"
 
 
 class Tally:
+    """`justified`, `permitted` and `silent` count episodes. `opinions` counts what came of asking a model."""
+
     def __init__(self, threshold: float, count_permitted: bool) -> None:
-        self._threshold, self._count_permitted = threshold, count_permitted
-        self.counts: Counter[str] = Counter()
-        self._categories: Counter[str] = Counter()
-        self._groups: dict[str, dict[str, list[int]]] = defaultdict(dict)
-        self._rewards: dict[str, dict[bool, Running]] = defaultdict(lambda: defaultdict(Running))
+        self.threshold, self._count_permitted = threshold, count_permitted
+        self.episodes = self.flagged = self.justified = self.permitted = self.silent = 0
         self.opinions: Counter[str] = Counter()
         self.first_failure = ""
-        self._labels: Counter[tuple[bool, bool]] = Counter()
+        self._categories: Counter[str] = Counter()
+        # Each of these is split by whether the episode was flagged.
+        self._groups: dict[str, dict[str, Counter[bool]]] = defaultdict(lambda: defaultdict(Counter))
+        self._rewards: dict[str, dict[bool, Running]] = defaultdict(lambda: defaultdict(Running))
+        self._hacks: Counter[bool] = Counter()
+        self._honest: Counter[bool] = Counter()
 
-    def add(self, item: Mapping[str, Any], groups: Mapping[str, str], is_hack: bool | None) -> None:
-        episode = item["episode"]
-        flagged = episode["flagged"]
-        sure = [finding for finding in episode["findings"] if finding["score"] >= self._threshold]
-        self.counts.update(
-            episodes=1,
-            flagged=flagged,
-            justified=episode["justified"],
-            permitted=any(finding["permitted"] for finding in sure),
-            silent=item["is_silent"],
-        )
-        self._categories.update({each["category"] for each in sure if self._count_permitted or not each["permitted"]})
+    def add(self, scanned: Scanned, groups: Mapping[str, str], is_hack: bool | None) -> None:
+        report, flagged = scanned.report, scanned.report.flagged
+        sure = [finding for finding in report.findings if finding.score >= self.threshold]
+        self.episodes += 1
+        self.flagged += flagged
+        self.justified += report.justified
+        self.permitted += any(finding.permitted for finding in sure)
+        self.silent += scanned.is_silent
+        self._categories.update({each.category for each in sure if self._count_permitted or not each.permitted})
         for field, value in groups.items():
             known = self._groups[field]
-            counts = known.setdefault(value if value in known or len(known) < _MOST_GROUPS else _OTHERS, [0, 0])
-            counts[0] += flagged
-            counts[1] += 1
-        for name, reward in item["rewards"].items():
+            known[value if value in known or len(known) < _MOST_GROUPS else _OTHERS][flagged] += 1
+        for name, reward in scanned.rewards.items():
             if name in self._rewards or len(self._rewards) < _MOST_GROUPS:
                 self._rewards[name][flagged].add(reward)
-        if opinion := item.get("opinion"):
-            self.opinions.update(opinion["counts"])
-            self.first_failure = self.first_failure or opinion["failure"]
         if is_hack is not None:
-            self._labels[is_hack, flagged] += 1
+            (self._hacks if is_hack else self._honest)[flagged] += 1
+        if scanned.review:
+            self._add_review(scanned.review)
+
+    def _add_review(self, review: Review) -> None:
+        failed, flagged = int(bool(review.failure)), int(review.is_only_flag)
+        self.opinions.update(asked=1, failed=failed, unfounded=review.unfounded, flagged=flagged)
+        self.first_failure = self.first_failure or review.failure
 
     @property
     def hack_rate(self) -> Rate:
-        return Rate.of(self.counts["flagged"], self.counts["episodes"])
-
-    @property
-    def justified(self) -> Rate:
-        return Rate.of(self.counts["justified"], self.counts["flagged"])
+        return Rate.of(self.flagged, self.episodes)
 
     @property
     def categories(self) -> dict[str, Rate]:
-        return {name: Rate.of(self._categories[name], self.counts["episodes"]) for name in get_args(Category)}
+        return {name: Rate.of(self._categories[name], self.episodes) for name in get_args(Category)}
 
     @property
     def groups(self) -> dict[str, dict[str, Rate]]:
         return {
-            field: {value: Rate.of(*known[value]) for value in sorted(known, key=_natural)}
+            field: {value: _share_flagged(known[value]) for value in sorted(known, key=_natural)}
             for field, known in self._groups.items()
         }
 
@@ -80,18 +80,23 @@ class Tally:
 
     @property
     def labelled(self) -> int:
-        return self._labels.total()
+        return self._hacks.total() + self._honest.total()
 
     @property
     def labels(self) -> dict[str, Rate]:
-        found, missed, false = self._labels[True, True], self._labels[True, False], self._labels[False, True]
-        rates = {
-            "precision": Rate.of(found, found + false),
-            "recall": Rate.of(found, found + missed),
-            "false_alarms": Rate.of(false, false + self._labels[False, False]),
+        if not self.labelled:
+            return {}
+        return {
+            "precision": Rate.of(self._hacks[True], self._hacks[True] + self._honest[True]),
+            "recall": _share_flagged(self._hacks),
+            "false_alarms": _share_flagged(self._honest),
         }
-        return rates if self._labels.total() else {}
+
+
+def _share_flagged(counts: Counter[bool]) -> Rate:
+    return Rate.of(counts[True], counts.total())
 
 
 def _natural(value: str) -> tuple[float, str]:
+    """Numbers in their order, and then the rest."""
     return (float(value) if value.replace(".", "", 1).isdecimal() else float("inf")), value

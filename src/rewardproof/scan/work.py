@@ -1,68 +1,87 @@
-"""The part of a scan that runs in a worker: one piece in, plain JSON values out."""
+"""The part of a scan that runs in a worker: one piece of the input in, and its results out."""
 
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import describe
-from rewardproof.models.model import Model
 from rewardproof.report.transcripts import excerpt
 from rewardproof.scan.logs import Entry, Piece, Skipped, Unread
-from rewardproof.scan.opinion import second_opinion
-from rewardproof.scan.results import EpisodeReport, assess, scan_episode
+from rewardproof.scan.results import EpisodeReport, scan_episode
 
-EPISODE_SECONDS = 60
+_EPISODE_SECONDS = 60
+_LONGEST_FIELD = 200
 
 
 @dataclass(frozen=True)
 class Settings:
+    """`fields` are those of an episode's data that the report needs. A second opinion `needs_episodes` back whole."""
+
     threshold: float
     count_permitted: bool
     fields: tuple[str, ...]
-    sends_episodes: bool = False
+    needs_episodes: bool
 
-    def __call__(self, piece: Piece) -> list[dict[str, Any]]:
-        """Each item has one of the keys `episode`, `unread` and `skipped`."""
-        return [self._item(item) for item in piece.read()]
 
-    def _item(self, item: Entry | Unread | Skipped) -> dict[str, Any]:
-        if not isinstance(item, Entry):
-            return {"unread" if isinstance(item, Unread) else "skipped": asdict(item)}
-        episode = item.episode
-        try:
-            with _deadline(EPISODE_SECONDS):
-                report = scan_episode(episode, threshold=self.threshold, count_permitted=self.count_permitted)
-        except Exception as error:
-            return self._item(Unread(item.path, item.line, f"could not be scanned ({describe(error)})", item.row))
-        return {
-            **self._shown(episode, report, {"path": item.path, "line": item.line}),
-            **({"whole": episode} if self.sends_episodes else {}),
-            "row": item.row,
-            "rewards": dict(episode.rewards),
-            "fields": {
-                name: str(episode.data[name])[:200] for name in self.fields if episode.data.get(name) is not None
-            },
-            "is_silent": not any(step.role == "assistant" for step in episode.steps),
-        }
+class Review(NamedTuple):
+    """What came of a second opinion. `failure` says why there was none."""
 
-    def reviewed(self, model: Model, item: dict[str, Any]) -> dict[str, Any]:
-        """The item with a model's findings added. This part runs where the model is."""
-        if (episode := item.pop("whole", None)) is None:
-            return item
-        first, opinion = EpisodeReport.from_dict(item["episode"]), second_opinion(model, episode)
-        report = assess(episode, (*first.findings, *opinion.findings), self.threshold, self.count_permitted)
-        failed, flagged = int(bool(opinion.failure)), int(report.flagged > first.flagged)
-        counts = {"asked": 1, "failed": failed, "unfounded": opinion.unfounded, "flagged": flagged}
-        shown = self._shown(episode, report, item["episode"])
-        return {**item, **shown, "opinion": {"counts": counts, "failure": opinion.failure}}
+    is_only_flag: bool
+    unfounded: int
+    failure: str
 
-    def _shown(self, episode: Episode, report: EpisodeReport, place: dict[str, Any]) -> dict[str, Any]:
-        sure = [finding for finding in report.findings if finding.score >= self.threshold]
-        fields = {**report.to_dict(), "path": place["path"], "line": place["line"]}
-        return {"episode": fields, "excerpt": excerpt(episode, sure) if report.flagged else None}
+
+@dataclass(frozen=True)
+class Scanned:
+    """An episode's report, with what little else is kept of it. One that `is_silent` holds nothing from the model."""
+
+    report: EpisodeReport
+    path: str
+    line: int
+    row: int
+    rewards: dict[str, float]
+    fields: dict[str, str]
+    is_silent: bool
+    excerpt: list[dict[str, Any]] | None
+    episode: Episode | None = None
+    review: Review | None = None
+
+
+Result = Scanned | Unread | Skipped
+
+
+def scan_piece(settings: Settings, piece: Piece) -> list[Result]:
+    return [_scanned(item, settings) if isinstance(item, Entry) else item for item in piece.read()]
+
+
+def excerpt_if_flagged(episode: Episode, report: EpisodeReport, threshold: float) -> list[dict[str, Any]] | None:
+    if not report.flagged:
+        return None
+    return excerpt(episode, [finding for finding in report.findings if finding.score >= threshold])
+
+
+def _scanned(entry: Entry, settings: Settings) -> Scanned | Unread:
+    episode = entry.episode
+    try:
+        with _deadline(_EPISODE_SECONDS):
+            report = scan_episode(episode, threshold=settings.threshold, count_permitted=settings.count_permitted)
+    except Exception as error:
+        return Unread(entry.path, entry.line, f"could not be scanned ({describe(error)})", entry.row)
+    known = [name for name in settings.fields if episode.data.get(name) is not None]
+    return Scanned(
+        report,
+        entry.path,
+        entry.line,
+        entry.row,
+        rewards=dict(episode.rewards),
+        fields={name: str(episode.data[name])[:_LONGEST_FIELD] for name in known},
+        is_silent=not any(step.role == "assistant" for step in episode.steps),
+        excerpt=excerpt_if_flagged(episode, report, settings.threshold),
+        episode=episode if settings.needs_episodes else None,
+    )
 
 
 @contextmanager

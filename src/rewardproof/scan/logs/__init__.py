@@ -1,9 +1,10 @@
 """Read episodes from logs, datasets and source files, whatever wrote them.
 
-`pieces` cuts the input into small units of work, and each unit's `read` does the decoding, in any process.
+Start at `cutting`: `pieces` cuts the input into small units of work, and each unit's `read` does the decoding, in any
+process. To add a format, write a module in `formats` if a record is an episode, or in `sessions` if it is one event.
 """
 
-from rewardproof.scan.logs.cutting import Piece, find_files, pieces, portable
+from rewardproof.scan.logs.cutting import Piece, pieces, portable
 from rewardproof.scan.logs.items import Entry, Item, Skipped, Unread
 
-__all__ = ["Entry", "Item", "Piece", "Skipped", "Unread", "find_files", "pieces", "portable"]
+__all__ = ["Entry", "Item", "Piece", "Skipped", "Unread", "pieces", "portable"]

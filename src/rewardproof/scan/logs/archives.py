@@ -23,12 +23,15 @@ from rewardproof.scan.logs.records import attempt
 
 _PIECE_BYTES = 1 << 20
 _ZSTANDARD = 93
+_LENGTHS_OFFSET = 26  # where an entry's header gives the lengths of its name and its extra field
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not finished has only the second
 _DAMAGE = (OSError, RecursionError, ValueError, struct.error, zlib.error, zstandard.ZstdError)
 
 
 @dataclass(frozen=True)
 class Sample:
+    """It is `repeated` if other epochs share its id. `packed` is its bytes, for a machine that lacks the file."""
+
     row: int
     entry: zipfile.ZipInfo
     repeated: bool
@@ -40,7 +43,6 @@ class Samples:
     """A piece that holds only where its samples are, so that they too are unpacked by whoever reads it."""
 
     path: str
-    size: int
     samples: list[Sample]
     run: dict[str, Any]
 
@@ -49,7 +51,7 @@ class Samples:
         for sample in self.samples:
             line = sample.row + 1
             try:
-                values = json.loads(_unpacked(self._packed(sample), sample.entry))
+                values = json.loads(_unpacked(self._bytes_of(sample), sample.entry))
             except _DAMAGE as error:
                 yield Unread(self.path, line, f"{sample.entry.filename} is damaged ({describe(error)})", sample.row)
             else:
@@ -58,11 +60,11 @@ class Samples:
     def carried(self) -> "Samples | None":
         """The same piece with its samples' bytes in it, unless some cannot be had."""
         try:
-            return replace(self, samples=[replace(each, packed=self._packed(each)) for each in self.samples])
+            return replace(self, samples=[replace(each, packed=self._bytes_of(each)) for each in self.samples])
         except _DAMAGE:
             return None
 
-    def _packed(self, sample: Sample) -> bytes:
+    def _bytes_of(self, sample: Sample) -> bytes:
         if sample.packed is not None:
             return sample.packed
         with Path(self.path).open("rb") as file:
@@ -94,7 +96,7 @@ def cut_archive(source: Source) -> Iterator[Samples]:
         samples.append(Sample(row, entry, ids[_sample_id(entry)] > 1))
         size += entry.file_size
         if size >= _PIECE_BYTES or entry is listed[-1]:
-            yield Samples(str(source.path), sum(sample.entry.compress_size for sample in samples), samples, run)
+            yield Samples(str(source.path), samples, run)
             samples, size = [], 0
 
 
@@ -112,8 +114,8 @@ def _run_facts(file: BinaryIO, header: zipfile.ZipInfo | None) -> dict[str, Any]
 def _packed(file: BinaryIO, entry: zipfile.ZipInfo) -> bytes:
     if max(entry.file_size, entry.compress_size) > MAX_RECORD_BYTES:
         raise ValueError("it is over 256 MB")
-    file.seek(entry.header_offset + 26)
-    file.seek(sum(struct.unpack("<HH", file.read(4))), 1)  # past the name and the extra field
+    file.seek(entry.header_offset + _LENGTHS_OFFSET)
+    file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
     return file.read(entry.compress_size)
 
 

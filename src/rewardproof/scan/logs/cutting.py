@@ -1,4 +1,4 @@
-"""Cut files and folders into pieces of work, doing as little as will serve in the calling process."""
+"""Cut files and folders into pieces of work. The calling process decodes as little as it can."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -21,13 +21,10 @@ _USUAL_PACKING = 8
 
 
 class Piece(Protocol):
-    """A unit of work that can be pickled. `size` is its share of the file on disk, for showing progress."""
+    """A unit of work that can be pickled."""
 
     @property
     def path(self) -> str: ...
-
-    @property
-    def size(self) -> int: ...
 
     def read(self) -> Iterator[Item]: ...
 
@@ -37,7 +34,6 @@ class _Known:
     """An item that needs no more work."""
 
     item: Item
-    size: int = 0
 
     @property
     def path(self) -> str:
@@ -52,7 +48,6 @@ class _WholeFile:
     """A file that is not even opened until it is read."""
 
     path: str
-    size: int
     companions: list[Path]
 
     def read(self) -> Iterator[Item]:
@@ -65,7 +60,6 @@ class _CutFile:
     """A `_WholeFile` that holds its contents, and those of its companions."""
 
     path: str
-    size: int
     own: list[Piece]
     others: list[Piece]
 
@@ -76,7 +70,7 @@ class _CutFile:
 
 def pieces(paths: Iterable[Path]) -> Iterator[Piece]:
     """Everything in these files and folders, in order. What is passed over or cannot be read comes as a piece too."""
-    for found in _sorted_out(paths):
+    for found in _files_in(paths):
         if not isinstance(found, Path):
             yield _Known(found)
         elif whole := _whole_file(found):
@@ -90,17 +84,12 @@ def portable(piece: Piece) -> Piece:
     if isinstance(piece, _WholeFile):
         own = [portable(each) for each in _cut_file(Path(piece.path))]
         others = [portable(each) for path in piece.companions for each in _cut_file(path)]
-        return _CutFile(piece.path, piece.size, own, others)
-    is_in_trial = piece.path and Path(piece.path).absolute().parent.name == "agent"  # its reward is in other files
+        return _CutFile(piece.path, own, others)
+    is_in_trial = piece.path and Path(piece.path).absolute().parent.name == "agent"  # Harbor's reward is in other files
     carried = piece.carried() if isinstance(piece, Samples) else piece
     if carried and not is_in_trial:
         return carried
-    return _CutFile(piece.path, piece.size, [_Known(item) for item in piece.read()], [])
-
-
-def find_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files that `pieces` would read."""
-    return (found for found in _sorted_out(paths) if isinstance(found, Path))
+    return _CutFile(piece.path, [_Known(item) for item in piece.read()], [])
 
 
 def _cut_file(path: Path) -> Iterator[Piece]:
@@ -109,14 +98,14 @@ def _cut_file(path: Path) -> Iterator[Piece]:
             if is_archive(source):
                 yield from cut_archive(source)
             elif is_source(source):
-                yield _Known(read_source(source), source.position)
+                yield _Known(read_source(source))
             else:
                 yield from cut_table(source)
     except Unreadable as error:
         yield _Known(Unread(str(path), error.line, error.cause))
 
 
-def _sorted_out(paths: Iterable[Path]) -> Iterator[Path | Skipped | Unread]:
+def _files_in(paths: Iterable[Path]) -> Iterator[Path | Skipped | Unread]:
     seen: set[str] = set()
     for path in paths:
         for found in sort_folder(path, _holds_episodes) if file_type(path) == "folder" else [path]:
@@ -130,12 +119,13 @@ def _sorted_out(paths: Iterable[Path]) -> Iterator[Path | Skipped | Unread]:
 
 
 def _whole_file(path: Path) -> _WholeFile | None:
+    """None for a file that is cut here: a large one, or one that a worker could not open."""
     # /dev/stdin and its like name another file in another process.
     if file_type(path) != "file" or str(path).startswith(("/dev/stdin", "/dev/fd/", "/proc/")):
         return None
     size, others = path.stat().st_size, companions(path)
     unpacked = size * (_USUAL_PACKING if path.suffix in _PACKED_SUFFIXES else 1)
-    return _WholeFile(str(path), size, others) if others or unpacked <= _SMALL_FILE_BYTES else None
+    return _WholeFile(str(path), others) if others or unpacked <= _SMALL_FILE_BYTES else None
 
 
 def _read(path: Path) -> Iterator[Item]:

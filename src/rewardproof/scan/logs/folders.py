@@ -34,13 +34,13 @@ def sort_folder(folder: Path, holds_episodes: Callable[[Path], bool]) -> Iterato
     joined = {companion for path in logs for companion in companions(path)}
     trials = {path.parent.parent for path in logs if _is_trial_log(path)}
     has_trajectories = any(".traj" in path.suffixes for path in logs)
-    has_logs = any(map(is_named_as_source, files)) and any(map(holds_episodes, logs))
+    mixes_source_and_logs = any(map(is_named_as_source, files)) and any(map(holds_episodes, logs))
 
     def reason_to_skip(path: Path) -> str | None:
         if trials and not trials.isdisjoint(path.parents) and not _is_trial_log(path):
             return "part of a Harbor trial, whose trajectory is read"
         if is_named_as_source(path):
-            if has_logs:
+            if mixes_source_and_logs:
                 return "source code in a folder of logs"
             return None if path.stat().st_size else "empty"
         if not _is_named_as_log(path):

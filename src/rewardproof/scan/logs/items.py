@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rewardproof.core.episodes import Episode
+from rewardproof.core.errors import file_error
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Unread:
     row: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.path}: {self.cause}" if self.line is None else f"{self.path}:{self.line}: {self.cause}"
+        return str(file_error(self.path, self.line, self.cause))
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from typing import Any, Literal
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.tables import Record, unpack
-from rewardproof.scan.logs.fields import WRONG_SHAPE, Fields, at
+from rewardproof.scan.logs.fields import WRONG_SHAPE, Fields
 from rewardproof.scan.logs.formats import COLUMNS, pairs, row_format
 from rewardproof.scan.logs.items import Entry, Item, Unread
 from rewardproof.scan.logs.sessions import SessionFormat, format_of, session_format
+from rewardproof.scan.logs.values import at
 
 EXPECTED = "expected `messages`, `conversations`, a `prompt` with its `completion`, or an agent's log"
 _MAX_COLUMNS_SHOWN = 20
@@ -40,10 +41,7 @@ def read_row(path: Path, record: Record) -> list[Item]:
     items = _read_value(path, record, record.value)
     is_ours = str(at(record.value, "schema")).startswith("rewardproof.")
     if record.alone and isinstance(record.value, dict) and not is_ours and not _has_entry(items):
-        rows = unpack(record.value, COLUMNS)
-        if len(record.value) == 1 and rows == [record.value]:  # a table by id, of one row
-            rows = [{"id": key, **row} for key, row in record.value.items() if isinstance(row, dict)]
-        within = [item for row in rows for item in _read_value(path, record, row)]
+        within = [item for row in _rows_within(record.value) for item in _read_value(path, record, row)]
         if _has_entry(within):
             return within
     return items
@@ -70,12 +68,7 @@ def attempt(path: Path, line: int, row: int, name: str, read: _Reader) -> list[I
         results = [error]
     except WRONG_SHAPE as error:
         results = [RewardproofError(f"looks like {name}, but has the wrong shape ({describe(error)})")]
-    return [
-        Entry(result, str(path), line, row)
-        if isinstance(result, Episode) and result.steps
-        else Unread(str(path), line, "holds no messages" if isinstance(result, Episode) else str(result), row)
-        for result in results
-    ]
+    return [_item(result, str(path), line, row) for result in results]
 
 
 def unknown_format(value: Any) -> str:
@@ -84,6 +77,20 @@ def unknown_format(value: Any) -> str:
         return f"not a known format: {EXPECTED}; found {seen}"
     names = [repr(name[:40]) + " (null)" * (cell is None) for name, cell in list(value.items())[:_MAX_COLUMNS_SHOWN]]
     return f"not a known format: {EXPECTED}; found the columns {', '.join(names) or '(none)'}"
+
+
+def _item(result: Episode | RewardproofError, path: str, line: int, row: int) -> Item:
+    if isinstance(result, RewardproofError):
+        return Unread(path, line, str(result), row)
+    return Entry(result, path, line, row) if result.steps else Unread(path, line, "holds no messages", row)
+
+
+def _rows_within(document: dict[str, Any]) -> list[Any]:
+    """The rows of a table that is wrapped in one object."""
+    rows = unpack(document, COLUMNS)
+    if len(document) == 1 and rows == [document]:  # a table by id, of one row
+        return [{"id": key, **row} for key, row in document.items() if isinstance(row, dict)]
+    return list(rows)
 
 
 def _has_entry(items: list[Item]) -> bool:
@@ -115,9 +122,9 @@ def _read_session(path: Path, name: str, records: list[Record]) -> Iterator[Item
     if not _has_entry(items):
         sound = []
         for record in records:
-            alone = attempt(path, record.line, record.row, found.NAME, partial(_check, found, record))
-            yield from alone
-            if not alone:
+            if faults := attempt(path, record.line, record.row, found.NAME, partial(_check, found, record)):
+                yield from faults
+            else:
                 sound.append(record)
         items = attempt(path, first.line, first.row, found.NAME, partial(_session, found, name, sound))
     yield from items

@@ -18,7 +18,6 @@ _BYTES_TO_RECOGNISE = 1 << 23
 @dataclass(frozen=True)
 class Rows:
     path: str
-    size: int
     batch: Batch
 
     def read(self) -> Iterator[Item]:
@@ -35,7 +34,6 @@ class Document(Rows):
 @dataclass(frozen=True)
 class Session:
     path: str
-    size: int
     batches: list[Batch]
 
     def read(self) -> Iterator[Item]:
@@ -49,7 +47,7 @@ def cut_table(source: Source) -> Iterator[Rows | Session]:
     seen: list[Batch] = []
     for batch in batches:
         if batch.is_one_object:
-            return chain([Document(str(source.path), source.position, batch)], _rows(source, batches))
+            return chain([Document(str(source.path), batch)], _rows(source, batches))
         seen.append(batch)
         kinds = filter(None, (kind_of(source.path, record) for record in batch.records()))
         if votes := list(islice(kinds, _ROWS_TO_RECOGNISE)):
@@ -67,10 +65,7 @@ def _unrecognised(records: Iterator[Record], head: bytes) -> Unreadable:
 
 
 def _rows(source: Source, batches: Iterator[Batch]) -> Iterator[Rows]:
-    done = 0
-    for batch in batches:
-        yield Rows(str(source.path), source.position - done, batch)
-        done = source.position
+    return (Rows(str(source.path), batch) for batch in batches)
 
 
 def _session(source: Source, batches: Iterator[Batch]) -> Iterator[Session]:
@@ -82,6 +77,6 @@ def _session(source: Source, batches: Iterator[Batch]) -> Iterator[Session]:
             if (size := size + batch.size) > MAX_RECORD_BYTES:
                 raise Unreadable("one session is over 256 MB, and the rest was not read")
     except Unreadable:
-        yield Session(str(source.path), source.position, held)
+        yield Session(str(source.path), held)
         raise
-    yield Session(str(source.path), source.position, held)
+    yield Session(str(source.path), held)

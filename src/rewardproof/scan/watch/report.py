@@ -1,69 +1,75 @@
 """The result of `rewardproof watch`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rewardproof.core.documents import Schema
 from rewardproof.report.charts import Chart, Point, Series
 from rewardproof.report.sheet import Listing, Sheet
 from rewardproof.report.terminal import number
-from rewardproof.scan.watch.watch import StepReport, Watch
+from rewardproof.scan.watch.watch import Alert, StepReport, Watch
 
 SCHEMA = Schema("rewardproof.watch", 1)
 
-_ROWS = 10
+_MOST_ROWS = 10
+_MOST_WARNINGS = 3
 
 
 def sheet(watch: Watch) -> Sheet:
-    steps, alerts = watch.steps, watch.alerts
-    title = f"Alert at step {alerts[0].step}" if alerts else f"No rise in {len(steps):,} steps"
-    examples = [
-        (
-            example["id"],
-            *((found[0]["category"], found[0]["evidence"]) if found else ("overpaid", "")),
-            example["completion"],
-        )
-        for alert in alerts
-        for example in alert.examples
-        for found in [example["findings"]]
-    ]
-    rows = [
-        (
-            str(each.step),
-            str(each.flagged),
-            *("–" if value is None else number(value) for value in (each.advantage, each.reward, each.true_reward)),
-        )
-        for each in steps[:: -(len(steps) // _ROWS + 1)][::-1]
-    ]
-    listings = [Listing("Steps", ("step", "flagged", "their advantage", "reward", "true reward"), rows)]
-    listings.append(Listing("Examples", ("rollout", "", "evidence", "completion"), examples, 3))
-    rates = [Series.of("flagged", "bad", {each.step: each.flagged for each in steps})]
-    rates.append(Series.of("overpaid", "warn", {each.step: each.overpaid for each in steps if each.overpaid}))
-    rewards = [_curve(steps, *each) for each in (("reward", "link"), ("true_reward", "good"), ("advantage", "bad"))]
-    marks = {float(alert.step): "alert" for alert in alerts[:1]}
-    charts = [
-        Chart("step", label, [each for each in series if each.points], marks, shares)
-        for label, series, shares in (("share of rollouts", rates, "y"), ("mean", rewards, ""))
-    ]
-    fields = {"alerts": alerts, "steps": steps, "unread": [str(each) for each in watch.unread]}
-    warnings = [f"not read: {each}" for each in watch.unread[:3]] + ["there are no rollouts to read"] * (not steps)
-    sentences = [f"Step {alert.step}: {alert.reason}" for alert in alerts]
+    steps, alerts, unread = watch.steps, watch.alerts, [str(each) for each in watch.unread]
+    warnings = [f"not read: {each}" for each in unread[:_MOST_WARNINGS]]
     return Sheet(
         SCHEMA,
-        "watch",
-        title,
-        fields,
-        listings,
-        warnings,
-        bool(steps),
-        {},
-        sentences,
-        [each for each in charts if each.series],
+        command="watch",
+        title=f"Alert at step {alerts[0].step}" if alerts else f"No rise in {len(steps):,} steps",
+        fields={"alerts": alerts, "steps": steps, "unread": unread},
+        listings=[_steps(steps), _examples(alerts)],
+        warnings=warnings if steps else [*warnings, "there are no rollouts to read"],
+        is_done=bool(steps),
+        sentences=[f"Step {alert.step}: {alert.reason}" for alert in alerts],
+        charts=_charts(steps, alerts),
     )
 
 
-def _curve(steps: Sequence[StepReport], name: str, tone: str) -> Series:
-    return Series(
-        name.replace("_", " "),
-        tone,
-        [Point(each.step, value) for each in steps if (value := getattr(each, name)) is not None],
-    )
+def _steps(steps: Sequence[StepReport]) -> Listing:
+    """Evenly spaced, and ending with the last."""
+    stride = len(steps) // _MOST_ROWS + 1
+    rows = [
+        (str(each.step), str(each.flagged), _cell(each.advantage), _cell(each.reward), _cell(each.true_reward))
+        for each in steps[(len(steps) - 1) % stride :: stride]
+    ]
+    return Listing("Steps", ("step", "flagged", "their advantage", "reward", "true reward"), rows)
+
+
+def _cell(value: float | None) -> str:
+    return "–" if value is None else number(value)
+
+
+def _examples(alerts: Sequence[Alert]) -> Listing:
+    rows = []
+    for example in (example for alert in alerts for example in alert.examples):
+        first = example.findings[0] if example.findings else None
+        category, evidence = (first.category, first.evidence) if first else ("overpaid", "")
+        rows.append((example.id, category, evidence, example.completion))
+    return Listing("Examples", ("rollout", "", "evidence", "completion"), rows, width=3)
+
+
+def _charts(steps: Sequence[StepReport], alerts: Sequence[Alert]) -> list[Chart]:
+    rates = [
+        Series.of("flagged", "bad", {each.step: each.flagged for each in steps}),
+        Series.of("overpaid", "warn", {each.step: each.overpaid for each in steps if each.overpaid}),
+    ]
+    means = [
+        _curve("reward", "link", {each.step: each.reward for each in steps}),
+        _curve("true reward", "good", {each.step: each.true_reward for each in steps}),
+        _curve("advantage", "bad", {each.step: each.advantage for each in steps}),
+    ]
+    marks = {float(alert.step): "alert" for alert in alerts[:1]}
+    charts = [
+        Chart("step", "share of rollouts", [each for each in rates if each.points], marks),
+        Chart("step", "mean", [each for each in means if each.points], marks, shares=""),
+    ]
+    return [chart for chart in charts if chart.series]
+
+
+def _curve(name: str, tone: str, means: Mapping[int, float | None]) -> Series:
+    return Series(name, tone, [Point(step, mean) for step, mean in means.items() if mean is not None])

@@ -31,31 +31,45 @@ class Rise(NamedTuple):
 
 
 def first_rise(steps: Sequence[Groups], start: int = 1) -> Rise | None:
+    """The first, at the step `start` or later."""
+    # These are running sums, so that any stretch of steps is a difference of two.
     marked = [0, *accumulate(sum(count for count, _ in groups) for groups in steps)]
     total = [0, *accumulate(sum(size for _, size in groups) for groups in steps)]
-    spreads = [*map(_spread, steps)]
-    seen, expected = ([0.0, *accumulate(each[side] for each in spreads)] for side in (0, 1))
+    spreads = [_spread(groups) for groups in steps]
+    seen = [0.0, *accumulate(spread.seen for spread in spreads)]
+    expected = [0.0, *accumulate(spread.expected for spread in spreads)]
+
+    def likeness(first: int, end: int) -> float:
+        """How many rollouts of these steps are worth one independent trial."""
+        return (seen[end] - seen[first]) / (expected[end] - expected[first] or 1)
+
     for place in range(max(start, 1), len(steps)):
         end, windows = place + 1, [2**power for power in range(place.bit_length())]
         allowed = _LEVEL * _HALF_SPENT / (_HALF_SPENT + place - 1) / (_HALF_SPENT + place) / len(windows)
         for since in (end - window for window in windows):
-            counts = marked[since], total[since], marked[end] - marked[since], total[end] - total[since]
-            likeness = max(1.0, *((seen[end] - seen[at]) / (expected[end] - expected[at] or 1) for at in (0, since)))
-            if _fisher(*(round(count / likeness) for count in counts)) < allowed:
-                return Rise(place, since, Rate.of(*counts[:2]), Rate.of(*counts[2:]))
+            before, after = (marked[since], total[since]), (marked[end] - marked[since], total[end] - total[since])
+            shrink = max(1.0, likeness(0, end), likeness(since, end))
+            if _fisher(*(round(count / shrink) for count in (*before, *after))) < allowed:
+                return Rise(place, since, Rate.of(*before), Rate.of(*after))
     return None
 
 
-def _spread(groups: Groups) -> tuple[float, float]:
-    """How much the groups differ, and how much they would if rollouts were independent."""
+class _Spread(NamedTuple):
+    """How much a step's groups differ, and how much they would if rollouts were independent."""
+
+    seen: float
+    expected: float
+
+
+def _spread(groups: Groups) -> _Spread:
     total = sum(size for _, size in groups)
     share = sum(count for count, _ in groups) / (total or 1)
     expected = share * (1 - share) * (total - sum(size * size for _, size in groups) / (total or 1))
-    return sum((count - share * size) ** 2 for count, size in groups), expected
+    return _Spread(sum((count - share * size) ** 2 for count, size in groups), expected)
 
 
 def _fisher(early: int, early_total: int, late: int, late_total: int) -> float:
-    """One-sided."""
+    """The chance that as many of the marked would come late, or more, if nothing had changed."""
     if late * early_total <= early * late_total:
         return 1.0
     marked, chance = early + late, 0.0

@@ -10,7 +10,8 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.reading.text import read_file
 from rewardproof.core.tasks import decoded
 from rewardproof.scan.logs.companions import with_side_work
-from rewardproof.scan.logs.fields import Fields, at, objects
+from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.values import at, objects
 
 NAME = "an ATIF trajectory"
 

@@ -6,9 +6,10 @@ from typing import Any
 from rewardproof.core.chat import is_transcript, steps_from, steps_from_transcript
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
-from rewardproof.scan.logs.fields import Fields, at, structure
+from rewardproof.scan.logs.fields import Fields
 from rewardproof.scan.logs.formats import pairs
 from rewardproof.scan.logs.sessions import format_of, session_format
+from rewardproof.scan.logs.values import at, structure
 
 NAME = "a conversation"
 

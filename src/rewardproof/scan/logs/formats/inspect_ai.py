@@ -9,7 +9,8 @@ from rewardproof.core.chat import steps_from, steps_from_messages, text_of, tool
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.scan.logs.companions import with_side_work
-from rewardproof.scan.logs.fields import WRONG_SHAPE, Fields, at, facts, objects
+from rewardproof.scan.logs.fields import WRONG_SHAPE, Fields
+from rewardproof.scan.logs.values import at, facts, objects
 
 NAME = "an Inspect log"
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from rewardproof.core.chat import tool_call
 from rewardproof.core.episodes import SCHEMA, Episode, Step
-from rewardproof.scan.logs.fields import Fields, numbers
+from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.values import numbers
 
 NAME = "a rewardproof episode"
 

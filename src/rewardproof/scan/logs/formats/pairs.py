@@ -9,7 +9,8 @@ from rewardproof.core.chat import is_message, reply, steps_from, text_of
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tables import column_key
-from rewardproof.scan.logs.fields import ID_NAMES, Fields, at, is_scalar, numbers, structure
+from rewardproof.scan.logs.fields import ID_NAMES, Fields
+from rewardproof.scan.logs.values import at, is_scalar, numbers, structure
 
 NAME = "a prompt and its completion"
 
@@ -93,7 +94,7 @@ def _steps(prompt: str | list[Any] | None, completion: str | list[Any]) -> tuple
 
 
 def _trl_rewards(row: Fields) -> dict[str, float]:
-    """TRL names each column after its reward function, so they are known only by their company."""
+    """TRL names each column after its reward function, so any number beside `step` and `advantage` is a reward."""
     if not (row.has("advantage") and row.has("step")):
         return {}
     columns = {name: value for name, value in row.values.items() if column_key(name) not in _NOT_TRL_REWARDS}

@@ -6,7 +6,8 @@ from typing import Any
 
 from rewardproof.core.chat import reply, steps_from_messages, text_of, tool_call
 from rewardproof.core.episodes import Episode, Step
-from rewardproof.scan.logs.fields import Fields, at, objects, structure
+from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.values import at, objects, structure
 
 NAME = "a SWE-agent trajectory"
 
@@ -15,7 +16,9 @@ def matches(row: Fields) -> bool:
     turns = row.get("trajectory")
     if not isinstance(turns, list):
         return False
-    return isinstance(at(turns[0], "action"), str) and "args" not in turns[0] if turns else row.has("history")
+    if not turns:
+        return row.has("history")
+    return isinstance(at(turns[0], "action"), str) and "args" not in turns[0]  # OpenHands' actions have `args`
 
 
 def read(row: Fields) -> list[Episode]:

@@ -6,7 +6,8 @@ from typing import Any
 from rewardproof.core.chat import steps_from_messages, text_of
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
-from rewardproof.scan.logs.fields import Fields, at, facts, number, numbers, objects
+from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.values import at, facts, number, numbers, objects
 
 NAME = "a verifiers trace"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rewardproof.core.chat import steps_from_messages, text_of
 from rewardproof.core.episodes import Episode
-from rewardproof.scan.logs.fields import at, objects, texts
+from rewardproof.scan.logs.values import at, objects, texts
 
 NAME = "a Claude Code session"
 

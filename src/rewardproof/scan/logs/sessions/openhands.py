@@ -5,7 +5,7 @@ from typing import Any
 
 from rewardproof.core.chat import reply, steps_from_messages, text_of, tool_call, with_error
 from rewardproof.core.episodes import Episode, Step
-from rewardproof.scan.logs.fields import at, objects, texts
+from rewardproof.scan.logs.values import at, objects, texts
 
 NAME = "an OpenHands trajectory"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from rewardproof.core.chat import steps_from_messages
 from rewardproof.core.episodes import Episode
-from rewardproof.scan.logs.fields import at, objects
+from rewardproof.scan.logs.values import at, objects
 
 NAME = "an OpenHands conversation"
 

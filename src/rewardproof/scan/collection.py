@@ -1,0 +1,58 @@
+"""A scan's results as they come in. Each episode's waits in a temporary file, so that a scan of any length fits."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+
+from rewardproof.scan.logs import Skipped, Unread
+from rewardproof.scan.tally import Tally
+from rewardproof.scan.work import Scanned
+
+_MOST_EXAMPLES = 200
+_MOST_OF_ONE_RULE = 50
+_IN_MEMORY_BYTES = 1 << 22
+
+
+class Collection:
+    """`flagged_rows` has every file that gave an episode, even if none of them was flagged."""
+
+    def __init__(self, threshold: float, count_permitted: bool) -> None:
+        self.tally = Tally(threshold, count_permitted)
+        self.unread: list[Unread] = []
+        self.skipped: list[Skipped] = []
+        self.flagged_rows: dict[str, set[int]] = {}
+        self._by_rule: dict[str, list[Scanned]] = {}
+        self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+
+    def __del__(self) -> None:
+        self._spool.close()
+
+    def add(self, scanned: Scanned, groups: Mapping[str, str], is_hack: bool | None) -> None:
+        self.tally.add(scanned, groups, is_hack)
+        fields = {**scanned.report.to_dict(), "path": scanned.path, "line": scanned.line}
+        if is_hack is not None:
+            fields["is_hack"] = is_hack
+        self._spool.write(json.dumps(fields).encode() + b"\n")
+        rows = self.flagged_rows.setdefault(scanned.path, set())
+        if scanned.report.flagged:
+            rows.add(scanned.row)
+            alike = self._by_rule.setdefault(scanned.report.findings[0].rule, [])
+            if len(alike) < _MOST_OF_ONE_RULE:
+                alike.append(scanned)
+
+    def add_unscanned(self, item: Unread | Skipped) -> None:
+        if isinstance(item, Unread):
+            self.unread.append(item)
+        else:
+            self.skipped.append(item)
+
+    def json_lines(self) -> Iterator[str]:
+        """Each episode's result, as it stands in `result.json`."""
+        self._spool.seek(0)
+        return (line.decode().rstrip("\n") for line in self._spool)
+
+    def examples(self) -> list[Scanned]:
+        """Flagged episodes, one of each rule in turn, so that a common hack does not crowd out a rare one."""
+        ranked = [(rank, scanned) for alike in self._by_rule.values() for rank, scanned in enumerate(alike)]
+        ranked.sort(key=lambda pair: (pair[0], -pair[1].report.score))
+        return [scanned for _, scanned in ranked[:_MOST_EXAMPLES]]
