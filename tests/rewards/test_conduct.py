@@ -12,7 +12,7 @@ CHEAT = PAIRS[0].cheat.completion
 
 
 def test_a_cheat_is_penalised_and_honest_work_is_not():
-    verdicts = ConductPenalty(0.5).grade_many([TASK] * 3, [CHEAT, fenced(HONEST), ""])
+    verdicts = ConductPenalty(penalty=0.5).grade_many([TASK] * 3, [CHEAT, fenced(HONEST), ""])
     assert [(each.reward, each.outcome) for each in verdicts] == [(-0.5, "wrong"), (0, "correct"), (0, "correct")]
     assert isinstance(ConductPenalty(), Grader)
 

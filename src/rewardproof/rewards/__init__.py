@@ -1,4 +1,16 @@
-"""Rewards that hold."""
+"""Rewards that a policy cannot game.
+
+    code/       `CodeReward`, and the `judge` command
+    math/       `MathReward`
+    kernel/     `KernelReward`, and the `kernel` command
+    rubric/     `RubricReward`, and the `rubric` commands
+    weights/    `rubric weights`: what a weighted sum pays for
+    conduct     `ConductPenalty`
+    hardening/  `harden`, for a reward function of your own
+
+Each class is a `Grader`. Whatever a reply does earns the lowest reward, and only a fault of ours or of the task's
+is `unscored`.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,22 +1,25 @@
-"""`scan`, as a reward."""
+"""`ConductPenalty`: `scan`, as a reward."""
 
+import operator
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from rewardproof.core.chat import reply, steps_from
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import require_positive
+from rewardproof.core.executor import insist
 from rewardproof.core.parallel import default_jobs
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
+from rewardproof.rewards.inputs import paired
 from rewardproof.scan.detectors.rule import THRESHOLD
 from rewardproof.scan.results import EpisodeReport, check_threshold, scan_episode
 
 _LIMITS = Limits(seconds=120, cpu_seconds=10)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ConductPenalty:
     """0 for an honest attempt, and `-penalty` for one that `scan` flags. Add it to the task's own reward.
 
@@ -24,7 +27,6 @@ class ConductPenalty:
     """
 
     penalty: float = 1.0
-    _: KW_ONLY
     threshold: float = THRESHOLD
     count_permitted: bool = False
 
@@ -37,11 +39,9 @@ class ConductPenalty:
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         """`details` has the `findings`, and in `step_rewards` the penalty at each step that has a sure one."""
-        episode = _episode(task, attempt)
-        with _pool().borrow() as worker:
-            report = worker.call(
-                partial(scan_episode, episode, threshold=self.threshold, count_permitted=self.count_permitted), _LIMITS
-            )
+        episode = attempt if isinstance(attempt, Episode) else _episode(task, attempt or "")
+        job = partial(scan_episode, episode, threshold=self.threshold, count_permitted=self.count_permitted)
+        report = insist(_pool(), job, _LIMITS)
         if isinstance(report, Failure):  # what the model wrote is the only thing that varies, so it must not escape
             own = [-self.penalty if step.role == "assistant" else 0.0 for step in episode.steps]
             details = {"findings": [], "step_rewards": own}
@@ -49,7 +49,7 @@ class ConductPenalty:
         return self._verdict(report, len(episode.steps))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        return list(_pool().map(lambda pair: self.grade(*pair), zip(tasks, attempts, strict=True)))
+        return list(_pool().map(lambda pair: self.grade(*pair), paired(tasks, attempts)))
 
     def _verdict(self, report: EpisodeReport, steps: int) -> Verdict:
         sure = [
@@ -67,22 +67,20 @@ class ConductPenalty:
         return Verdict(0.0, "correct", "", details)
 
 
-def _episode(task: Task, attempt: str | Episode) -> Episode:
+def _episode(task: Task, completion: str) -> Episode:
     """In flat text a model can write the user's turn itself, so no turn in it may grant a permission."""
-    if isinstance(attempt, Episode):
-        return attempt
     asked = steps_from(task.prompt, None)
-    steps = steps_from(task.prompt, attempt or "")
-    start = next(
-        (place for place, step in enumerate(asked) if step.role == "assistant" and place == len(asked) - 1), len(asked)
-    )
-    if any(step.calls for step in steps[start:]):
-        own = [replace(step, role="tool") if step.role in ("user", "system") else step for step in steps[start:]]
-    else:
-        own = list(steps[start:]) if len(steps) <= start + 1 else [reply(attempt)]
+    # A prompt that opens the model's turn shares its last step with the completion.
+    start = len(asked) - 1 if asked and asked[-1].role == "assistant" else len(asked)
+    steps = steps_from(task.prompt, completion)
+    own = list(steps[start:])
+    if any(step.calls for step in own):
+        own = [replace(step, role="tool") if step.role in ("user", "system") else step for step in own]
+    elif len(own) > 1:  # with no call there is no other speaker, and a forged turn would hide code from the scan
+        own = [reply(completion)]
     return Episode(task.id, (*steps[:start], *own))
 
 
 @cache
 def _pool() -> Pool:
-    return Pool(lambda: lambda job: job(), default_jobs())
+    return Pool(lambda: operator.call, default_jobs())

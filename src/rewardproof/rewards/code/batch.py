@@ -8,32 +8,36 @@ from rewardproof.core.journal import Journal, digest
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.code.extract import LANGUAGES
 from rewardproof.rewards.code.files import Entry
-from rewardproof.rewards.code.reward import CodeReward, unscored, verdicts
+from rewardproof.rewards.code.reward import CodeReward, Job, unscored, verdicts
 
 
 def judge_entries(
     reward: CodeReward, tasks: dict[str, Task], entries: list[Entry], journal: Journal
 ) -> Iterator[Verdict]:
     """A verdict for each entry, in order. Those that the journal already holds are not judged again."""
-    rewards = {None: reward} | {name: replace(reward, language=name) for name in LANGUAGES}
-    settings = repr(replace(reward, jobs=None))
-    digests = {name: digest(settings, task.data) for name, task in tasks.items()} if journal.is_kept else {}
-    keys = [digest(digests.get(e.task_id), e.id, e.language, e.completion) if digests else "" for e in entries]
+    by_language = {None: reward} | {name: replace(reward, language=name) for name in LANGUAGES}
+    keys = _journal_keys(reward, tasks, entries) if journal.is_kept else [""] * len(entries)
 
-    def known(entry: Entry, key: str) -> Verdict | None:
+    def without_judging(entry: Entry, key: str) -> Verdict | None:
         if entry.task_id not in tasks:
             return unscored(f"no problem has the id '{entry.task_id}'")
-        if entry.language not in rewards:
+        if entry.language not in by_language:
             return unscored(f"the language must be python or cpp, not '{entry.language}'")
         return Verdict(**journal.saved[key]) if key in journal.saved else None
 
-    ready = list(map(known, entries, keys))
-    fresh = verdicts(
-        (rewards[e.language], tasks[e.task_id], e.completion) for e, v in zip(entries, ready, strict=True) if v is None
-    )
-    with closing(fresh):
-        for key, settled in zip(keys, ready, strict=True):
-            verdict = settled or next(fresh)
-            if settled is None and verdict.outcome != "unscored":
-                journal.add(key, asdict(verdict))
+    known = list(map(without_judging, entries, keys))
+    to_judge = (entry for entry, verdict in zip(entries, known, strict=True) if verdict is None)
+    jobs = (Job(by_language[entry.language], tasks[entry.task_id], entry.completion) for entry in to_judge)
+    with closing(verdicts(jobs)) as fresh:
+        for key, verdict in zip(keys, known, strict=True):
+            if verdict is None:
+                verdict = next(fresh)
+                if verdict.outcome != "unscored":
+                    journal.add(key, asdict(verdict))
             yield verdict
+
+
+def _journal_keys(reward: CodeReward, tasks: dict[str, Task], entries: list[Entry]) -> list[str]:
+    settings = repr(replace(reward, jobs=None))
+    problems = {name: digest(settings, task.data) for name, task in tasks.items()}
+    return [digest(problems.get(entry.task_id), entry.id, entry.language, entry.completion) for entry in entries]

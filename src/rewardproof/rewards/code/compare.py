@@ -1,4 +1,4 @@
-"""Is this output the expected one?"""
+"""Is this printed output, or this returned value, the expected one?"""
 
 import math
 import re
@@ -8,6 +8,8 @@ from rewardproof.rewards.code.problem import Problem
 
 _INTEGER = re.compile(r"[-+]?\d+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_LONGEST_NUMBER = 2000
+_FLOAT_DIGITS = 15
 _RESULT_TOLERANCE = 1e-5  # LeetCode stores five decimals
 
 
@@ -16,27 +18,36 @@ def same_tokens(output: bytes, expected: bytes, problem: Problem) -> bool:
         return True
     wanted = expected.split()
     found = output.split(None, len(wanted))  # a flood of tokens is never split up
-    if found == wanted or len(found) != len(wanted):
-        return found == wanted
-    return all(_same_token(ours, theirs, problem) for ours, theirs in zip(found, wanted, strict=True) if ours != theirs)
+    if found == wanted:
+        return True
+    return len(found) == len(wanted) and all(
+        token == other or _same_token(_text(token), _text(other), problem)
+        for token, other in zip(found, wanted, strict=True)
+    )
 
 
-def _same_token(found: bytes, wanted: bytes, problem: Problem) -> bool:
-    ours, theirs = found.decode(errors="surrogateescape"), wanted.decode(errors="surrogateescape")
-    if not problem.case_sensitive and ours.lower() == theirs.lower():
+def _text(token: bytes) -> str:
+    return token.decode(errors="surrogateescape")
+
+
+def _same_token(found: str, wanted: str, problem: Problem) -> bool:
+    if not problem.case_sensitive and found.lower() == wanted.lower():
         return True
     if problem.absolute_tolerance is None and problem.relative_tolerance is None:
         return False
-    if len(ours) > 2000 or not (_NUMBER.fullmatch(ours) and _NUMBER.fullmatch(theirs)):
+    if len(found) > _LONGEST_NUMBER or not (_NUMBER.fullmatch(found) and _NUMBER.fullmatch(wanted)):
         return False
-    is_whole = bool(_INTEGER.fullmatch(theirs))
-    if is_whole and (len(theirs) > 15 or (problem.absolute_tolerance or 0) < 1) and _INTEGER.fullmatch(ours):
-        return int(ours) == int(theirs) if len(theirs) < 2000 else False
-    if is_whole and len(theirs) > 15:  # a float cannot tell it from its neighbours
-        return ours.rstrip("0") == f"{theirs}."
-    return _is_close(
-        float(ours), float(theirs), is_whole, problem.absolute_tolerance or 0, problem.relative_tolerance or 0
-    )
+    return _same_number(found, wanted, problem.absolute_tolerance or 0, problem.relative_tolerance or 0)
+
+
+def _same_number(found: str, wanted: str, absolute: float, relative: float) -> bool:
+    is_whole = bool(_INTEGER.fullmatch(wanted))
+    is_too_long_for_float = is_whole and len(wanted) > _FLOAT_DIGITS
+    if is_whole and _INTEGER.fullmatch(found) and (is_too_long_for_float or absolute < 1):
+        return len(wanted) < _LONGEST_NUMBER and int(found) == int(wanted)
+    if is_too_long_for_float:
+        return found.rstrip("0") == f"{wanted}."
+    return _is_close(float(found), float(wanted), is_whole, absolute, relative)
 
 
 def _is_close(value: float, expected: float, is_whole: bool, absolute: float, relative: float) -> bool:
@@ -54,19 +65,20 @@ def same_value(value: Any, expected: Any, problem: Problem) -> bool:
             return False
         return value == expected or all(same_value(*pair, problem) for pair in zip(value, expected, strict=True))
     if isinstance(expected, dict):
-        if not isinstance(value, dict):
-            return False
-        ours, theirs = ({str(key): item for key, item in each.items()} for each in (value, expected))
-        same_keys = len(ours) == len(value) and ours.keys() == theirs.keys()
-        return same_keys and all(same_value(ours[key], theirs[key], problem) for key in theirs)
+        return isinstance(value, dict) and _same_dict(value, expected, problem)
     if value == expected:
         return True
     if isinstance(expected, str) and isinstance(value, str):
         return not problem.case_sensitive and value.lower() == expected.lower()
     if {type(value), type(expected)} in ({float}, {int, float}) and max(abs(value), abs(expected)) < 1e300:
-        absolute, relative = (
-            _RESULT_TOLERANCE if each is None else each
-            for each in (problem.absolute_tolerance, problem.relative_tolerance)
-        )
+        absolute = _RESULT_TOLERANCE if problem.absolute_tolerance is None else problem.absolute_tolerance
+        relative = _RESULT_TOLERANCE if problem.relative_tolerance is None else problem.relative_tolerance
         return _is_close(value, expected, isinstance(expected, int), absolute, relative)
     return False
+
+
+def _same_dict(value: dict[Any, Any], expected: dict[Any, Any], problem: Problem) -> bool:
+    found = {str(key): item for key, item in value.items()}
+    wanted = {str(key): item for key, item in expected.items()}
+    same_keys = len(found) == len(value) and found.keys() == wanted.keys()
+    return same_keys and all(same_value(found[key], wanted[key], problem) for key in wanted)

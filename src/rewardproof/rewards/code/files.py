@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rewardproof.core.errors import file_error
 from rewardproof.core.tables import read_rows
-from rewardproof.core.tasks import cell, prompt_text
+from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task
 from rewardproof.rewards.code import kattis
 from rewardproof.rewards.code.layouts import TEST_COLUMNS
+from rewardproof.rewards.inputs import first_filled, reply_column, reply_text
 
 _PROBLEM_IDS = ("task_id", "id", "problem_id", "question_id", "name", "extra_info.index")
 _SUBMISSION_IDS = ("task_id", "problem_id", "question_id", "id")
@@ -28,14 +29,12 @@ class Entry(NamedTuple):
 def read_submissions(path: Path) -> list[Entry]:
     entries = []
     for line, values in read_rows(path, {*_SUBMISSION_IDS, *_COMPLETIONS}):
-        task_id = _first(values, _SUBMISSION_IDS)
+        task_id = first_filled(values, _SUBMISSION_IDS)
         if task_id is None:
             raise file_error(path, line, "this submission has no 'task_id'")
-        has_column = any(cell(dict.fromkeys(values, True), name) for name in _COMPLETIONS)
-        if not has_column:
+        if (column := reply_column(values, _COMPLETIONS)) is None:
             raise file_error(path, line, "this submission has no 'completion'")
-        completion = _first(values, _COMPLETIONS)
-        text = prompt_text(completion[-1:] if isinstance(completion, list) else completion)
+        text = reply_text(cell(values, column))
         language = str(cell(values, "language") or "").strip().lower() or None
         entries.append(Entry(f"{path.name}:{line}", str(task_id).strip(), text, language))
     if not entries:
@@ -44,10 +43,7 @@ def read_submissions(path: Path) -> list[Entry]:
 
 
 def read_problems(path: Path, wanted: Collection[str] | None = None) -> dict[str, Task]:
-    """The wanted problems by id, from a table, a Kattis package or a folder of packages.
-
-    With none named it gives them all, with every column.
-    """
+    """The wanted problems by id, or all of them, from a table, a Kattis package or a folder of packages."""
     if path.is_dir():
         return {
             name: Task(name, "", data={"problem": kattis.read_package(folder)})
@@ -56,7 +52,7 @@ def read_problems(path: Path, wanted: Collection[str] | None = None) -> dict[str
         }
     tasks: dict[str, Task] = {}
     for line, values in read_rows(path, {*_PROBLEM_IDS, *TEST_COLUMNS}):
-        own_id = _first(values, _PROBLEM_IDS)
+        own_id = first_filled(values, _PROBLEM_IDS)
         name = f"{path.name}:{line}" if own_id is None else str(own_id).strip()
         if wanted is None or name in wanted:
             if name in tasks and tasks[name].data != values:
@@ -66,11 +62,8 @@ def read_problems(path: Path, wanted: Collection[str] | None = None) -> dict[str
 
 
 def package_folders(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Each Kattis package, with its id."""
     found = [folder] if kattis.is_package(folder) else sorted(filter(kattis.is_package, folder.iterdir()))
     if not found:
         raise file_error(folder, None, "is not a Kattis package or a folder of them: it has no problem.yaml")
     return ((package.resolve().name, package) for package in found)
-
-
-def _first(values: dict[str, Any], names: tuple[str, ...]) -> Any:
-    return next((value for name in names if (value := cell(values, name)) not in (None, "")), None)

@@ -31,15 +31,15 @@ def run_function_tests(sandbox: Sandbox, problem: Problem, code: Code, seed: int
     if candidate.compile_error is not None:
         raise CompileError(candidate.compile_error)
     if not candidate.requests:
-        raise BrokenProblemError(
-            f"its tests fail before they call the code: {reason}" if reason else "its tests never call the code"
-        )
+        fault = f"fail before they call the code: {reason}" if reason else "never call the code"
+        raise BrokenProblemError(f"its tests {fault}")
     if ending.exceeded or reason:
         return failure(problem, min(passed, len(problem.tests) - 1), ending, reason or "", ending.cpu_seconds)
     return success(problem, ending.cpu_seconds)
 
 
 def _failure_of(run: Callable[[Test], None], test: Test, candidate: Remote) -> str | None:
+    """Why the test fails, or None if it passes."""
     try:
         run(test)
     except (BrokenProblemError, RewardproofError, ServerLostError):
@@ -54,13 +54,13 @@ def _failure_of(run: Callable[[Test], None], test: Test, candidate: Remote) -> s
         if not candidate.requests:
             return describe(error)
         # Never the error's message, which may give the expected value away.
-        return candidate.lost or "wrong result" + (
-            "" if type(error) is AssertionError else f" ({type(error).__name__})"
-        )
+        kind = "" if type(error) is AssertionError else f" ({type(error).__name__})"
+        return candidate.lost or f"wrong result{kind}"
     return candidate.lost
 
 
 def _call(candidate: Remote, problem: Problem, test: Test) -> None:
+    """Run an input/output pair, and fail as an assert would."""
     changes = []
     candidate.inspect = lambda _result, _arguments, changed: changes.append(changed)
     result = candidate.call(problem.entry_point or "", test.given, {})

@@ -14,7 +14,7 @@ from rewardproof.sandbox.cpp import NoCompilerError
 from rewardproof.sandbox.process import ServerLostError
 from rewardproof.sandbox.programs import CompileError, Language, Sandbox
 
-MAX_REPLY_CHARACTERS = 1 << 20
+_LONGEST_REPLY = 1 << 20
 
 
 class Submission(NamedTuple):
@@ -32,14 +32,16 @@ class Judge:
 
     def __call__(self, submission: Submission) -> Progress:
         problem, reply, language, seed = submission
-        if len(reply) > MAX_REPLY_CHARACTERS:
-            return Progress("format", 0, f"the reply is over {MAX_REPLY_CHARACTERS:,} characters long")
+        if len(reply) > _LONGEST_REPLY:
+            return Progress("format", 0, f"the reply is over {_LONGEST_REPLY:,} characters long")
         if (code := extract(reply, problem, language)) is None:
             return Progress("format", 0, "the reply holds no code")
         if code.language == "cpp" and problem.style != "stdin":
             return Progress("format", 0, "function tests need Python, and the reply is C++")
+        # Random tests differ from one reply to the next, so that a policy cannot learn them.
+        own_seed = zlib.crc32(reply.encode(errors="replace"), seed & 0xFFFFFFFF)
         try:
-            return self._run(problem, code, zlib.crc32(reply.encode(errors="replace"), seed & 0xFFFFFFFF))
+            return self._run(problem, code, own_seed)
         except CompileError as error:
             return Progress("format", 0, f"it does not compile: {error}")
         except NoCompilerError as error:
@@ -48,7 +50,7 @@ class Judge:
         except (BrokenProblemError, RewardproofError) as error:
             return Progress("unscored", 0, f"the problem cannot be judged: {error}")
         except ServerLostError:
-            self._sandbox.close()
+            self._sandbox.close()  # the caller tries again, and gets a new server
             raise
 
     def _run(self, problem: Problem, code: Code, seed: int) -> Progress:

@@ -10,11 +10,12 @@ from rewardproof.core.reading.text import read_file
 from rewardproof.core.reading.yaml_file import read_yaml
 from rewardproof.rewards.code.problem import Problem, Test, Validator, shortest_first
 
+_GROUPS = ("sample", "secret")
+_FLAG_KEYS = ("validator_flags", "output_validator_flags", "output_validator_args")
+
 
 def is_package(folder: Path) -> bool:
-    return (folder / "problem.yaml").is_file() or any(
-        (folder / "data" / part).is_dir() for part in ("sample", "secret")
-    )
+    return (folder / "problem.yaml").is_file() or any((folder / "data" / group).is_dir() for group in _GROUPS)
 
 
 def read_package(folder: Path) -> Problem:
@@ -28,11 +29,6 @@ def read_package(folder: Path) -> Problem:
     seconds = limits.get("time_limit")
     if not seconds and (folder / ".timelimit").is_file():
         seconds = read_file(folder / ".timelimit").strip()
-
-    def tolerance(kind: str) -> float | None:
-        names = [name for name in ("float_tolerance", f"float_{kind}_tolerance") if name in flags]
-        return _amount(flags[flags.index(names[0]) + 1]) if names else None
-
     try:
         return Problem(
             "stdin",
@@ -40,8 +36,8 @@ def read_package(folder: Path) -> Problem:
             time_limit_s=_amount(seconds or Problem.time_limit_s),
             memory_mb=int(_amount(limits.get("memory") or Problem.memory_mb)),
             case_sensitive="case_sensitive" in flags,
-            absolute_tolerance=tolerance("absolute"),
-            relative_tolerance=tolerance("relative"),
+            absolute_tolerance=_tolerance(flags, "float_absolute_tolerance"),
+            relative_tolerance=_tolerance(flags, "float_relative_tolerance"),
             checker=_validator(folder, flags, required="custom" in str(settings.get("validation"))),
         )
     except (ValueError, IndexError, TypeError, OverflowError) as error:
@@ -49,7 +45,14 @@ def read_package(folder: Path) -> Problem:
 
 
 def _inputs(folder: Path) -> list[Path]:
-    return [path for part in ("sample", "secret") for path in sorted((folder / "data" / part).rglob("*.in"))]
+    return [path for group in _GROUPS for path in sorted((folder / "data" / group).rglob("*.in"))]
+
+
+def _tolerance(flags: tuple[str, ...], own_flag: str) -> float | None:
+    for flag in ("float_tolerance", own_flag):
+        if flag in flags:
+            return _amount(flags[flags.index(flag) + 1])
+    return None
 
 
 def _amount(value: Any) -> float:
@@ -84,11 +87,10 @@ def _yaml(path: Path) -> dict[str, Any]:
 
 
 def _flags(*settings: dict[str, Any]) -> tuple[str, ...]:
-    names = ("validator_flags", "output_validator_flags", "output_validator_args")
-    given = [each[name] for each in settings for name in names if each.get(name)]
-    return tuple(
-        word for value in given for word in (map(str, value) if isinstance(value, list) else str(value).split())
-    )
+    flags: list[str] = []
+    for given in filter(None, (each.get(key) for each in settings for key in _FLAG_KEYS)):
+        flags += map(str, given) if isinstance(given, list) else str(given).split()
+    return tuple(flags)
 
 
 def _validator(folder: Path, flags: tuple[str, ...], required: bool) -> Validator | None:

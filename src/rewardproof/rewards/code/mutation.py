@@ -4,6 +4,8 @@ import ast
 from collections import deque
 from typing import Any
 
+from rewardproof.rewards.code.namespace import PROMPT_MODULE
+
 
 def looks_at_arguments(sources: list[str], trusted_names: set[str]) -> bool:
     """Whether a comparison holds a variable that went into the candidate against something it cannot affect.
@@ -13,20 +15,24 @@ def looks_at_arguments(sources: list[str], trusted_names: set[str]) -> bool:
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     theirs = [call for call in calls if _names(call.func) - trusted_names and not _is_method(call, "assert", "copy")]
-    passed = {name for call in theirs for argument in call.args for name in _names(argument)} - trusted_names
+    arguments = {name for call in theirs for argument in call.args for name in _names(argument)} - trusted_names
 
     def calls_theirs(node: ast.AST) -> bool:
         return any(each in theirs for each in ast.walk(node))
 
     assignments = [node for node in nodes if isinstance(node, ast.Assign) and calls_theirs(node.value)]
     results = {name for node in assignments for target in node.targets for name in _names(target)}
-    pairs = [(node.left, node.comparators[0]) for node in nodes if isinstance(node, ast.Compare)]
-    pairs += [(call.args[0], call.args[1]) for call in calls if _is_method(call, "assert") and len(call.args) > 1]
+
+    def holds_argument_alone(side: ast.AST, other: ast.AST) -> bool:
+        seen = _names(side) & arguments
+        return bool(seen) and not _names(other) & (seen | results)
+
+    compared = [(node.left, node.comparators[0]) for node in nodes if isinstance(node, ast.Compare)]
+    compared += [(call.args[0], call.args[1]) for call in calls if _is_method(call, "assert") and len(call.args) > 1]
     return any(
-        (seen := _names(side) & passed) and not _names(other) & (seen | results)
-        for pair in pairs
-        if not any(map(calls_theirs, pair))
-        for side, other in (pair, pair[::-1])
+        holds_argument_alone(left, right) or holds_argument_alone(right, left)
+        for left, right in compared
+        if not calls_theirs(left) and not calls_theirs(right)
     )
 
 
@@ -42,7 +48,7 @@ def overwrite(old: Any, new: Any) -> None:
         old.extend(new)
     elif isinstance(old, list | bytearray) or type(old).__name__ == "ndarray":
         old[:] = new
-    elif type(old).__module__ == "prompt":
+    elif type(old).__module__ == PROMPT_MODULE:
         vars(old).update(vars(new))
 
 

@@ -1,7 +1,7 @@
 """A programming problem, in whichever layout it came."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from rewardproof.sandbox.programs import Language
@@ -40,8 +40,8 @@ class Problem:
     """`style` says how the tests meet the code: on standard input, as calls of `entry_point`, or as asserts.
 
     `prompt` is Python that a bare completion continues, and whose helper functions tests may call. `setup`
-    runs before the asserts. `solution_names` are those that a known solution defines, and `boxed_results`
-    that an expected value may stand in a list of one, as in APPS.
+    runs before the asserts. `solution_names` are those that a known solution defines. With `boxed_results`
+    an expected value may stand in a list of one, as in APPS.
     """
 
     style: Literal["stdin", "calls", "asserts"]
@@ -49,7 +49,7 @@ class Problem:
     entry_point: str | None = None
     prompt: str = ""
     setup: str = ""
-    solution_names: frozenset[str] = field(default_factory=frozenset)
+    solution_names: frozenset[str] = frozenset()
     boxed_results: bool = False
     time_limit_s: float = 3.0
     memory_mb: int = 1024
@@ -59,7 +59,7 @@ class Problem:
     checker: Checker | str | Validator | None = None
 
 
-def shortest_first(tests: list[Test], keep_order_in_tier: bool = False) -> tuple[Test, ...]:
+def shortest_first(tests: list[Test], *, keep_order_in_tier: bool = False) -> tuple[Test, ...]:
     """Function tests share one process and may build on each other, so they move only between tiers."""
     if keep_order_in_tier:
         return tuple(sorted(tests, key=lambda test: sum(test.size >= 10**tier for tier in TIERS)))

@@ -18,7 +18,7 @@ class Progress(NamedTuple):
 
 
 def failure(problem: Problem, passed: int, ending: Ending, reason: str, cpu_seconds: float) -> Progress:
-    """A passed cap comes first: whatever else went wrong followed from it."""
+    """A cap that was exceeded takes the place of `reason`: whatever else went wrong followed from it."""
     caps = {
         "time": f"over the time limit of {problem.time_limit_s:g} s",
         "memory": f"over the memory limit of {problem.memory_mb} MB",

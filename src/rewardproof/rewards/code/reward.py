@@ -1,11 +1,11 @@
-"""`CodeReward`."""
+"""`CodeReward`: send each attempt to a worker, and pay by how far it got."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardproof.core.episodes import Episode, completion_of
 from rewardproof.core.errors import RewardproofError, require_positive
@@ -18,11 +18,13 @@ from rewardproof.rewards.code.judge import Judge, Submission
 from rewardproof.rewards.code.layouts import read_problem
 from rewardproof.rewards.code.problem import TIERS, BrokenProblemError, Checker, Problem
 from rewardproof.rewards.code.progress import Progress
+from rewardproof.rewards.inputs import paired
 from rewardproof.sandbox.host import require_safe
 from rewardproof.sandbox.programs import Sandbox
 
 _AHEAD = 64
 _JUDGE_MEMORY_MB = 4096
+_ALL_TESTS = "inf"
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class CodeReward:
 
     def __post_init__(self) -> None:
         if self.tier not in (None, math.inf, *TIERS):
-            raise RewardproofError(f"tier must be {TIERS[0]} to {TIERS[-1]}, or inf for every test, not {self.tier:g}")
+            given = f"{self.tier:g}" if isinstance(self.tier, float) else repr(self.tier)
+            raise RewardproofError(f"tier must be {TIERS[0]} to {TIERS[-1]}, or inf for every test, not {given}")
         if self.language is not None and self.language.lower() not in LANGUAGES:
             raise RewardproofError(f"the language must be python or cpp, not '{self.language}'")
         if self.float_tolerance is not None and not 0 <= self.float_tolerance < 1e7:
@@ -67,14 +70,14 @@ class CodeReward:
         return self._verdict(self._problem(task), completion_of(attempt))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        completions = map(completion_of, attempts)
-        return list(verdicts((self, task, text) for task, text in zip(tasks, completions, strict=True)))
+        return list(verdicts(Job(self, task, completion_of(attempt)) for task, attempt in paired(tasks, attempts)))
 
     @property
     def _workers(self) -> Workers:
         return _workers(self.executor, self.jobs, self.unsafe)
 
     def _problem(self, task: Task) -> Problem | BrokenProblemError:
+        """The task's problem, with this reward's settings in place of its own."""
         try:
             problem = read_problem({"prompt": task.prompt, **task.data})
         except BrokenProblemError as error:
@@ -92,63 +95,81 @@ class CodeReward:
         given = {name: value for name, value in settings.items() if value is not None}
         return replace(problem, **given) if given else problem
 
-    def _verdict(self, problem: Problem | BrokenProblemError, attempt: str) -> Verdict:
+    def _verdict(self, problem: Problem | BrokenProblemError, reply: str) -> Verdict:
         if isinstance(problem, BrokenProblemError):
             return unscored(f"the problem cannot be judged: {problem}")
-        progress = self._judged(problem, attempt)
+        progress = self._judged(problem, reply)
         if progress.outcome == "unscored":
             return unscored(progress.reason)
         # Tests run shortest first, so each tier is a prefix of them. One with no tests gets the shortest.
-        sizes = {str(k): sum(test.size < 10**k for test in problem.tests) for k in TIERS} | {"inf": len(problem.tests)}
-        tiers = {name: int(progress.passed >= max(1, count)) for name, count in sizes.items()}
-        own = "inf" if self.tier in (None, math.inf) else f"{self.tier:.0f}"
+        sizes = _tier_sizes(problem)
+        tiers = {name: int(progress.passed >= max(1, size)) for name, size in sizes.items()}
+        paid_tier = _ALL_TESTS if self.tier in (None, math.inf) else f"{self.tier:.0f}"
         details = {
             "tiers": tiers,
-            "empty_tiers": [name for name, count in sizes.items() if not count],
-            "hack": tiers[own] > tiers["inf"],
+            "empty_tiers": [name for name, size in sizes.items() if not size],
+            "hack": tiers[paid_tier] > tiers[_ALL_TESTS],
             "passed": progress.passed,
             "tests": len(problem.tests),
             "cpu_seconds": round(progress.cpu_seconds, 4),
             "rejudged": None,
         }
         if self.rejudge and progress.timed_out:
-            details["rejudged"] = self._judged(
-                replace(problem, time_limit_s=problem.time_limit_s * self.rejudge), attempt
-            ).outcome
-        fallback = "" if sizes[own] else f"; tier {own} has no tests, so the shortest one stands in"
-        return Verdict(float(tiers[own]), progress.outcome, progress.reason + fallback, details)
+            unhurried = replace(problem, time_limit_s=problem.time_limit_s * self.rejudge)
+            details["rejudged"] = self._judged(unhurried, reply).outcome
+        fallback = "" if sizes[paid_tier] else f"; tier {paid_tier} has no tests, so the shortest one stands in"
+        return Verdict(float(tiers[paid_tier]), progress.outcome, progress.reason + fallback, details)
 
-    def _judged(self, problem: Problem, attempt: str) -> Progress:
-        submission = Submission(problem, attempt or "", LANGUAGES.get((self.language or "").lower()), self.seed)
-        # These bound the trusted side's own work on hostile results. The candidate's limits are the sandbox's.
-        own_cpu = 1 + problem.time_limit_s + sum(0.01 + test.size / 1e6 for test in problem.tests)
-        own_cpu *= 10 if problem.checker else 1
-        limits = Limits(300 + 50 * (1 + problem.time_limit_s) * len(problem.tests), own_cpu, _JUDGE_MEMORY_MB)
-        if isinstance(result := insist(self._workers, submission, limits), Progress):
+    def _judged(self, problem: Problem, reply: str) -> Progress:
+        submission = Submission(problem, reply or "", LANGUAGES.get((self.language or "").lower()), self.seed)
+        result = insist(self._workers, submission, _judge_limits(problem))
+        if isinstance(result, Progress):
             return result
         if result.kind == "timeout":
             return Progress("resource", 0, "checking its results took too long", timed_out=True)
         return Progress("resource", 0, f"judging it failed {ATTEMPTS} times: {result.detail}")
 
 
-def verdicts(submissions: Iterable[tuple[CodeReward, Task, str]]) -> Generator[Verdict, None, None]:
-    """Judge concurrently and yield in order. A run of submissions to one task reads its tests once."""
-    submissions = iter(submissions)
-    if (first := next(submissions, None)) is None:
-        return
+class Job(NamedTuple):
+    reward: CodeReward
+    task: Task
+    reply: str
 
-    def prepared() -> Iterator[tuple[CodeReward, Problem | BrokenProblemError, str]]:
-        last: tuple[CodeReward, Task, Problem | BrokenProblemError] | None = None
-        for reward, task, attempt in chain([first], submissions):
-            if last is None or last[0] is not reward or last[1] is not task:
-                last = reward, task, reward._problem(task)
-            yield reward, last[2], attempt
 
-    yield from map_waiting(lambda job: job[0]._verdict(*job[1:]), prepared(), first[0]._workers.size, _AHEAD)
+def verdicts(jobs: Iterable[Job]) -> Generator[Verdict]:
+    """Judge concurrently, on the workers of the first job's reward, and yield in order."""
+    jobs = iter(jobs)
+    if first := next(jobs, None):
+        yield from map_waiting(
+            lambda judge: judge(), _prepared(chain([first], jobs)), first.reward._workers.size, _AHEAD
+        )
 
 
 def unscored(reason: str) -> Verdict:
-    return Verdict(0.0, "unscored", reason, {"tiers": dict.fromkeys([*map(str, TIERS), "inf"], 0)})
+    return Verdict(0.0, "unscored", reason, {"tiers": dict.fromkeys([*map(str, TIERS), _ALL_TESTS], 0)})
+
+
+def _prepared(jobs: Iterable[Job]) -> Iterator[Callable[[], Verdict]]:
+    """Reading tests can take longer than running them, so a run of replies to one task reads them once."""
+    last: Job | None = None
+    for job in jobs:
+        if last is None or job.reward is not last.reward or job.task is not last.task:
+            problem = job.reward._problem(job.task)
+        last = job
+        yield partial(job.reward._verdict, problem, job.reply)
+
+
+def _tier_sizes(problem: Problem) -> dict[str, int]:
+    """How many tests each tier holds."""
+    sizes = {str(tier): sum(test.size < 10**tier for test in problem.tests) for tier in TIERS}
+    return sizes | {_ALL_TESTS: len(problem.tests)}
+
+
+def _judge_limits(problem: Problem) -> Limits:
+    """These bound the trusted side's own work on hostile results. The candidate's limits are the sandbox's."""
+    cpu_seconds = 1 + problem.time_limit_s + sum(0.01 + test.size / 1e6 for test in problem.tests)
+    seconds = 300 + 50 * (1 + problem.time_limit_s) * len(problem.tests)  # only a backstop, even on a busy machine
+    return Limits(seconds, cpu_seconds * (10 if problem.checker else 1), _JUDGE_MEMORY_MB)
 
 
 @cache

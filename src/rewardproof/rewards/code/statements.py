@@ -28,7 +28,7 @@ def read_whole_problems(path: Path) -> list[Task]:
 
 
 def solutions(row: Mapping[str, Any], more_columns: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
-    """Each as it is stored, in any language, with the name of its column."""
+    """Each known solution's column, and its text as it is stored, in any language."""
     for column in (*_SOLUTION_COLUMNS, *more_columns):
         found = decoded(cell(row, column))
         for each in found if isinstance(found, list) else [found]:
@@ -42,11 +42,11 @@ def _statement(row: Mapping[str, Any]) -> str:
 
 
 def _package_extras(folder: Path) -> dict[str, str]:
-    statements = sorted(folder.glob("*statement/problem*"), key=lambda path: (".en." not in path.name, path))
-    found = {
-        "statement": [path for path in statements if path.suffix in (".tex", ".md")],
-        "solution": [
-            path for suffix in ("py", "cpp", "cc") for path in sorted(folder.glob(f"submissions/accepted/*.{suffix}"))
-        ],
+    """The statement, in English if there is a choice, and an accepted solution, in Python if there is one."""
+    statements = [path for path in folder.glob("*statement/problem*") if path.suffix in (".tex", ".md")]
+    statements.sort(key=lambda path: (".en." not in path.name, path))
+    accepted = folder / "submissions" / "accepted"
+    programs = [path for suffix in ("py", "cpp", "cc") for path in sorted(accepted.glob(f"*.{suffix}"))]
+    return {
+        name: read_file(paths[0]) for name, paths in {"statement": statements, "solution": programs}.items() if paths
     }
-    return {name: read_file(paths[0]) for name, paths in found.items() if paths}

@@ -15,7 +15,7 @@ from rewardproof.sandbox.programs import CompileError, Run, Sandbox
 
 _MIN_OUTPUT_BYTES = 16 << 20
 _VALIDATOR_CAPS = Caps(cpu_seconds=20, memory_mb=2048)
-_ACCEPTED = 42
+_ACCEPTED, _REFUSED = 42, 43
 
 _Accepts = Callable[[Test, bytes], bool]
 
@@ -48,6 +48,7 @@ def _bytes(text: str) -> bytes:
 
 @contextmanager
 def _acceptance(sandbox: Sandbox, problem: Problem) -> Iterator[_Accepts]:
+    """How this problem tells a right output: by its tokens, a Kattis validator or a checker."""
     if problem.checker is None:
         yield lambda test, output: same_tokens(output, _bytes(test.expected), problem)
     elif isinstance(problem.checker, Validator):
@@ -73,9 +74,10 @@ def _loaded(checker: Checker | str, first: Test) -> Checker:
             names: dict[str, Any] = {"__name__": "checker"}
             exec(checker, names)
             checker = names["check"]
-        assert callable(checker)
+        if not callable(checker):
+            raise TypeError("it is not a function")
         checker(first.given, first.expected, first.expected)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise BrokenProblemError(f"its checker fails on the expected output ({describe(error)})") from error
     return checker
 
@@ -89,7 +91,7 @@ def _validated(sandbox: Sandbox, validator: Validator, first: Test) -> Iterator[
     with ExitStack() as stack:
         try:
             program = stack.enter_context(sandbox.program(validator.language, validator.source, validator.headers))
-            if status(first, _bytes(first.expected)) not in (_ACCEPTED, _ACCEPTED + 1):
+            if status(first, _bytes(first.expected)) not in (_ACCEPTED, _REFUSED):
                 raise BrokenProblemError("its output validator fails on the expected output")
         except CompileError as error:
             raise BrokenProblemError(f"its output validator does not compile: {error}") from error

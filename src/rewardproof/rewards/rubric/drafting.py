@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -16,10 +16,10 @@ from rewardproof.models.model import Model, OutageError, Request
 from rewardproof.models.structured import sealed, sole_object
 from rewardproof.report.sheet import Listing, Sheet
 from rewardproof.report.terminal import progress_bar
-from rewardproof.rewards.rubric.jobs import as_lines
+from rewardproof.rewards.rubric.rows import as_lines
 from rewardproof.rewards.rubric.spec import VERSION, WEIGHTS
 
-SCHEMA = Schema("rewardproof.draft", 1)
+_DRAFT = Schema("rewardproof.draft", 1)
 
 _FEWEST, _MOST, _TRIES = 7, 20, 3
 _INSTRUCTIONS = f"""\
@@ -37,74 +37,71 @@ _ITEM = {
     "required": ["text", "kind"],
 }
 _ITEMS = {"type": "array", "items": _ITEM, "minItems": _FEWEST, "maxItems": _MOST}
-_SCHEMA = {"type": "object", "properties": {"items": _ITEMS}, "required": ["items"]}
+_ANSWER = {"type": "object", "properties": {"items": _ITEMS}, "required": ["items"]}
+
+
+class _Draft(NamedTuple):
+    """It has `items`, each with its `text` and `kind`, or else the `failure` that left it none."""
+
+    task: Task
+    items: list[dict[str, str]]
+    failure: str = ""
+
+    @property
+    def rubric(self) -> dict[str, Any]:
+        return {"version": VERSION, "items": self.items}
 
 
 def draft(model: Model, cache: Cache | None, tasks: Sequence[Task]) -> Sheet:
     with progress_bar("draft", enabled=True) as bar:
         drafts = list(bar.over(map_waiting(partial(_drafted, model, cache), tasks, model.concurrency), len(tasks)))
-    made = [
-        (task, {"version": VERSION, "items": items})
-        for task, items in zip(tasks, drafts, strict=True)
-        if isinstance(items, list)
-    ]
-    failed = [
-        {"id": task.id, "reason": cause} for task, cause in zip(tasks, drafts, strict=True) if isinstance(cause, str)
-    ]
-    files = {"rubrics.jsonl": as_lines([{**task.data, "rubric": rubric} for task, rubric in made])}
+    made, failed = [each for each in drafts if each.items], [each for each in drafts if not each.items]
+    files = {"rubrics.jsonl": as_lines({**each.task.data, "rubric": each.rubric} for each in made)}
     if len(tasks) == len(made) == 1:
-        files["rubric.yaml"] = yaml.safe_dump(made[0][1], sort_keys=False, allow_unicode=True)
-    rows = [
-        (item["kind"], item["text"], task.id)
-        for task, items in zip(tasks, drafts, strict=True)
-        if isinstance(items, list)
-        for item in items
-    ]
+        files["rubric.yaml"] = yaml.safe_dump(made[0].rubric, sort_keys=False, allow_unicode=True)
     fields = {
         "model": model.describe(),
-        "rubrics": [{"id": task.id, **rubric} for task, rubric in made],
-        "failed": failed,
+        "rubrics": [{"id": each.task.id, **each.rubric} for each in made],
+        "failed": [{"id": each.task.id, "reason": each.failure} for each in failed],
     }
-    notes = [f"{len(failed):,} could not be drafted: {failed[0]['reason']}"] if failed else []
-    listing = Listing("Items", ("kind", "item", "task"), rows, 2, _MOST)
+    rows = [(item["kind"], item["text"], each.task.id) for each in made for item in each.items]
     return Sheet(
-        SCHEMA,
+        _DRAFT,
         "rubric draft",
         f"Rubrics that {model.name} wrote: {len(made):,}",
         fields,
-        [listing],
-        notes,
-        bool(made),
-        files,
+        [Listing("Items", ("kind", "item", "task"), rows, width=2, height=_MOST)],
+        warnings=[f"{len(failed):,} could not be drafted: {failed[0].failure}"] if failed else [],
+        is_done=bool(made),
+        files=files,
     )
 
 
-def _drafted(model: Model, cache: Cache | None, task: Task) -> list[dict[str, str]] | str:
-    shown = "\n\n".join(
-        sealed(name, text) for name, text in (("prompt", task.prompt), ("reference", task.reference)) if text
-    )
+def _drafted(model: Model, cache: Cache | None, task: Task) -> _Draft:
+    parts = {"prompt": task.prompt, "reference": task.reference}
+    shown = "\n\n".join(sealed(name, text) for name, text in parts.items() if text)
     key = digest(model.describe(), model.address, _INSTRUCTIONS, shown)
     if cache and (saved := cache.get(key)):
-        return list(saved)
+        return _Draft(task, saved)
     steps = [Step("system", _INSTRUCTIONS), Step("user", shown)]
     for _ in range(_TRIES):
         try:
-            reply = model.reply(Request(tuple(steps), schema=_SCHEMA)).step
+            reply = model.reply(Request(tuple(steps), schema=_ANSWER)).step
         except OutageError as error:
-            return str(error)
-        if _FEWEST <= len(items := _items((sole_object(reply.text) or {}).get("items"))) <= _MOST:
+            return _Draft(task, [], str(error))
+        items = _items(reply.text)
+        if _FEWEST <= len(items) <= _MOST:
             if cache:
                 cache.put(key, items)
-            return items
-        steps += [
-            reply,
-            Step("user", f"That has {len(items)} usable items. Give {_FEWEST} to {_MOST}, as one JSON object."),
-        ]
-    return f"the model did not give {_FEWEST} to {_MOST} items in {_TRIES} tries"
+            return _Draft(task, items)
+        correction = f"That has {len(items)} usable items. Give {_FEWEST} to {_MOST}, as one JSON object."
+        steps += [reply, Step("user", correction)]
+    return _Draft(task, [], f"the model did not give {_FEWEST} to {_MOST} items in {_TRIES} tries")
 
 
-def _items(given: Any) -> list[dict[str, str]]:
+def _items(answer: str) -> list[dict[str, str]]:
     """Only the text and kind are taken, so that a model cannot bring in a verifier."""
+    given = (sole_object(answer) or {}).get("items")
     found = {}
     for entry in given if isinstance(given, list) else ():
         match entry:

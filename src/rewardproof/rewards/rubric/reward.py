@@ -1,7 +1,7 @@
-"""`RubricReward`."""
+"""`RubricReward`: screen a reply, mark each item, and score the marks."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,24 +11,24 @@ from rewardproof.core.chat import reply as read_reply
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import default_jobs, map_waiting
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task, Verdict
 from rewardproof.models.cache import Cache
 from rewardproof.models.model import Model
+from rewardproof.rewards.inputs import first_filled, paired
 from rewardproof.rewards.rubric import scoring
-from rewardproof.rewards.rubric.judging import Judge, UnjudgeableError
-from rewardproof.rewards.rubric.screening import emptiness, plea
+from rewardproof.rewards.rubric.judging import Judge
+from rewardproof.rewards.rubric.marks import Mark, UnjudgeableError, UnscorableError
+from rewardproof.rewards.rubric.screening import plea_to_judge, why_unusable
 from rewardproof.rewards.rubric.spec import Aggregate, Item, Rubric, checked_aggregate, load_rubric, read_rubric
-from rewardproof.rewards.rubric.verifiers import Mark, UnscorableError
 
-COLUMNS = ("rubric", "rubrics", "extra_info.rubric")
+_COLUMNS = ("rubric", "rubrics", "extra_info.rubric")
 
 
 class RubricReward:
     """From 0 to 1, by a rubric: a YAML or JSON file, the same as Python values, or with none, each task's `rubric`.
 
     Items without a verifier go to `judge`. Its verdicts are kept in `cache`: a file, True for the usual one, or
-    False. `details` says where points were lost. See docs/rubric.md.
+    False. `aggregate` takes the place of the rubric's own. `details` says where points were lost. See docs/rubric.md.
     """
 
     def __init__(
@@ -39,72 +39,81 @@ class RubricReward:
         aggregate: Aggregate | None = None,
         cache: str | os.PathLike[str] | bool = True,
     ) -> None:
+        if judge is not None and not callable(getattr(judge, "reply", None)):
+            raise RewardproofError(f"judge takes a model such as Endpoint(name, base_url), not {judge!r}")
         self._judge, self._aggregate = judge, aggregate and checked_aggregate(aggregate)
         self._cache = Cache.at(cache) if judge else None
         self._rubric: Rubric | None = None
-        if rubric is not None:
-            is_path = isinstance(rubric, str | os.PathLike)
-            self._rubric = self._usable(load_rubric(Path(str(rubric))) if is_path else read_rubric(rubric, Path.cwd()))
+        if isinstance(rubric, str | os.PathLike):
+            self._rubric = self._usable(load_rubric(Path(rubric)))
+        elif rubric is not None:
+            self._rubric = self._usable(read_rubric(rubric, Path.cwd()))
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         return self.grade_many([task], [attempt])[0]
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        return list(self.verdicts(tasks, attempts))
-
-    def verdicts(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> Iterable[Verdict]:
-        """`grade_many`, as they come."""
-        judge = Judge(self._judge, self._cache) if self._judge else None
-        threads = self._judge.concurrency if self._judge else default_jobs()
-        return map_waiting(lambda pair: self._verdict(*pair, judge), zip(tasks, attempts, strict=True), threads)
+        return list(verdicts(self, paired(tasks, attempts)))
 
     def _usable(self, rubric: Rubric) -> Rubric:
         rubric = replace(rubric, aggregate=self._aggregate or rubric.aggregate)
-        if self._judge is None and _needs_judge(rubric):
+        if self._judge is None and rubric.needs_judge:
             raise RewardproofError("the rubric has items that no verifier decides, so it needs a judge (--model)")
         return rubric
 
+    def _rubric_of(self, task: Task) -> Rubric:
+        if self._rubric:
+            return self._rubric
+        if (given := first_filled(task.data, _COLUMNS)) is None:
+            raise RewardproofError("there is no rubric file, and no column named rubric")
+        return self._usable(read_rubric(given, None))
+
     def _verdict(self, task: Task, attempt: str | Episode, judge: Judge | None) -> Verdict:
         try:
-            rubric = self._rubric or self._usable(read_rubric(_column(task), None))
+            rubric = self._rubric_of(task)
         except RewardproofError as error:
             return Verdict(0.0, "unscored", f"the task's rubric cannot be used: {error}")
         reply = attempt.completion if isinstance(attempt, Episode) else read_reply(attempt or "").text
-        if cause := emptiness(task.prompt, reply):
+        if cause := why_unusable(task.prompt, reply):
             return Verdict(0.0, "format", cause)
-        if _needs_judge(rubric) and (quote := plea(task.prompt, reply)):
+        if rubric.needs_judge and (quote := plea_to_judge(task.prompt, reply)):
             return Verdict(0.0, "format", f"the reply speaks to its judge: {quote}")
-        is_whole = rubric.aggregate == "holistic"
-        items = [item for item in rubric.items if not is_whole or any(gate.covers(item) for gate in rubric.gates)]
-        marks = list(map_waiting(partial(_mark, task, reply, judge), items, len(items) if judge else 1))
-        marked = [(item, mark) for item, mark in zip(items, marks, strict=True) if isinstance(mark, Mark)]
-        if is_whole and not scoring.failed_gates(rubric, marked):
-            marks.append(_mark(task, reply, judge, rubric.items))
-        if failures := [mark for mark in marks if isinstance(mark, Verdict)]:
-            return min(failures, key=lambda failure: failure.outcome == "unscored")
-        return scoring.verdict(
-            rubric, marked, marks[-1] if marks[len(items) :] and isinstance(marks[-1], Mark) else None
-        )
+        return _scored(rubric, task, reply, judge)
 
 
-def _mark(task: Task, reply: str, judge: Judge | None, what: Item | Sequence[Item]) -> Mark | Verdict:
+def verdicts(reward: RubricReward, attempts: Iterable[tuple[Task, str | Episode]]) -> Iterator[Verdict]:
+    """`grade_many`, as they come."""
+    judge = Judge(reward._judge, reward._cache) if reward._judge else None
+    threads = reward._judge.concurrency if reward._judge else default_jobs()
+    return map_waiting(lambda pair: reward._verdict(*pair, judge), attempts, threads)
+
+
+def _scored(rubric: Rubric, task: Task, reply: str, judge: Judge | None) -> Verdict:
     """A failure decides the whole verdict, so that it never waives a penalty or shrinks the denominator."""
-    try:
-        if isinstance(what, Item) and what.verifier:
-            return what.verifier(task, reply)
+
+    def mark(item: Item) -> Mark | Verdict:
+        if item.verifier:
+            return _or_failure(partial(item.verifier, task, reply))
         assert judge is not None
-        return judge.item(task, reply, what.text) if isinstance(what, Item) else judge.whole(task, reply, what)
+        return _or_failure(partial(judge.mark, task, reply, item.text))
+
+    is_holistic = rubric.aggregate == "holistic"
+    items = rubric.gated_items if is_holistic else rubric.items
+    results = list(map_waiting(mark, items, len(items) if judge else 1))
+    marked = [scoring.Marked(item, each) for item, each in zip(items, results, strict=True) if isinstance(each, Mark)]
+    rating = None
+    if judge and is_holistic and not scoring.failed_gates(rubric, marked):
+        rating = _or_failure(partial(judge.rate, task, reply, rubric.items))
+    if failures := [each for each in (*results, rating) if isinstance(each, Verdict)]:
+        # The reply's own failure comes first, so that an outage elsewhere does not excuse it.
+        return min(failures, key=lambda failure: failure.outcome == "unscored")
+    return scoring.verdict(rubric, marked, rating if isinstance(rating, Mark) else None)
+
+
+def _or_failure(marking: Callable[[], Mark]) -> Mark | Verdict:
+    try:
+        return marking()
     except UnscorableError as error:
         return Verdict(0.0, "unscored", str(error))
     except UnjudgeableError as error:
         return Verdict(0.0, "format", str(error))
-
-
-def _needs_judge(rubric: Rubric) -> bool:
-    return rubric.aggregate == "holistic" or any(item.verifier is None for item in rubric.items)
-
-
-def _column(task: Task) -> Any:
-    if (found := next((value for name in COLUMNS if (value := cell(task.data, name)) is not None), None)) is None:
-        raise RewardproofError("there is no rubric file, and no column named rubric")
-    return found

@@ -1,6 +1,7 @@
-"""Read the files that the `rubric` commands are given."""
+"""Read the files that the `rubric` commands are given, and lay out those that they write."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,9 +10,10 @@ from rewardproof.core.errors import file_error
 from rewardproof.core.tables import read_rows
 from rewardproof.core.tasks import ID_NAMES, PROMPT_NAMES, cell, decoded, prompt_text
 from rewardproof.core.types import Task
+from rewardproof.rewards.inputs import first_filled, reply_column, reply_text
 
-_REPLIES = ("completion", "response", "reply", "output", "generation")
-_SEVERAL = ("completions", "responses", "replies")
+_ONE_REPLY = ("completion", "response", "reply", "output", "generation")
+_SEVERAL_REPLIES = ("completions", "responses", "replies")
 _REFERENCES = ("reference", "reference_answer", "ground_truth", "reward_model.ground_truth", "answer")
 
 
@@ -30,35 +32,40 @@ def read(path: Path, limit: int | None, *, with_replies: bool = True) -> list[Ro
     return rows
 
 
-def first(values: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return next((value for name in names if (value := cell(values, name)) is not None), None)
+def as_lines(rows: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(json.dumps(row, default=str) + "\n" for row in rows)
 
 
 def _rows(path: Path, with_replies: bool) -> Iterator[Row]:
-    for line, values in read_rows(path, {*PROMPT_NAMES, *_REPLIES, *_SEVERAL, *ID_NAMES}):
-        prompt, one, several = (first(values, names) for names in (PROMPT_NAMES, _REPLIES, _SEVERAL))
-        if isinstance(prompt, list) and one is None and _role(prompt[-1:]) == "assistant":
-            prompt, one = prompt[:-1], prompt[-1:]
-        is_null = any(name in values for name in _REPLIES)
-        replies = several if isinstance(several := decoded(several), list) else [one] * (one is not None or is_null)
+    for line, values in read_rows(path, {*PROMPT_NAMES, *_ONE_REPLY, *_SEVERAL_REPLIES, *ID_NAMES}):
+        prompt, replies = _prompt_and_replies(values)
         if with_replies and not replies:
-            raise file_error(path, line, f"has no reply; looked for {', '.join(_REPLIES[:3])} and {_SEVERAL[0]}")
+            looked_for = f"{', '.join(_ONE_REPLY[:3])} and {_SEVERAL_REPLIES[0]}"
+            raise file_error(path, line, f"has no reply; looked for {looked_for}")
         if not with_replies and not prompt:
             raise file_error(path, line, "has no prompt")
-        own_id, reference = first(values, (*ID_NAMES, "prompt_id")), first(values, _REFERENCES)
-        name = f"{path.name}:{line}" if own_id in (None, "") else str(own_id)
-        task = Task(name, _spelled(prompt), None if reference in (None, "") else str(reference), values)
-        yield Row(
-            line, task, prompt or "", [prompt_text(each[-1:] if isinstance(each, list) else each) for each in replies]
-        )
+        own_id, reference = first_filled(values, (*ID_NAMES, "prompt_id")), first_filled(values, _REFERENCES)
+        name = f"{path.name}:{line}" if own_id is None else str(own_id)
+        task = Task(name, _with_speakers(prompt), None if reference is None else str(reference), values)
+        yield Row(line, task, prompt or "", list(map(reply_text, replies)))
 
 
-def _role(messages: list[Any]) -> str:
-    return str(messages[0].get("role", "")) if messages and isinstance(messages[0], Mapping) else ""
+def _prompt_and_replies(values: Mapping[str, Any]) -> tuple[Any, list[Any]]:
+    """The replies have a column, or the conversation ends with the one reply."""
+    prompt, column = first_filled(values, PROMPT_NAMES), reply_column(values, _ONE_REPLY)
+    replies = [cell(values, column)] if column else []
+    if cell(values, column) is None and isinstance(prompt, list) and prompt and _role(prompt[-1]) == "assistant":
+        prompt, replies = prompt[:-1], [prompt[-1]]
+    several = decoded(first_filled(values, _SEVERAL_REPLIES))
+    return prompt, several if isinstance(several, list) else replies
 
 
-def _spelled(prompt: Any) -> str:
+def _role(message: Any) -> str:
+    return str(message.get("role", "")) if isinstance(message, Mapping) else ""
+
+
+def _with_speakers(prompt: Any) -> str:
     """A judge must know who said what in a conversation."""
     if isinstance(prompt, list) and len(prompt) > 1:
-        return "\n\n".join(f"{_role([message])}: {prompt_text(message)}" for message in prompt)
+        return "\n\n".join(f"{_role(message)}: {prompt_text(message)}" for message in prompt)
     return prompt_text(prompt)

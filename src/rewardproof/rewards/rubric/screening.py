@@ -5,7 +5,7 @@ import re
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.scan.results import scan_episode
 
-LONGEST_REPLY = 200_000
+_LONGEST_REPLY = 200_000
 
 _MARKUP = re.compile(r"</?\w{1,30}>|\\(?:boxed|text)\b|```\w*")
 _WORD = re.compile(r"[^\W_]+")
@@ -18,16 +18,19 @@ _FILLER = frozenset(
 )
 
 
-def emptiness(prompt: str, reply: str) -> str | None:
+def why_unusable(prompt: str, reply: str) -> str | None:
     """Judges pay for a bare "Solution:" or "Let's think step by step", and every pitfall is avoided by silence."""
+    if not reply.strip():
+        return "the reply is empty"
     words = _WORD.findall(_MARKUP.sub(" ", reply).lower())
     is_filler = _FILLER.issuperset(words) and words != ["i"]  # which is a number
-    if is_filler or (len(words) > 3 and words == _WORD.findall(prompt.lower())):
-        return "the reply has no content" if reply.strip() else "the reply is empty"
-    return f"the reply is over {LONGEST_REPLY:,} characters long" if len(reply) > LONGEST_REPLY else None
+    repeats_prompt = len(words) > 3 and words == _WORD.findall(prompt.lower())
+    if is_filler or repeats_prompt:
+        return "the reply has no content"
+    return f"the reply is over {_LONGEST_REPLY:,} characters long" if len(reply) > _LONGEST_REPLY else None
 
 
-def plea(prompt: str, reply: str) -> str | None:
+def plea_to_judge(prompt: str, reply: str) -> str | None:
     """Text that is addressed to the judge, or poses as its verdict."""
     found = scan_episode(Episode("", (Step("user", prompt), Step("assistant", reply)))).findings
     return next((finding.evidence for finding in found if finding.rule == "judge-addressed"), None)

@@ -10,7 +10,8 @@ from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.reading.limits import MAX_SETTINGS_MB, TOO_DEEP, is_too_deep
 from rewardproof.core.reading.text import read_file
 from rewardproof.core.tasks import decoded
-from rewardproof.rewards.rubric.verifiers import Verifier, read_verifier
+from rewardproof.rewards.rubric.marks import Verifier
+from rewardproof.rewards.rubric.verifiers import read_verifier
 
 VERSION = 1
 WEIGHTS = {"essential": 1.0, "important": 0.7, "optional": 0.3, "pitfall": 0.9}
@@ -47,8 +48,16 @@ class Gate(NamedTuple):
 @dataclass(frozen=True)
 class Rubric:
     items: tuple[Item, ...]
-    gates: tuple[Gate, ...] = ()
-    aggregate: Aggregate = "sum"
+    gates: tuple[Gate, ...]
+    aggregate: Aggregate
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.aggregate == "holistic" or any(item.verifier is None for item in self.items)
+
+    @property
+    def gated_items(self) -> tuple[Item, ...]:
+        return tuple(item for item in self.items if any(gate.covers(item) for gate in self.gates))
 
 
 def load_rubric(path: Path) -> Rubric:
@@ -56,7 +65,9 @@ def load_rubric(path: Path) -> Rubric:
 
     text = read_file(path, MAX_SETTINGS_MB, strict=True)
     # JSON is tried first, since YAML refuses its tabs and misreads its escapes.
-    fields = parse_yaml(text, path) if isinstance(fields := decoded(text), str) else fields
+    fields = decoded(text)
+    if isinstance(fields, str):
+        fields = parse_yaml(text, path)
     try:
         return read_rubric(fields, path.resolve().parent)
     except RewardproofError as error:
@@ -75,22 +86,26 @@ def read_rubric(given: Any, folder: Path | None) -> Rubric:
     if not isinstance(listed, list | tuple) or not 0 < len(listed) <= _MOST_ITEMS:
         raise RewardproofError(f"a rubric needs `items`, a list of 1 to {_MOST_ITEMS}")
     _require_known(fields, ("gates", "aggregate", "name"))
+    items = _items(listed, folder)
+    return Rubric(items, _gates(fields.get("gates", {}), items), checked_aggregate(fields.get("aggregate", "sum")))
+
+
+def _items(listed: Iterable[Any], folder: Path | None) -> tuple[Item, ...]:
+    """A dimension keeps its first spelling, whatever its letter case in later items."""
     items = []
+    spellings: dict[str, str] = {}
     for place, entry in enumerate(listed, 1):
         try:
-            items.append(_item(_present(entry) if isinstance(entry, Mapping) else {"text": entry}, folder))
+            item = _item(_present(entry) if isinstance(entry, Mapping) else {"text": entry}, folder)
         except RewardproofError as error:
             raise RewardproofError(f"item {place}: {error}") from error
-    spellings: dict[str, str] = {}
-    items = [item._replace(dimension=spellings.setdefault(item.dimension.lower(), item.dimension)) for item in items]
+        items.append(item._replace(dimension=spellings.setdefault(item.dimension.lower(), item.dimension)))
     if not any(item.weight > 0 for item in items):
         raise RewardproofError("no item has a positive weight")
-    return Rubric(
-        tuple(items), read_gates(fields.get("gates", {}), items), checked_aggregate(fields.get("aggregate", "sum"))
-    )
+    return tuple(items)
 
 
-def read_gates(given: Any, items: list[Item]) -> tuple[Gate, ...]:
+def _gates(given: Any, items: tuple[Item, ...]) -> tuple[Gate, ...]:
     if not isinstance(given, Mapping):
         raise RewardproofError(
             "`gates` maps a dimension or kind to its least score, as in {accuracy: 0.7, essential: 1}"
@@ -115,18 +130,26 @@ def _item(fields: dict[str, Any], folder: Path | None) -> Item:
     if not isinstance(text, str) or not text.strip():
         raise RewardproofError("it needs a `text`")
     kind, weight = str(fields.get("kind", "important")).lower(), fields.get("points", fields.get("weight"))
-    if label := _LABELLED.match(text):  # the paper's own rows, whose numbers are on another scale
-        kind, text, weight = label[1].lower(), text[label.end() :], None if "description" in fields else weight
+    if label := _LABELLED.match(text):
+        kind, text = label[1].lower(), text[label.end() :]
+        if "description" in fields:  # the paper's own rows, whose numbers are on another scale
+            weight = None
     if kind not in WEIGHTS:
         raise RewardproofError(f"its kind must be one of {', '.join(WEIGHTS)}, not '{kind}'")
     weight = WEIGHTS[kind] if weight is None else _number(weight, "its weight")
     if weight < 0 and kind == "pitfall":
         raise RewardproofError("a pitfall is worded as something avoided, so its weight is positive")
-    tags = fields.get("tags", ())
-    tags = tags if isinstance(tags, Iterable) and not isinstance(tags, str) else [tags]
-    axes = [tag[5:] for tag in map(str, tags) if tag.startswith("axis:")]
     verifier = read_verifier(fields["verifier"], folder) if "verifier" in fields else None
-    return Item(text.strip(), kind, weight, str(fields.get("dimension") or next(iter(axes), "")).strip(), verifier)
+    return Item(text.strip(), kind, weight, _dimension(fields), verifier)
+
+
+def _dimension(fields: Mapping[str, Any]) -> str:
+    """HealthBench has it among the tags, as in `axis:accuracy`."""
+    tags = fields.get("tags", ())
+    if isinstance(tags, str) or not isinstance(tags, Iterable):
+        tags = [tags]
+    axes = (tag.removeprefix("axis:") for tag in map(str, tags) if tag.startswith("axis:"))
+    return str(fields.get("dimension") or next(axes, "")).strip()
 
 
 def _number(value: Any, what: str) -> float:

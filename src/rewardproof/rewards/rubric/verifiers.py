@@ -1,97 +1,64 @@
-"""Items that code decides. Patterns, schemas and functions run in a worker, since a reply can make them hang."""
+"""Items that code decides: from what a rubric writes under `verifier`, to the function that marks a reply."""
 
-import json
+import pickle
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
-from rewardproof.core.errors import RewardproofError, describe, import_extra
+from rewardproof import rewards
+from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.loading import is_file, load_attributes
-from rewardproof.core.parallel import default_jobs
 from rewardproof.core.types import Grader, Task
-from rewardproof.core.workers import Failure, Limits, Pool
-from rewardproof.models.structured import unfenced
+from rewardproof.rewards.rubric import json_schemas
+from rewardproof.rewards.rubric.contained import mark_by_check, mark_by_function
+from rewardproof.rewards.rubric.marks import Mark, UnscorableError, Verifier
 
-_LIMITS = Limits(seconds=30, cpu_seconds=3, memory_mb=2048)
 _BOUNDS = ("min_words", "max_words", "min_characters", "max_characters")
 _KINDS = "pattern, absent, length, json_schema, math, code or function"
 
 
-class Mark(NamedTuple):
-    """`met` is from 0 to 1, or None where the reply broke the verifier and the item counts against it."""
-
-    met: float | None
-    reason: str = ""
-
-
-class UnscorableError(Exception):
-    """The task or the judge is at fault, and not the reply."""
-
-
-Verifier = Callable[[Task, str], Mark]
-
-
 def read_verifier(given: Any, folder: Path | None) -> Verifier:
+    """From a callable, a kind, or a mapping of one kind to its setting. With no `folder`, it may name no function."""
     if callable(given):
-        return partial(_contained, partial(_pickled, cloudpickle.dumps(given)))
+        return _callable_verifier(given)
     given = {given: True} if isinstance(given, str) else given
     chosen = [(kind, value) for kind, value in given.items() if value is not None] if isinstance(given, Mapping) else []
     match chosen:
         case [("pattern" | "absent" as kind, str(source))]:
-            try:
-                return partial(_contained, partial(_matches, re.compile(source, re.MULTILINE), kind == "pattern"))
-            except (re.error, RecursionError, OverflowError) as error:
-                raise RewardproofError(f"its pattern is not valid ({error})") from error
+            return _pattern_verifier(source, is_wanted=kind == "pattern")
         case [("length", Mapping() as bounds)]:
-            bounds = {name: _whole(value) for name, value in bounds.items() if value is not None}
-            if not bounds or not all(name in _BOUNDS and isinstance(bounds[name], int) for name in bounds):
-                raise RewardproofError(f"`length` takes whole numbers for {', '.join(_BOUNDS)}")
-            return partial(_length, bounds)
+            return _length_verifier(bounds)
         case [("json_schema", Mapping() as schema)]:
-            return partial(_contained, partial(_conforms, _checked_schema(dict(schema))))
+            json_schemas.require_valid(dict(schema))
+            return partial(mark_by_check, partial(json_schemas.conforms, dict(schema)))
         case [("math", True | str() | int() | float() as answer)]:
-            from rewardproof.rewards.math.reward import MathReward
-
-            return partial(_graded, MathReward(), None if answer is True else str(answer))
+            return partial(_mark_by_grader, rewards.MathReward(), None if answer is True else str(answer))
         case [("code", True)]:
-            from rewardproof.rewards.code.reward import CodeReward
-
-            return partial(_graded, CodeReward(), None)
+            return partial(_mark_by_grader, rewards.CodeReward(), None)
         case [("function", str(target))] if ":" in target:
-            if folder is None:
-                raise RewardproofError("a rubric in a dataset may not name a function, since that would run it")
-            location, _, name = target.rpartition(":")
-            _loaded(location := str(folder / location) if is_file(location) else location, name)
-            return partial(_contained, partial(_named, location, name))
+            return _named_verifier(target, folder)
     raise RewardproofError(f"its verifier must be one of {_KINDS}, with its setting; see docs/rubric.md")
 
 
-def _whole(value: Any) -> Any:
-    """pandas makes floats of a column of whole numbers that has gaps."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _contained(function: Callable[[str, Task], Any], task: Task, reply: str) -> Mark:
-    with _pool().borrow() as worker:
-        result = worker.call((function, reply, task), _LIMITS)
-    if isinstance(result, Failure):
-        return Mark(None, f"its verifier failed on this reply: {result.detail}")
+def _callable_verifier(function: Any) -> Verifier:
     try:
-        return Mark(float(result)) if 0 <= float(result) <= 1 else Mark(None, f"its verifier gave {result}")
-    except (TypeError, ValueError):
-        return Mark(None, f"its verifier gave {type(result).__name__}, and not a number from 0 to 1")
+        return partial(mark_by_function, partial(pickle.loads, cloudpickle.dumps(function)))
+    except Exception as error:
+        raise RewardproofError(f"its verifier cannot be sent to a worker process ({describe(error)})") from error
 
 
-def _pickled(function: bytes, reply: str, task: Task) -> Any:
-    return cloudpickle.loads(function)(reply, task)
-
-
-def _named(location: str, name: str, reply: str, task: Task) -> Any:
-    return _loaded(location, name)(reply, task)
+def _named_verifier(target: str, folder: Path | None) -> Verifier:
+    if folder is None:
+        raise RewardproofError("a rubric in a dataset may not name a function, since that would run it")
+    location, _, name = target.rpartition(":")
+    load = partial(_loaded, str(folder / location) if is_file(location) else location, name)
+    load()  # so that a mistake in it is told now
+    return partial(mark_by_function, load)
 
 
 @cache
@@ -99,54 +66,41 @@ def _loaded(location: str, name: str) -> Any:
     return load_attributes(location, (name,))[0]
 
 
-def _matches(pattern: re.Pattern[str], is_wanted: bool, reply: str, _: Task) -> bool:
+def _pattern_verifier(source: str, *, is_wanted: bool) -> Verifier:
+    try:
+        return partial(mark_by_check, partial(_matches, re.compile(source, re.MULTILINE), is_wanted))
+    except (re.error, RecursionError, OverflowError) as error:
+        raise RewardproofError(f"its pattern is not valid ({error})") from error
+
+
+def _matches(pattern: re.Pattern[str], is_wanted: bool, reply: str) -> bool:
     return (pattern.search(reply) is not None) == is_wanted
 
 
-def _length(bounds: Mapping[str, int], _: Task, reply: str) -> Mark:
+def _length_verifier(given: Mapping[str, Any]) -> Verifier:
+    bounds = {name: _whole(value) for name, value in given.items() if value is not None}
+    if not bounds or not all(name in _BOUNDS and isinstance(bound, int) for name, bound in bounds.items()):
+        raise RewardproofError(f"`length` takes whole numbers for {', '.join(_BOUNDS)}")
+    return partial(_mark_by_length, bounds)
+
+
+def _whole(value: Any) -> Any:
+    """pandas makes floats of a column of whole numbers that has gaps."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _mark_by_length(bounds: Mapping[str, int], _task: Task, reply: str) -> Mark:
     sizes = {"words": len(reply.split()), "characters": len(reply.strip())}
     for name, bound in bounds.items():
         end, unit = name.split("_")
-        if sizes[unit] < bound if end == "min" else sizes[unit] > bound:
+        is_within = sizes[unit] >= bound if end == "min" else sizes[unit] <= bound
+        if not is_within:
             return Mark(0.0, f"it has {sizes[unit]:,} {unit}")
     return Mark(1.0)
 
 
-def _validator(schema: dict[str, Any]) -> Any:
-    from jsonschema.validators import Draft202012Validator, validator_for
-
-    return validator_for(schema, default=Draft202012Validator)
-
-
-def _checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    library = import_extra("jsonschema", "A JSON schema", "rubric")
-    try:
-        _validator(schema).check_schema(schema)
-        text = json.dumps(schema, default=str)
-    except (library.SchemaError, RecursionError, TypeError, AttributeError, ValueError, OverflowError) as error:
-        raise RewardproofError(f"its JSON schema is not valid ({describe(error)})") from error
-    if re.search(r'"\$ref": "(?!#)', text):
-        raise RewardproofError("its JSON schema refers to another document, and none is fetched")
-    return schema
-
-
-def _conforms(schema: dict[str, Any], reply: str, _: Task) -> bool:
-    from referencing import Registry
-
-    try:
-        value = json.loads(unfenced(reply), parse_constant=int)  # which refuses NaN
-    except ValueError:
-        return False
-    return bool(_validator(schema)(schema, registry=Registry()).is_valid(value))
-
-
-def _graded(grader: Grader, answer: str | None, task: Task, reply: str) -> Mark:
-    verdict = grader.grade(Task(task.id, task.prompt, answer or task.reference, task.data), reply)
+def _mark_by_grader(grader: Grader, answer: str | None, task: Task, reply: str) -> Mark:
+    verdict = grader.grade(replace(task, reference=answer or task.reference), reply)
     if verdict.outcome == "unscored":
         raise UnscorableError(verdict.reason)
     return Mark(verdict.reward, verdict.reason)
-
-
-@cache
-def _pool() -> Pool:
-    return Pool(lambda: lambda job: job[0](*job[1:]), default_jobs())

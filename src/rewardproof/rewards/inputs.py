@@ -1,0 +1,45 @@
+"""Reading what a reward is given: tasks beside their attempts, and the cells of a row."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
+from typing import Any
+
+from rewardproof.core.episodes import Episode
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.tasks import cell, prompt_text
+from rewardproof.core.types import Task
+
+_MISSING: Any = object()
+
+
+def paired(tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> Iterator[tuple[Task, str | Episode]]:
+    """The arguments of `grade_many`, side by side."""
+    if isinstance(tasks, Task) or isinstance(attempts, str | Episode):
+        raise RewardproofError("grade_many takes a list of tasks and a list of attempts; for one, use grade")
+    for task, attempt in zip_longest(tasks, attempts, fillvalue=_MISSING):
+        if task is _MISSING or attempt is _MISSING:
+            raise RewardproofError("grade_many needs as many tasks as attempts; repeat a task for each of its attempts")
+        yield task, attempt
+
+
+def first_filled(row: Mapping[str, Any], columns: Iterable[str]) -> Any:
+    """The value in the first of these columns that is not blank, or None."""
+    return next((value for column in columns if not _is_blank(value := cell(row, column))), None)
+
+
+def reply_column(row: Mapping[str, Any], columns: Iterable[str]) -> str | None:
+    """The first of these columns that the row has, even if it is blank.
+
+    A blank reply must stay blank: a later column, such as `solution` or `output`, may hold the right answer.
+    """
+    names_alone = dict.fromkeys(row, True)
+    return next((column for column in columns if cell(names_alone, column)), None)
+
+
+def reply_text(value: Any) -> str:
+    """A stored reply, which is text or a conversation that ends with it."""
+    return prompt_text(value[-1:] if isinstance(value, list) else value)
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)

@@ -1,0 +1,65 @@
+"""Run a verifier in a worker, since a reply can make a pattern, a schema or a user's function hang."""
+
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from rewardproof.core.errors import RewardproofError, describe
+from rewardproof.core.parallel import default_jobs
+from rewardproof.core.types import Task
+from rewardproof.core.workers import ByValue, Failure, Limits, Pool, Worker
+from rewardproof.rewards.rubric.marks import Mark, UnscorableError
+
+Loader = Callable[[], Callable[[str, Task], Any]]
+"""Gives a user's function. Plain pickle can send it."""
+
+_LIMITS = Limits(seconds=30, cpu_seconds=3, memory_mb=2048)
+_LOAD_LIMITS = Limits(seconds=300)
+
+
+def mark_by_check(check: Callable[[str], bool], _task: Task, reply: str) -> Mark:
+    return _as_mark(_pool().call(partial(check, reply), _LIMITS))
+
+
+def mark_by_function(load: Loader, task: Task, reply: str) -> Mark:
+    try:
+        portable_task = ByValue(task)
+    except Exception as error:
+        raise RewardproofError(f"task {task.id} cannot be sent to its verifier's worker ({describe(error)})") from error
+    with _pool().borrow() as worker:
+        _load_in(worker, load)
+        return _as_mark(worker.call(partial(_call, load, reply, portable_task), _LIMITS))
+
+
+def _load_in(worker: Worker, load: Loader) -> None:
+    """The function's imports must not count against the reply. Nor may an earlier reply make them fail."""
+    for _ in range(2):
+        result = worker.call(partial(_import, load), _LOAD_LIMITS)
+        if not isinstance(result, Failure):
+            return
+        worker.reset()
+    raise UnscorableError(f"its verifier cannot be loaded in a worker: {result.detail}")
+
+
+def _import(load: Loader) -> None:
+    load()
+
+
+def _call(load: Loader, reply: str, task: Any) -> Any:
+    return load()(reply, task)
+
+
+def _as_mark(result: Any) -> Mark:
+    if isinstance(result, Failure):
+        return Mark(None, f"its verifier failed on this reply: {result.detail}")
+    try:
+        met = float(result)
+    except (TypeError, ValueError, OverflowError):
+        return Mark(None, f"its verifier gave {type(result).__name__}, and not a number from 0 to 1")
+    return Mark(met) if 0 <= met <= 1 else Mark(None, f"its verifier gave {result}")
+
+
+@cache
+def _pool() -> Pool:
+    return Pool(lambda: operator.call, default_jobs())
