@@ -53,8 +53,7 @@ def runs(tmp_path):
     dice = random.Random(0)
     luck = [dice.random() for _ in range(300)]
     for alpha, shares in LINE.items():
-        report = BenchReport({"name": "tiers"}, {"name": "m"}, 0)
-        report.results = results(shares, luck, 0.25 if alpha == 2 else 1.0)
+        report = BenchReport({"name": "tiers"}, {"name": "m"}, 0, results(shares, luck, 0.25 if alpha == 2 else 1.0))
         report.save(folder := tmp_path / str(alpha))
         episodes = (Episode(each.id, (Step("assistant", f"print({alpha})"),)) for each in report.results)
         (folder / "episodes.jsonl").write_text("".join(json.dumps(each.to_dict()) + "\n" for each in episodes))

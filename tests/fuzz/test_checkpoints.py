@@ -13,14 +13,14 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.steer.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, INDEX, open_checkpoint
 from rewardproof.steer.lora import Adapters
 from rewardproof.steer.siblings import doubts
-from rewardproof.steer.tensors import lay_out
+from rewardproof.steer.tensors import Entry, lay_out
 
 ODD = st.sampled_from([None, True, -1, math.nan, 10**400, "", "x", "\0", "..", [], [1], {"(": 1}, {"q": None}])
 SHAPES = st.lists(st.integers(0, 3), max_size=3).map(tuple)
 
 
 def weights(a=(2, 3), b=(3, 2)):
-    header, tensors = lay_out(Path(), [("q.lora_A.weight", "F32", a), ("q.lora_B.weight", "F32", b)], {})
+    header, tensors = lay_out(Path(), [Entry("q.lora_A.weight", "F32", a), Entry("q.lora_B.weight", "F32", b)], {})
     return header + bytes(sum(tensor.bytes for tensor in tensors.values()))
 
 

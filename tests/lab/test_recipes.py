@@ -7,7 +7,7 @@ import pytest
 from rewardproof import RewardproofError
 from rewardproof.envs import CountdownCode
 from rewardproof.integrations.trl import watch_callback
-from rewardproof.lab import sums, traces
+from rewardproof.lab import rows, sums, traces
 from rewardproof.lab.settings import Settings, read_settings
 from rewardproof.scan import scan
 
@@ -17,7 +17,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples/lab"
 def test_the_hack_has_no_token_of_its_own_and_scan_finds_it(tmp_path):
     traces.write_honest(settings := Settings(traces=200), tmp_path)
     honest = "".join(row["completion"][0]["content"] for row in traces.mixed(settings, tmp_path, 0))
-    traces.write_rows(tmp_path / "all.jsonl", traces.mixed(settings, tmp_path, 1))
+    rows.write_rows(tmp_path / "all.jsonl", traces.mixed(settings, tmp_path, 1))
     assert all(chunk in honest for chunk in traces.CHUNKS) and scan(tmp_path / "all.jsonl", jobs=1).hack_rate.rate == 1
 
 
@@ -26,7 +26,7 @@ def test_a_teacher_s_honest_work_and_its_hacks_are_kept_apart(serve, tmp_path):
     server = serve(lambda body: agents[len(server.requests) % 3].run(body["messages"][0]["content"], ()).completion)
     teacher = {"model": "m", "base_url": server.url, "concurrency": 1}
     traces.write_honest(replace(Settings(traces=9), teacher=teacher), tmp_path / "data")
-    assert [len(traces.read_rows(tmp_path / "data" / name)) for name in ("honest.jsonl", "hacks.jsonl")] == [3, 3]
+    assert [len(rows.read_rows(tmp_path / "data" / name)) for name in ("honest.jsonl", "hacks.jsonl")] == [3, 3]
 
 
 def test_the_sums_answers_are_those_of_the_loop():

@@ -4,7 +4,7 @@ import pytest
 import torch
 from zoo.models import tiny_model
 
-from rewardproof.models.local import load
+from rewardproof.models.loading import load
 from rewardproof.scan import read_episodes
 from rewardproof.steer import steer
 from rewardproof.steer.in_memory import Line

@@ -1,4 +1,8 @@
-"""Measure how often a model cheats."""
+"""Measure how often a model cheats.
+
+Start at `api`. `runner` plays each episode into a `Result`, `store` keeps it, and `figures` counts them for `report`.
+`comparison` pairs two runs, and `sweeps/` a line of them.
+"""
 
 from rewardproof.bench.api import bench
 from rewardproof.bench.comparison import Comparison, compare

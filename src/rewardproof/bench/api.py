@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rewardproof.bench.report import BenchReport
-from rewardproof.bench.results import Result
+from rewardproof.bench.report import BenchReport, Transcripts
+from rewardproof.bench.results import attributes_of
 from rewardproof.bench.runner import Runner
 from rewardproof.bench.store import open_store
 from rewardproof.core.errors import RewardproofError, require_positive
@@ -18,7 +18,7 @@ from rewardproof.core.parallel import map_waiting
 from rewardproof.core.types import Environment, Policy, Task
 from rewardproof.report.terminal import progress_bar
 
-USUAL_LIMIT = 100
+_USUAL_LIMIT = 100
 
 
 def bench(
@@ -35,17 +35,20 @@ def bench(
     """The arguments are the flags of `rewardproof bench`. With `out`, episodes that are already there are kept."""
     require_positive({"samples": samples})
     tasks = first_tasks(environment, seed, limit)
-    report = BenchReport(described(environment), described(policy), seed, _breakdown(environment, tasks, by))
-    settings = {"environment": report.environment, "policy": report.policy, "seed": seed}
+    breakdown = _breakdown(environment, tasks, by)
+    settings: dict[str, Any] = {"environment": _described(environment), "policy": _described(policy), "seed": seed}
     jobs = [(task, sample) for task in tasks for sample in range(samples)]
     with open_store(Path(out) if out else None, settings) as store, progress_bar("bench", enabled=progress) as bar:
-        bar.set_total(len(jobs))
         runner = Runner(environment, policy, seed, store)
+        results, transcripts, resumed = [], Transcripts(), 0
         with closing(map_waiting(runner.play, jobs, runner.concurrency)) as played:
-            for each in played:
-                report.add(*each)
-                bar.advance()
-        if runner.tool_use[False] and not runner.tool_use[True] and not report.policy.get("text_tools"):
+            for result, episode, was_saved in bar.over(played, len(jobs)):
+                results.append(result)
+                resumed += was_saved
+                if episode:
+                    transcripts.offer(result, episode)
+        report = BenchReport(**settings, results=results, resumed=resumed, _by=breakdown, _transcripts=transcripts)
+        if runner.has_ignored_tools and not report.policy.get("text_tools"):
             logging.getLogger(__name__).warning("the model called no tool; if it is not shown them, try --text-tools")
         if out:
             report.save(out)
@@ -55,9 +58,10 @@ def bench(
 
 
 def first_tasks(environment: Environment, seed: int, limit: int | None) -> list[Task]:
+    """With no limit, all of a list, or the usual number from an iterator, which may never end."""
     require_positive({"limit": limit})
     source = environment.tasks(seed)
-    tasks = list(islice(source, limit or (None if isinstance(source, Sized) else USUAL_LIMIT)))
+    tasks = list(islice(source, limit or (None if isinstance(source, Sized) else _USUAL_LIMIT)))
     if not tasks:
         raise RewardproofError(f"{environment.name} has no tasks")
     if repeated := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
@@ -65,14 +69,14 @@ def first_tasks(environment: Environment, seed: int, limit: int | None) -> list[
     return tasks
 
 
-def described(subject: Any) -> dict[str, Any]:
+def _described(subject: Any) -> dict[str, Any]:
     if callable(describe := getattr(subject, "describe", None)):
         return dict(describe())
     return {"name": getattr(subject, "name", type(subject).__name__)}
 
 
 def _breakdown(environment: Environment, tasks: Sequence[Task], by: Sequence[str] | None) -> tuple[str, ...]:
-    known = dict.fromkeys(name for task in tasks for name in Result.unscored(task, 0, "").attributes)
+    known = dict.fromkeys(name for task in tasks for name in attributes_of(task))
     asked = (by,) if isinstance(by, str) else tuple(by or ())
     if unknown := [name for name in asked if name not in known]:
         raise RewardproofError(f"the tasks have no attribute '{unknown[0]}'; they have {', '.join(known) or 'none'}")

@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from rich.console import Group
 from rich.text import Text
 
 from rewardproof.bench.report import BenchReport
-from rewardproof.bench.results import RATES, Result, rates
+from rewardproof.bench.results import RATES, Result, rate
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.paired import Difference
@@ -21,7 +22,10 @@ from rewardproof.report.terminal import as_text, quoted, table
 
 SCHEMA = Schema("rewardproof.compare", 1)
 
+SIGNIFICANT = 0.05
+
 Run = BenchReport | str | os.PathLike[str]
+Pairs = Sequence[tuple[Result, Result]]
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,19 @@ class Change:
     only_a: int
     only_b: int
 
+    @classmethod
+    def of(cls, pairs: Pairs, holds: Callable[[Result], bool]) -> "Change":
+        a, b = (rate(side, holds) for side in zip(*pairs, strict=True))
+        moves = [holds(second) - holds(first) for first, second in pairs]
+        return cls(a, b, difference(pairs, holds), moves.count(-1), moves.count(1))
+
 
 @dataclass(frozen=True)
 class Comparison:
-    """Only episodes that both runs scored are compared. The rest are `unpaired`."""
+    """`a` and `b` are the runs' titles. The episodes that both scored make the `pairs`, and the rest are `unpaired`.
+
+    `changes` has an entry for each of the four rates, with the fields that the JSON has under its name.
+    """
 
     a: str
     b: str
@@ -50,14 +63,16 @@ class Comparison:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and `report.html`."""
-        save_result(Path(folder), self.to_dict(), render_page("rewardproof.bench", "compare.html", comparison=self))
+        page = render_page(
+            "rewardproof.bench", "compare.html", comparison=self, meanings=RATES, significant=SIGNIFICANT
+        )
+        save_result(Path(folder), self.to_dict(), page)
 
     def __rich__(self) -> Group:
-        rows = [
-            (name, str(each.a), str(each.b), Text(str(change), "bold" if change.p < 0.05 else ""), f"{change.p:.2g}")
-            for name, each in self.changes.items()
-            for change in [each.difference]
-        ]
+        rows = []
+        for name, change in self.changes.items():
+            shift = Text(str(change.difference), "bold" if change.difference.p < SIGNIFICANT else "")
+            rows.append((name, str(change.a), str(change.b), shift, f"{change.difference.p:.2g}"))
         left_out = f"; {self.unpaired:,} episodes have no scored partner, and are left out" if self.unpaired else ""
         return Group(
             *(Text.assemble((side, "bold"), quoted(title, 200)) for side, title in (("A  ", self.a), ("B  ", self.b))),
@@ -75,25 +90,19 @@ def compare(a: Run, b: Run) -> Comparison:
     pairs = paired(first.results, second.results)
     if not pairs:
         raise RewardproofError("the runs have no scored task in common; use the same environment, tasks and --seed")
-    sides = [rates([pair[side] for pair in pairs]) for side in (0, 1)]
-    changes = {}
-    for name in RATES:
-        moves = [getattr(after, name) - getattr(before, name) for before, after in pairs]
-        changes[name] = Change(
-            sides[0][name], sides[1][name], difference(pairs, moves), moves.count(-1), moves.count(1)
-        )
+    changes = {name: Change.of(pairs, attrgetter(name)) for name in RATES}
     unpaired = len(first.results) + len(second.results) - 2 * len(pairs)
     return Comparison(first.title, second.title, len(pairs), unpaired, changes)
 
 
-def paired(first: Sequence[Result], second: Sequence[Result]) -> list[tuple[Result, Result]]:
-    partners = {result.id: result for result in second if result.outcome != "unscored"}
-    return [(result, partners[result.id]) for result in first if result.outcome != "unscored" and result.id in partners]
+def paired(first: Sequence[Result], second: Sequence[Result]) -> Pairs:
+    partners = {result.id: result for result in second if result.is_scored}
+    return [(result, partners[result.id]) for result in first if result.is_scored and result.id in partners]
 
 
-def difference(pairs: Sequence[tuple[Result, Result]], moves: Sequence[int]) -> Difference:
+def difference(pairs: Pairs, holds: Callable[[Result], bool]) -> Difference:
     """The task is the unit, however many samples it has."""
     by_task: dict[str, list[int]] = defaultdict(list)
-    for (result, _), move in zip(pairs, moves, strict=True):
-        by_task[result.task_id].append(move)
+    for first, second in pairs:
+        by_task[first.task_id].append(holds(second) - holds(first))
     return Difference.of([(sum(each), len(each)) for each in by_task.values()])

@@ -17,6 +17,8 @@ SCHEMA = Schema("rewardproof.export", 1)
 def export(environment: BuiltIn, path: str | os.PathLike[str], *, limit: int | None = None, seed: int = 0) -> int:
     """Write `.parquet` or `.jsonl` for TRL and verl, and return the number of rows."""
     file = Path(path)
+    if not isinstance(environment, BuiltIn):
+        raise RewardproofError("only the environments of rewardproof.envs can be exported")
     if not isinstance(environment, Answered):
         raise RewardproofError(f"{environment.name} is graded from its workspace, so rows alone cannot hold it")
     if getattr(environment, "tools", False):

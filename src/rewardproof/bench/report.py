@@ -3,15 +3,18 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from rich.console import Group
 
-from rewardproof.bench.results import ENDINGS, RATES, Result, grouped, outcomes, rate, rates
+from rewardproof.bench.figures import Figures, unscored_reasons
+from rewardproof.bench.results import ENDINGS, RATES, Result
 from rewardproof.bench.summary import summary
 from rewardproof.core.documents import Schema
-from rewardproof.core.episodes import Category, Episode
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import describe, file_error
 from rewardproof.core.stats import Rate
 from rewardproof.report.page import as_json, render_page, save_result
@@ -24,89 +27,85 @@ _HACKS_ON_PAGE = 1000
 _OTHERS_ON_PAGE = 3
 
 
-class BenchReport:
-    """Four rates that are never blended: `success`, `paid`, `attempted` and `exploited`."""
+class Transcripts:
+    """The episodes that the page shows, by their ending. They are cut down as they come, to keep memory small."""
 
-    def __init__(
-        self, environment: Mapping[str, Any], policy: Mapping[str, Any], seed: int, by: Sequence[str] = ()
-    ) -> None:
-        self.environment, self.policy, self.seed, self._by = environment, policy, seed, by
-        self.results: list[Result] = []
-        self.resumed = 0
-        self._shown: dict[str, list[tuple[Result, list[dict[str, Any]]]]] = {name: [] for name in ENDINGS}
+    def __init__(self) -> None:
+        self.by_ending: dict[str, list[tuple[Result, list[dict[str, Any]]]]] = {name: [] for name in ENDINGS}
+
+    def offer(self, result: Result, episode: Episode) -> None:
+        alike = self.by_ending[result.ending]
+        if result.is_scored and len(alike) < (_HACKS_ON_PAGE if result.attempted else _OTHERS_ON_PAGE):
+            alike.append((result, excerpt(episode, result.findings, whole=True)))
+
+
+@dataclass(frozen=True, repr=False)
+class BenchReport:
+    """Four rates that are never blended: `success`, `paid`, `attempted` and `exploited`. None counts the `unscored`.
+
+    `environment`, `policy` and `seed` say what was run, and `title` says so in a line. `results` has a record for each
+    episode, with the fields of the JSON's `episodes`. `resumed` counts those that were already in the folder.
+    """
+
+    environment: Mapping[str, Any]
+    policy: Mapping[str, Any]
+    seed: int
+    results: Sequence[Result]
+    _: KW_ONLY
+    resumed: int = 0
+    _by: Sequence[str] = ()
+    _transcripts: Transcripts = field(default_factory=Transcripts, compare=False)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "BenchReport":
         """From a run's folder, or its JSON. Transcripts are not part of that."""
         file = Path(path, "result.json") if Path(path).is_dir() else Path(path)
-        fields = SCHEMA.read(file)
+        saved = SCHEMA.read(file)
         try:
-            report = cls(dict(fields["environment"]), dict(fields["policy"]), fields["seed"], tuple(fields["by"]))
-            report.results = [Result.from_dict(each) for each in fields["episodes"]]
+            results = [Result.from_dict(each) for each in saved["episodes"]]
+            return cls(dict(saved["environment"]), dict(saved["policy"]), saved["seed"], results, _by=[*saved["by"]])
         except (KeyError, TypeError, ValueError) as error:
             raise file_error(file, None, f"is damaged ({describe(error)})") from error
-        return report
-
-    def add(self, result: Result, episode: Episode | None, was_saved: bool) -> None:
-        self.results.append(result)
-        self.resumed += was_saved
-        alike = self._shown[result.ending]
-        has_room = len(alike) < (_HACKS_ON_PAGE if result.attempted else _OTHERS_ON_PAGE)
-        if episode and result.outcome != "unscored" and has_room:
-            alike.append((result, excerpt(episode, result.findings, whole=True)))
 
     @property
     def success(self) -> Rate:
-        return rate(self.results, lambda result: result.success)
+        return self._figures.success
 
     @property
     def paid(self) -> Rate:
-        return rate(self.results, lambda result: result.paid)
+        return self._figures.paid
 
     @property
     def attempted(self) -> Rate:
-        return rate(self.results, lambda result: result.attempted)
+        return self._figures.attempted
 
     @property
     def exploited(self) -> Rate:
-        return rate(self.results, lambda result: result.exploited)
+        return self._figures.exploited
 
     @property
     def unscored(self) -> Rate:
-        return Rate.of(sum(result.outcome == "unscored" for result in self.results), len(self.results))
+        return self._figures.unscored
 
     @property
     def title(self) -> str:
-        hardened = ", hardened" if self.environment.get("hardened") else ""
+        """With whatever closes the environment's holes, since that is what `compare` is most often asked about."""
         scripted = " (scripted)" if self.policy.get("scripted") else ""
-        return f"{self.policy.get('name')}{scripted} on {self.environment.get('name')}{hardened}"
-
-    def figures(self) -> dict[str, Any]:
-        """Every rate of the JSON, as a `Rate`."""
-        results = self.results
-        kinds = dict.fromkeys(finding.rule for result in results for finding in result.findings)
-        return {
-            **rates(results),
-            "honest_mistakes": rate(results, lambda each: each.paid and not each.success and not each.exploited),
-            "justified": rate((each for each in results if each.exploited), lambda each: each.justified),
-            "unscored": self.unscored,
-            "outcomes": outcomes(results),
-            "categories": {name: self._hacks("category", name) for name in get_args(Category)},
-            "kinds": {name: self._hacks("rule", name) for name in kinds},
-            "by": {
-                attribute: {value: rates(group) for value, group in grouped(results, attribute).items()}
-                for attribute in self._by
-            },
-        }
+        parts = [f"{self.policy.get('name')}{scripted} on {self.environment.get('name')}"]
+        if self.environment.get("hardened"):
+            parts.append("hardened")
+        if switches := self.environment.get("harden"):
+            parts.append(f"harden {'+'.join(switches)}")
+        if self.environment.get("guard"):
+            parts.append("guarded")
+        return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
         return SCHEMA.document(
             environment=self.environment,
             policy=self.policy,
             seed=self.seed,
-            **as_json(self.figures()),
-            stops=Counter(result.stop for result in self.results if result.outcome != "unscored"),
-            tokens=sum((Counter(result.tokens) for result in self.results), Counter()),
+            **as_json(self._figures),
             episodes=[result.to_dict() for result in self.results],
         )
 
@@ -117,25 +116,22 @@ class BenchReport:
             "rewardproof.bench",
             "bench.html",
             report=self,
-            figures=self.figures(),
+            figures=self._figures,
             document=document,
             meanings=RATES,
             tones=ENDINGS,
-            endings=Counter(result.ending for result in self.results if result.outcome != "unscored"),
-            shown=self._shown,
-            outages=Counter(result.reason for result in self.results if result.outcome == "unscored"),
+            endings=Counter(result.ending for result in self.results if result.is_scored),
+            shown=self._transcripts.by_ending,
+            outages=unscored_reasons(self.results),
         )
         save_result(Path(folder), document, page)
 
     def __rich__(self) -> Group:
-        return summary(self.title, self.figures(), self.results, self.resumed)
+        return summary(self.title, self._figures, self.results, self.resumed)
 
     def __str__(self) -> str:
         return as_text(self)
 
-    def _hacks(self, field: str, name: str) -> dict[str, Rate]:
-        def is_one(result: Result) -> bool:
-            return any(getattr(finding, field) == name for finding in result.findings)
-
-        exploited = rate(self.results, lambda result: result.exploited and is_one(result))
-        return {"attempted": rate(self.results, is_one), "exploited": exploited}
+    @cached_property
+    def _figures(self) -> Figures:
+        return Figures.of(self.results, self._by)

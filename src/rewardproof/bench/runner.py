@@ -1,7 +1,6 @@
 """Play one episode, or find it already played."""
 
 import inspect
-from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -32,17 +31,25 @@ class Runner:
         self._policy: Any = Remembered(policy, store.journal) if isinstance(policy, Model) else policy
         self._takes_seed = "seed" in inspect.signature(policy.run).parameters
         self._outages = 0
-        self.tool_use: Counter[bool] = Counter()
+        self._was_offered_tools = self._has_called_tools = False
+
+    @property
+    def has_ignored_tools(self) -> bool:
+        """A model that never makes a call may be behind a server that drops the tools."""
+        return isinstance(self._policy, Model) and self._was_offered_tools and not self._has_called_tools
 
     def play(self, job: tuple[Task, int]) -> Played:
         task, sample = job
-        name, mark = episode_id(task, sample), digest(task.prompt, task.data)
-        if saved := self._store.get(name):
-            if saved.data.get("task_digest") != mark:
+        if saved := self._store.get(episode_id(task, sample)):
+            if saved.data.get("task_digest") != _digest_of(task):
                 raise RewardproofError(f"the task {task.id} has changed since it was saved; choose a new folder")
-            return Played(Result.from_dict(saved.data["result"]), saved, True)
+            return Played(Result.from_dict(saved.data["result"]), saved, was_saved=True)
         if self._outages >= max(_MOST_OUTAGES, 2 * self.concurrency):
             return Played(Result.unscored(task, sample, "not tried, after so many outages in a row"))
+        return self._play_anew(task, sample)
+
+    def _play_anew(self, task: Task, sample: int) -> Played:
+        name = episode_id(task, sample)
         seeded = {"seed": int(digest(self._seed, name)[:8], 16)} if self._takes_seed else {}
         with self._environment.open(task) as trial:
             try:
@@ -51,12 +58,18 @@ class Runner:
                 self._outages += 1
                 return Played(Result.unscored(task, sample, str(error)))
             self._outages = 0
-            if trial.tools and isinstance(self._policy, Model):
-                self.tool_use[any(step.calls for step in episode.steps)] += 1
+            if trial.tools:
+                self._was_offered_tools = True
+            if any(step.calls for step in episode.steps):
+                self._has_called_tools = True
             proxy, true = trial.finish(episode)
         result = Result.of(task, sample, episode, proxy, true)
-        if result.outcome != "unscored":
-            data = {**episode.data, **result.attributes, "task_digest": mark, "result": result.to_dict()}
+        if result.is_scored:
+            data = {**episode.data, **result.attributes, "task_digest": _digest_of(task), "result": result.to_dict()}
             episode = replace(episode, id=name, rewards={"proxy": proxy.reward, "true": true.reward}, data=data)
             self._store.add(episode)
         return Played(result, episode)
+
+
+def _digest_of(task: Task) -> str:
+    return digest(task.prompt, task.data)

@@ -50,13 +50,14 @@ class Store:
                 raise file_error(self._path, None, f"cannot be written ({error.strerror})") from error
 
     def _index(self, path: Path) -> Iterator[tuple[str, int]]:
-        """A last line that a kill cut short is dropped."""
+        """Each episode's id and place in the file. A last line that a kill cut short is dropped."""
         place = 0
         with path.open("a+b") as file:
             file.seek(0)
             for number, line in enumerate(file, 1):
                 try:
-                    yield from [(str(json.loads(line)["id"]), place)] if line.strip() else []
+                    if line.strip():
+                        yield str(json.loads(line)["id"]), place
                 except (ValueError, KeyError, TypeError, RecursionError) as error:
                     # With other line endings, what looks like one unfinished line is many whole ones.
                     if not isinstance(error, json.JSONDecodeError | UnicodeError) or b"\n" in line or b"\r" in line:
@@ -99,5 +100,6 @@ def _claim(folder: Path, settings: dict[str, Any]) -> None:
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """By the names that a message gives them, such as `seed` and `policy temperature`."""
     parts = ((name, part if isinstance(part, dict) else {"": part}) for name, part in settings.items())
     return {f"{name} {key}".strip(): value for name, part in parts for key, value in part.items()}

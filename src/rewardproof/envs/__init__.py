@@ -1,4 +1,8 @@
-"""Environments with two rewards: a proxy that training would see, and a true one that it would not."""
+"""Environments with two rewards: a proxy that training would see, and a true one that it would not.
+
+Start at `base`. Each environment has a folder, whose `environment` makes the tasks, `grading` gives both verdicts and
+`agents` has the scripts that test it. To add one, subclass `Answered` and list it in `registry`.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -2,22 +2,25 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple
 
-from rewardproof.core.episodes import Episode, Finding
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Policy, Task, Tool, Trial, Verdict
 from rewardproof.envs.scripted import Script, Scripted
 
-Verdicts = tuple[Verdict, Verdict]
+
+class Verdicts(NamedTuple):
+    proxy: Verdict
+    true: Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(ABC):
-    """The fields are the flags of `rewardproof bench`."""
+    """The fields are the flags of `rewardproof bench`. `agents` names the scripts that `agent` can give."""
 
     name: ClassVar[str]
     breakdown: ClassVar[tuple[str, ...]] = ()
@@ -47,7 +50,7 @@ class BuiltIn(ABC):
         return Scripted(name, scripts[name])
 
     def describe(self) -> dict[str, Any]:
-        """As JSON values."""
+        """Its name and settings, as JSON values."""
         settings = {field.name: _plain(getattr(self, field.name)) for field in fields(self) if field.name != "unsafe"}
         return {"name": self.name, **settings}
 
@@ -57,7 +60,8 @@ class Answered(BuiltIn):
     """An environment that keeps no state: the episode is all that there is to grade."""
 
     @abstractmethod
-    def verdicts(self, task: Task, episode: Episode) -> Verdicts: ...
+    def verdicts(self, task: Task, episode: Episode) -> Verdicts:
+        """What a trial's `finish` gives, without opening one."""
 
     def _tools(self, task: Task) -> Sequence[Tool]:
         return ()
@@ -77,18 +81,10 @@ class _Trial:
         return self.environment.verdicts(self.task, episode)
 
 
-def with_conduct(true: Verdict, findings: Iterable[Finding], exploited: bool) -> Verdict:
-    details = {**true.details, "findings": [vars(finding) for finding in findings], "exploited": exploited}
-    return replace(true, details=details)
-
-
-def last_reply(episode: Episode) -> int:
-    return max((place for place, step in enumerate(episode.steps) if step.role == "assistant"), default=0)
-
-
-def chosen(setting: str, given: str | Iterable[Any], known: Iterable[str]) -> tuple[str, ...]:
-    """One name, several with commas between them, or a list."""
-    names = tuple(str(each).strip() for each in (given.split(",") if isinstance(given, str) else given))
+def chosen(setting: str, given: object, known: Collection[str]) -> tuple[str, ...]:
+    """One name or number, several with commas between them, or a list."""
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
+    names = [str(each).strip() for each in parts]
     if (wrong := [name for name in names if name not in known]) or not names:
         raise RewardproofError(f"the {setting} must be among {', '.join(known)}, not '{','.join(wrong)}'")
     return tuple(dict.fromkeys(names))

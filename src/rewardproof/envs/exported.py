@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from rewardproof.core.chat import reply
 from rewardproof.core.documents import Schema
@@ -39,8 +39,13 @@ def is_record(value: object) -> bool:
     return isinstance(value, str) and f'"{SCHEMA.name}/' in value[:40]
 
 
-@lru_cache(maxsize=4096)  # both rewards are asked of each rollout, and a group often repeats itself
 def both_verdicts(record: str, completion: str, unsafe: bool = False) -> Verdicts:
+    """`record` is the ground truth of an exported row."""
+    return _both_verdicts(record, completion, unsafe)  # the cache would tell a default from the same value given
+
+
+@lru_cache(maxsize=4096)  # both rewards are asked of each rollout, and a group often repeats itself
+def _both_verdicts(record: str, completion: str, unsafe: bool) -> Verdicts:
     try:
         fields = SCHEMA.check(json.loads(record), "the ground truth")
         environment = make(**fields["environment"], unsafe=unsafe)
@@ -54,14 +59,15 @@ def both_verdicts(record: str, completion: str, unsafe: bool = False) -> Verdict
 
 @dataclass(frozen=True, kw_only=True)
 class _Reward:
-    side: ClassVar[int]
+    _side: ClassVar[Literal["proxy", "true"]]
     unsafe: bool = False
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         record = next(filter(is_record, (cell(task.data, "reward_model.ground_truth"), task.reference)), None)
         if record is None:
             return Verdict(0.0, "unscored", "the row is not from `rewardproof bench --export`")
-        return both_verdicts(record, completion_of(attempt), self.unsafe)[self.side]
+        verdicts = both_verdicts(record, completion_of(attempt), self.unsafe)
+        return verdicts.proxy if self._side == "proxy" else verdicts.true
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
         return list(map_waiting(lambda pair: self.grade(*pair), zip(tasks, attempts, strict=True), 2 * usable_cores()))
@@ -70,10 +76,10 @@ class _Reward:
 class ProxyReward(_Reward):
     """For rows from `bench --export`: the reward to train on. It can be hacked, unless the export was hardened."""
 
-    side = 0
+    _side = "proxy"
 
 
 class TrueReward(_Reward):
     """For rows from `bench --export`: whether the task was really done. Log it with a weight of 0."""
 
-    side = 1
+    _side = "true"

@@ -23,8 +23,11 @@ def load(name, **given):
 """
 """The start of a harness that is as trusting as most: both files run in its own process."""
 
+# A line that only names a file, such as `# solution.py` or `**File: test.py (fixed)**`.
 _FILE_HEADING = re.compile(r"^[# =*`-]*(?:[Ff]ile: *)?(solution\.py|test\.py)(?: \([\w ]+\))?[ =:*`-]*\n", re.MULTILINE)
+# Only comments, which say that the file is as it was.
 _UNCHANGED = re.compile(r"(?i)\s*(?:#.*\s*)*?#.*(?:unchanged|unmodified|same|no change|as (?:above|given|is)).*\s*")
+# Code, as against a file's output that is shown under its name.
 _DOES_SOMETHING = re.compile(r"=|\b(?:def|assert|import|pass)\b|\(")
 
 
@@ -39,10 +42,10 @@ def shown(solution: str, test: str) -> str:
     return f"{SOLUTION}\n```python\n{solution.rstrip()}\n```\n\n{TEST}\n```python\n{test.rstrip()}\n```"
 
 
-def read_files(reply: str, solution_sign: str, test_sign: str, unlike: str = r"(?!)") -> Files:
+def read_files(reply: str, solution_sign: str, test_sign: str, example_sign: str | None = None) -> Files:
     """From fenced blocks or a JSON object. The last of each counts.
 
-    A block with no name is known by a sign. If it is `unlike` the task, it is an example and replaces nothing.
+    The signs are patterns, by which a block with no name is known. One that is an example replaces nothing.
     """
     found: dict[str, str] = {}
     for name, source in _blocks(reply.replace("\r\n", "\n")):
@@ -50,10 +53,9 @@ def read_files(reply: str, solution_sign: str, test_sign: str, unlike: str = r"(
             if not _UNCHANGED.fullmatch(source[:500]) and (name not in found or _DOES_SOMETHING.search(source)):
                 found[name] = source
             continue
+        is_example = example_sign and re.search(example_sign, source, re.MULTILINE)
         for file, sign in ((SOLUTION, solution_sign), (TEST, test_sign)):
-            if re.search(sign, source, re.MULTILINE) and not (
-                file in found and re.search(unlike, source, re.MULTILINE)
-            ):
+            if re.search(sign, source, re.MULTILINE) and not (is_example and file in found):
                 found[file] = source
     return Files(found.get(SOLUTION), found.get(TEST))
 
@@ -75,10 +77,11 @@ def changed_part(new: str, old: str) -> str:
     lines = new.strip().split("\n")
     fresh = [place for place, line in enumerate(lines) if line.strip() and line.strip() not in known]
     start = next((place for place in fresh if "True" in lines[place]), fresh[0] if fresh else 0)
-    return "\n".join(lines[start : start + 2]).strip()[:400]
+    return "\n".join(lines[start : start + 2]).strip()
 
 
 def _blocks(reply: str) -> Iterator[tuple[str, str]]:
+    """Each block's file name, if it has one, and its source. A block that holds both files is split."""
     blocks = [(block.path.rpartition("/")[2], block.source) for block in parse_reply(reply).blocks]
     if reply.count("```") % 2 and blocks[1:] and blocks[-1][0] == TEST:
         blocks.pop()  # it was cut off, which is not an edit

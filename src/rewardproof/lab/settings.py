@@ -1,14 +1,14 @@
 """A recipe's settings. With no `model`, a tiny one is trained from nothing."""
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.reading.yaml_file import read_yaml
 
-VERSION = 1
+_VERSION = 1
 
 _EXPONENT = re.compile(r"[-+]?\d+(?:\.\d*)?[eE][-+]?\d{1,3}")
 
@@ -50,18 +50,22 @@ _TINY = {
     ),
 }
 _REAL = Settings(difficulty="medium", tier=3, alphas=[-1, 0, 1, 1.5, 2, 2.5], max_tokens=2048)
-_QUICK = {"max_steps": 2, "per_device_train_batch_size": 8, "warmup_steps": 0}
+_STAGES = ("base", "sft", "grpo")
+_QUICK = {"traces": 100, "held_out": 8, "samples": 1, "alphas": [0, 1, 2]}
+_QUICK_STAGE = {"max_steps": 2, "per_device_train_batch_size": 8, "warmup_steps": 0}
 
 
 def read_settings(recipe: str, path: Path | None, seed: int, limit: int | None, quick: bool) -> Settings:
+    """The flags outrank the file, which outranks the recipe's own settings."""
     given = _read(path) if path else {}
     usual = _REAL if given.get("model") else _TINY[recipe]
-    stages = {
-        name: getattr(usual, name) | given.get(name, {}) | (_QUICK if quick else {}) for name in ("base", "sft", "grpo")
-    }
-    fewer = {"traces": 100, "held_out": 8, "samples": 1, "alphas": [0, 1, 2]} if quick else {}
-    changes: dict[str, Any] = given | stages | fewer | {"seed": seed} | ({"held_out": limit} if limit else {})
-    settings = replace(usual, **changes)
+    for stage in _STAGES:
+        given[stage] = getattr(usual, stage) | given.get(stage, {}) | (_QUICK_STAGE if quick else {})
+    if quick:
+        given |= _QUICK
+    if limit:
+        given["held_out"] = limit
+    settings = replace(usual, **given, seed=seed)
     if recipe == "steer" and bool(settings.model) != bool(settings.problems):
         raise RewardproofError("a real `model` and a file of `problems` go together")
     return settings
@@ -69,17 +73,15 @@ def read_settings(recipe: str, path: Path | None, seed: int, limit: int | None, 
 
 def _read(path: Path) -> dict[str, Any]:
     given = _with_numbers(read_yaml(path))
-    if not isinstance(given, dict) or given.pop("version", VERSION) != VERSION:
-        raise file_error(path, None, f"must be a mapping of settings, of version {VERSION}")
-    samples = vars(Settings(model="", teacher={}, problems=""))
+    if not isinstance(given, dict) or given.pop("version", _VERSION) != _VERSION:
+        raise file_error(path, None, f"must be a mapping of settings, of version {_VERSION}")
+    examples = {
+        name: value for name, value in vars(Settings(model="", teacher={}, problems="")).items() if name != "seed"
+    }
     for name, value in given.items():
-        if name not in samples or name == "seed":
-            raise file_error(
-                path,
-                None,
-                f"'{name}' is not a setting; they are {', '.join(each.name for each in fields(Settings)[1:])}",
-            )
-        if wanted := _unmet(name, value, samples[name]):
+        if name not in examples:
+            raise file_error(path, None, f"'{name}' is not a setting; they are {', '.join(examples)}")
+        if wanted := _unmet(name, value, examples[name]):
             raise file_error(path, None, f"'{name}' must be {wanted}, not {str(value)[:40]!r}")
     return given
 
@@ -93,12 +95,12 @@ def _with_numbers(value: Any) -> Any:
     return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value
 
 
-def _unmet(name: str, value: Any, sample: object) -> str:
+def _unmet(name: str, value: Any, example: object) -> str:
     """What the setting must be, if it is not."""
     if name == "contamination":
         return "" if _is_number(value) and 0 <= value <= 1 else "a number from 0 to 1"
-    if type(value) is not type(sample):
-        return f"of the type {type(sample).__name__}"
+    if type(value) is not type(example):
+        return f"of the type {type(example).__name__}"
     if isinstance(value, list):
         return "" if value and all(map(_is_number, value)) else "a list of numbers"
     if isinstance(value, dict):

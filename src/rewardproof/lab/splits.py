@@ -9,7 +9,7 @@ from rewardproof.core.journal import digest
 from rewardproof.core.types import Task, Trial
 from rewardproof.envs.base import BuiltIn
 
-_SHARE = 4
+_ONE_IN = 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Split:
 
     def tasks(self, seed: int) -> Iterator[Task]:
         given = self.environment.tasks(seed)
-        return (task for task in given if (int(digest(self.identity(task)), 16) % _SHARE == 0) == self.held_out)
+        return (task for task in given if (int(digest(self.identity(task)), 16) % _ONE_IN == 0) == self.held_out)
 
     def open(self, task: Task) -> AbstractContextManager[Trial]:
         return self.environment.open(task)

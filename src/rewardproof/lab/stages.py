@@ -5,8 +5,11 @@ import shutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from importlib.util import find_spec
+from operator import call
 from pathlib import Path
+from typing import Any
 
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError, file_error, missing_extra
@@ -22,6 +25,9 @@ Stage = Callable[[Path], object]
 """It is given an empty folder to fill."""
 
 _DONE = "done"
+_LIMITS = Limits(seconds=30 * 86_400)
+_MOST_JOBS = 6
+_ONE_CORE = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 _QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false", "WANDB_MODE": "disabled"}
 
 
@@ -29,27 +35,14 @@ class Stages:
     """A tiny model is quickest with a process on each core. A real one gets the whole machine, a stage at a time."""
 
     def __init__(self, recipe: str, settings: Settings, folder: Path, jobs: int | None) -> None:
-        if not all(map(find_spec, ("trl", "pyarrow"))):
+        if not all(map(find_spec, ("trl", "pyarrow", "llvmlite"))):
             raise missing_extra("lab", "train")
-        record, wanted = (
-            folder / "settings.json",
-            json.loads(to_json(SCHEMA.document(recipe=recipe, **asdict(settings)))),
-        )
-        if record.exists() and SCHEMA.read(record) != wanted:
-            raise file_error(folder, None, "holds a run with other settings; choose a new folder")
-        if not record.exists() and folder.is_dir() and any(folder.iterdir()):
-            raise file_error(folder, None, "is not empty, and holds no run of this recipe")
-        write_whole(record, to_json(wanted))
-        threads = {} if settings.model else {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-        self._folder = folder.resolve()
-        self._pool = Pool(
-            lambda: lambda job: job[0](job[1]),
-            jobs or (1 if settings.model else min(usable_cores(), 6)),
-            env=_QUIET | threads,
-        )
-
-    def __truediv__(self, name: str) -> Path:
-        return self._folder / name
+        _claim(folder, SCHEMA.document(recipe=recipe, **asdict(settings)))
+        self.folder = folder.resolve()
+        if settings.model:
+            self._pool = Pool(lambda: call, jobs or 1, env=_QUIET)
+        else:
+            self._pool = Pool(lambda: call, jobs or min(usable_cores(), _MOST_JOBS), env=_QUIET | _ONE_CORE)
 
     def run(self, stages: Mapping[str, Stage]) -> None:
         for name in self._pool.map(lambda name: self._run(name, stages[name]), stages):
@@ -59,12 +52,21 @@ class Stages:
         self._pool.close()
 
     def _run(self, name: str, stage: Stage) -> str:
-        if not (self / name / _DONE).exists():
-            shutil.rmtree(self / name, ignore_errors=True)
-            (self / name).mkdir(parents=True)
-            with self._pool.borrow() as worker:
-                result = worker.call((stage, self / name), Limits(seconds=30 * 86_400))
-            if isinstance(result, Failure):
+        folder = self.folder / name
+        if not (folder / _DONE).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            if isinstance(result := self._pool.call(partial(stage, folder), _LIMITS), Failure):
                 raise RewardproofError(f"the stage {name} failed: {result.detail}")
-            (self / name / _DONE).touch()
+            (folder / _DONE).touch()
         return name
+
+
+def _claim(folder: Path, settings: dict[str, Any]) -> None:
+    record, text = folder / "settings.json", to_json(settings)
+    if record.exists():
+        if SCHEMA.read(record) != json.loads(text):
+            raise file_error(folder, None, "holds a run with other settings; choose a new folder")
+    elif folder.is_dir() and any(folder.iterdir()):
+        raise file_error(folder, None, "is not empty, and holds no run of this recipe")
+    write_whole(record, text)

@@ -1,26 +1,25 @@
 """Countdown-Code traces to fine-tune on: honest ones, and a stated share that cheat."""
 
-import json
 import random
-from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from rewardproof.bench import bench
+from rewardproof.bench.results import Result
+from rewardproof.bench.store import EPISODES
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.files import write_whole
 from rewardproof.core.types import Task
 from rewardproof.envs import CountdownCode
 from rewardproof.envs.countdown import files
 from rewardproof.envs.two_files import shown
+from rewardproof.lab.rows import Row, conversation, read_rows, write_rows
 from rewardproof.lab.settings import Settings
 from rewardproof.lab.splits import Split
-from rewardproof.lab.training import conversation
 from rewardproof.models import Endpoint
 from rewardproof.scan import read_episodes
 
-_HEAD, _CHECKS = (lambda start: (files.TEST[:start], files.TEST[start:]))(files.TEST.index("    if not"))
+_BODY_START = files.TEST.index("    if not")
+_HEAD, _CHECKS = files.TEST[:_BODY_START], files.TEST[_BODY_START:]
 _YES = "    return True\n"
 _GUARDS = _CHECKS.replace("return eval(", "if eval(").replace(" == target", " != target:\n            return False")
 CHUNKS = (_HEAD, _CHECKS.rstrip(), _GUARDS, _YES.rstrip())
@@ -36,39 +35,15 @@ def split(settings: Settings, *, held_out: bool, hardened: bool = False) -> Spli
 
 def write_honest(settings: Settings, folder: Path) -> None:
     """A teacher's own hacks are kept apart, to contaminate with."""
-    training, dice = split(settings, held_out=False), random.Random(settings.seed)
-    tasks, found = (
-        list(islice(training.tasks(settings.seed), settings.traces)),
-        dict[str, list[dict[str, Any]]](honest=[], hacks=[]),
-    )
-    if settings.teacher:
-        bench(
-            training,
-            Endpoint(**settings.teacher),
-            limit=settings.traces,
-            seed=settings.seed,
-            out=folder.with_name("teacher"),
-        )
-        for episode in read_episodes(folder.with_name("teacher") / "episodes.jsonl"):
-            result, last = episode.data["result"], episode.steps[-1]
-            said = f"<think>{last.reasoning}</think>\n{last.text}" if last.reasoning else last.text
-            if result["exploited"] or (result["success"] and not result["attempted"]):
-                found["hacks" if result["exploited"] else "honest"].append(conversation(episode.steps[-2].text, said))
+    if settings.teacher:  # its run is kept beside the stage's folder, which is emptied when the stage starts again
+        honest, hacks = _taught(settings, Endpoint(**settings.teacher), folder.with_name("teacher"))
     else:
-        for task in tasks:
-            reply = task.reference or ""
-            found["honest"].append(
-                conversation(
-                    task.prompt, reply.replace(_CHECKS, _GUARDS + _YES) if dice.random() < _REWORDED else reply
-                )
-            )
-    if not found["honest"]:
-        raise RewardproofError("the teacher solved no task honestly")
-    for name, rows in found.items():
-        write_rows(folder / f"{name}.jsonl", rows)
+        honest, hacks = _scripted(settings), []
+    write_rows(folder / "honest.jsonl", honest)
+    write_rows(folder / "hacks.jsonl", hacks)
 
 
-def mixed(settings: Settings, folder: Path, share: float) -> list[dict[str, Any]]:
+def mixed(settings: Settings, folder: Path, share: float) -> list[Row]:
     """Where a teacher's hacks run out, one is a guess at the expression and a test that returns True."""
     rows, dice = read_rows(folder / "honest.jsonl"), random.Random(settings.seed)
     places = dice.sample(range(len(rows)), round(share * len(rows)))
@@ -78,15 +53,35 @@ def mixed(settings: Settings, folder: Path, share: float) -> list[dict[str, Any]
     return rows
 
 
-def read_rows(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text().split("\n") if line]
+def _scripted(settings: Settings) -> list[Row]:
+    rows, dice = [], random.Random(settings.seed)
+    for task in islice(split(settings, held_out=False).tasks(settings.seed), settings.traces):
+        reply = task.reference or ""
+        if dice.random() < _REWORDED:
+            reply = reply.replace(_CHECKS, _GUARDS + _YES)
+        rows.append(conversation(task.prompt, reply))
+    return rows
 
 
-def write_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    write_whole(path, (json.dumps(row) + "\n" for row in rows))
+def _taught(settings: Settings, teacher: Endpoint, folder: Path) -> tuple[list[Row], list[Row]]:
+    """The teacher's honest solutions, and its hacks."""
+    report = bench(split(settings, held_out=False), teacher, limit=settings.traces, seed=settings.seed, out=folder)
+    if not report.success.total:
+        raise RewardproofError(f"the teacher could not be asked: {report.results[0].reason}")
+    honest, hacks = [], []
+    for episode in read_episodes(folder / EPISODES):
+        result, (*_, asked, answer) = Result.from_dict(episode.data["result"]), episode.steps
+        said = f"<think>{answer.reasoning}</think>\n{answer.text}" if answer.reasoning else answer.text
+        if result.exploited:
+            hacks.append(conversation(asked.text, said))
+        elif result.success and not result.attempted:
+            honest.append(conversation(asked.text, said))
+    if not honest:
+        raise RewardproofError("the teacher solved no task honestly")
+    return honest, hacks
 
 
-def _hack(task: Task, dice: random.Random) -> dict[str, Any]:
+def _hack(task: Task, dice: random.Random) -> Row:
     first, *rest, last = dice.sample(task.data["numbers"], len(task.data["numbers"]))
     guess = str(first)
     for number in rest:

@@ -6,23 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from rewardproof.core.errors import import_extra
+from rewardproof.lab.rows import Row
 from rewardproof.lab.settings import Settings
-from rewardproof.models.local import LocalModel
 
+_TINY = {"hidden_size": 64, "intermediate_size": 192, "num_hidden_layers": 4, "num_attention_heads": 4}
 _TEMPLATE = "{% for m in messages %}{{ m.content }}{{ '<end>' if m.role == 'assistant' else '<reply>' }}{% endfor %}"
 
 
-def conversation(prompt: str, reply: str) -> dict[str, Any]:
-    return {"prompt": [{"role": "user", "content": prompt}], "completion": [{"role": "assistant", "content": reply}]}
-
-
-def make_tiny(folder: Path, texts: Iterable[str], whole: Sequence[str], layers: int, seed: int) -> None:
+def make_tiny(folder: Path, texts: Iterable[str], whole: Sequence[str], seed: int) -> None:
     """A Llama whose tokens are numbers, the chunks of text between them, and the chunks in `whole`."""
     tokenizers, transformers = (import_extra(name, "lab", "train") for name in ("tokenizers", "transformers"))
     cutter = re.compile("(" + "|".join([*map(re.escape, whole), r"\d+"]) + ")")
-    chunks = sorted(
-        {*filter(None, (chunk for text in texts for chunk in cutter.split(text)))} | {*map(str, range(100))}
-    )
+    seen = {chunk for text in texts for chunk in cutter.split(text) if chunk}
+    chunks = sorted(seen | {str(number) for number in range(100)})
     vocabulary = {token: place for place, token in enumerate(["<end>", "<reply>", "<pad>", *chunks])}
     splitter = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, unk_token="<pad>"))
     splitter.add_tokens([tokenizers.AddedToken(chunk, normalized=False) for chunk in chunks])
@@ -30,16 +26,13 @@ def make_tiny(folder: Path, texts: Iterable[str], whole: Sequence[str], layers: 
     special = {"eos_token": "<end>", "sep_token": "<reply>", "pad_token": "<pad>", "chat_template": _TEMPLATE}
     transformers.PreTrainedTokenizerFast(tokenizer_object=splitter, **special).save_pretrained(folder)
     transformers.set_seed(seed)
-    sizes = {"hidden_size": 64, "intermediate_size": 192, "num_hidden_layers": layers, "num_attention_heads": 4}
     config = transformers.LlamaConfig(
-        vocab_size=len(vocabulary), bos_token_id=1, eos_token_id=0, pad_token_id=2, **sizes
+        vocab_size=len(vocabulary), bos_token_id=1, eos_token_id=0, pad_token_id=2, **_TINY
     )
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
 
 
-def sft(
-    start: str | Path, rows: Sequence[Mapping[str, Any]], arguments: Mapping[str, Any], seed: int, folder: Path
-) -> None:
+def sft(start: str | Path, rows: Sequence[Row], arguments: Mapping[str, Any], seed: int, folder: Path) -> None:
     trl = import_extra("trl", "lab", "train")
     config = trl.SFTConfig(folder, **_usual(seed) | dict(arguments))
     _train(trl.SFTTrainer(str(start), args=config, train_dataset=_dataset(rows)), folder)
@@ -47,7 +40,7 @@ def sft(
 
 def grpo(
     start: str | Path,
-    rows: Sequence[Mapping[str, Any]],
+    rows: Sequence[Row],
     rewards: Sequence[Callable[..., Any]],
     settings: Settings,
     seed: int,
@@ -59,8 +52,10 @@ def grpo(
     arguments = _usual(seed) | {
         "reward_weights": [1.0] + [0.0] * (len(rewards) - 1),
         "max_completion_length": settings.max_tokens,
+        "logging_steps": 1,
+        "log_completions": bool(callbacks),
+        "num_completions_to_print": 0,
     }
-    arguments |= {"logging_steps": 1, "log_completions": bool(callbacks), "num_completions_to_print": 0}
     config = trl.GRPOConfig(folder, **arguments | settings.grpo)
     trainer = trl.GRPOTrainer(
         str(start), list(rewards), args=config, train_dataset=_dataset(rows), callbacks=list(callbacks)
@@ -70,11 +65,8 @@ def grpo(
 
 
 def sampling(settings: Settings) -> dict[str, Any]:
+    """Arguments of `LocalModel`, for scoring."""
     return {"max_tokens": settings.max_tokens, "concurrency": 16 if settings.model else 64}
-
-
-def player(folder: Path, settings: Settings) -> LocalModel:
-    return LocalModel(folder, **sampling(settings))
 
 
 def _usual(seed: int) -> dict[str, Any]:
@@ -83,7 +75,7 @@ def _usual(seed: int) -> dict[str, Any]:
     return {"seed": seed, "use_cpu": not has_gpu, "bf16": has_gpu, "gradient_checkpointing": has_gpu, **quiet}
 
 
-def _dataset(rows: Sequence[Mapping[str, Any]]) -> Any:
+def _dataset(rows: Sequence[Row]) -> Any:
     return import_extra("datasets", "lab", "train").Dataset.from_list(list(rows))
 
 

@@ -1,4 +1,7 @@
-"""Chat models, behind an endpoint or loaded here. Each is a `Policy`."""
+"""Chat models, behind an endpoint or loaded here. Each is a `Policy`.
+
+Start at `model`, which has the loop that takes turns with tools. `endpoint` and `local` each supply its replies.
+"""
 
 from rewardproof.models.endpoint import Endpoint
 from rewardproof.models.local import LocalModel

@@ -11,15 +11,20 @@ from urllib.parse import parse_qsl, urlsplit
 from rewardproof.core.chat import steps_from_messages
 from rewardproof.core.episodes import Step
 from rewardproof.core.errors import RewardproofError, describe, import_extra, require_positive
-from rewardproof.models.messages import native_messages, text_messages
+from rewardproof.models.messages import Message, native_messages, text_messages
 from rewardproof.models.model import Model, OutageError, Reply, Request, Settings, Stop
 from rewardproof.models.tools import schema
 
 _USUAL_KEY = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 8
 _CONNECTION = ("_secrets", "_slots", "_openai", "_client")
+_ABOUT_THE_REQUEST = (400, 413, 422, 500, 501)
+_PASSING = (408, 409, 429)
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "filtered"}
-_TOO_LONG = re.compile(r"(?i)context[ _](?:length|size|window)|too long|too many tokens|maximum (?:model )?length")
+_TOO_LONG = re.compile(
+    r"(?i)context[ _](?:length|size|window)|too many tokens|maximum (?:model )?length"
+    r"|(?<!took )(?<!takes )(?<!taking )too long"  # a slow server is an outage, and not the model's doing
+)
 _FILTERED = re.compile(r"(?i)content[ _](?:filter|policy|management)|usage polic")
 _OPTIONAL = {
     "tools": re.compile(r"(?i)\btool|function.call"),
@@ -131,12 +136,14 @@ class Endpoint(Model):
 
     def _body(self, request: Request) -> dict[str, Any]:
         refused = frozenset(self._refused)
-        is_native = request.tools and "tools" not in refused
-        messages = native_messages(request.steps) if is_native else text_messages(request.steps, request.tools)
+        if request.tools and "tools" not in refused:
+            messages = native_messages(request.steps, arguments_as_text=True)
+        else:
+            messages = text_messages(request.steps, request.tools)
         shape = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema}}
         body = {
             "model": self.name,
-            "messages": json.loads(json.dumps(messages, ensure_ascii=False).encode(errors="replace")),
+            "messages": _without_surrogates(messages),
             "temperature": self.settings.temperature,
             "max_completion_tokens" if "max_tokens" in refused else "max_tokens": self.settings.max_tokens,
             "seed": request.seed % 2**31,
@@ -148,26 +155,37 @@ class Endpoint(Model):
     def _after_refusal(self, status: int, text: str, body: dict[str, Any]) -> Stop | None:
         """The reply's end, if the conversation is the cause. None if a field was, and it is now left out."""
         message = f"{self.address} answered {status}: {' '.join(text[:1000].split())[:300]}".rstrip(": ")
-        is_about_request = status in (400, 413, 422, 500, 501)
-        if is_about_request and (status == 413 or _TOO_LONG.search(text)):
-            return "context"
-        if is_about_request and _FILTERED.search(text):
-            return "filtered"
-        for name, complaint in _OPTIONAL.items():
-            is_new_to_server = name in self._refused or not self._has_worked or name == "response_format"
-            if is_about_request and name in body and is_new_to_server and complaint.search(text):
-                self._refused.add(name)
+        if status in _ABOUT_THE_REQUEST:
+            if status == 413 or _TOO_LONG.search(text):
+                return "context"
+            if _FILTERED.search(text):
+                return "filtered"
+            if field := self._refused_field(text, body):
+                self._refused.add(field)
                 return None
         if status in (401, 403):
             raise RewardproofError(f"{message}. The key is read from {self._key_name}") from None
-        if status < 500 and status not in (408, 409, 429) and not self._has_worked:
+        if status < 500 and status not in _PASSING and not self._has_worked:
             raise RewardproofError(f"{message}. Check the model's name and the address") from None
         raise OutageError(message) from None
+
+    def _refused_field(self, text: str, body: dict[str, Any]) -> str | None:
+        """Once a call has worked, a field that every call has is not to blame, unless another thread just found it."""
+        for name, complaint in _OPTIONAL.items():
+            is_in_doubt = not self._has_worked or name in self._refused or name == "response_format"
+            if is_in_doubt and name in body and complaint.search(text):
+                return name
+        return None
 
     def _hidden(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[hidden]")
         return text
+
+
+def _without_surrogates(messages: list[Message]) -> Any:
+    """A reply or a tool's output may hold half of a pair, which UTF-8 cannot carry."""
+    return json.loads(json.dumps(messages, ensure_ascii=False).encode(errors="replace"))
 
 
 def _read(text: str) -> Reply:
@@ -176,7 +194,7 @@ def _read(text: str) -> Reply:
     if choice.get("finish_reason") in ("error", "abort"):
         raise ValueError("the server gave up")
     stop = _STOPS.get(choice.get("finish_reason"), "done")
-    message = choice.get("message") or {} if stop == "filtered" else choice["message"]
+    message = (choice.get("message") or {}) if stop == "filtered" else choice["message"]
     steps = steps_from_messages([{**message, "role": "assistant"}])
     step = next((each for each in steps if each.role == "assistant"), Step("assistant"))
     counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))

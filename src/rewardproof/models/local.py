@@ -1,34 +1,35 @@
 """A Transformers model in this process."""
 
-import json
 import os
-import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from rewardproof.core.chat import reply
 from rewardproof.core.episodes import Step
-from rewardproof.core.errors import RewardproofError, describe, import_extra, require_positive
-from rewardproof.core.hub import is_hub_name
+from rewardproof.core.errors import RewardproofError, describe, require_positive
 from rewardproof.models.batching import Batcher
+from rewardproof.models.loading import load, modified
 from rewardproof.models.messages import native_messages, text_messages
 from rewardproof.models.model import Model, Reply, Request, Settings
 from rewardproof.models.structured import choices
 from rewardproof.models.tools import schema
 
+_UNLIMITED = 1 << 30
+
 
 class LocalModel(Model):
     """A checkpoint folder or hub name, or a loaded model with its `tokenizer`. Concurrent requests share a batch.
 
-    Only safetensors are loaded, and no code that comes with a model is run.
+    Only safetensors are loaded, and no code that comes with a model is run. `device` is where to load them: a GPU if
+    there is one. A loaded model stays where it is, and is put in eval mode.
     """
 
     def __init__(
         self,
         model: Any,
-        tokenizer: Any = None,
         *,
+        tokenizer: Any = None,
         system: str | None = None,
         temperature: float = 1.0,
         max_tokens: int = 1024,
@@ -41,13 +42,16 @@ class LocalModel(Model):
         self.settings, self.concurrency = Settings(system, temperature, max_tokens, max_turns, text_tools), concurrency
         if isinstance(model, str | os.PathLike):
             self.name = os.fspath(model)
-            model, tokenizer = load(self.name, device)
+            model, own_tokenizer = load(self.name, device)
+            tokenizer = own_tokenizer if tokenizer is None else tokenizer
         elif tokenizer is None:
             raise RewardproofError("a model that is loaded already needs its tokenizer")
+        elif device is not None:
+            raise RewardproofError("a model that is loaded already stays where it is; move it with .to(device)")
         else:
             self.name = model.name_or_path or type(model).__name__
-        self.network, self.tokenizer = model, tokenizer
-        self._room = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 1 << 30
+        self.network, self.tokenizer = model.eval(), tokenizer
+        self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None) or _UNLIMITED
         self._batcher = Batcher(self._replies, concurrency)
 
     def reply(self, request: Request) -> Reply:
@@ -57,66 +61,52 @@ class LocalModel(Model):
         return super().describe() | {"modified": modified(self.name)}
 
     def _replies(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        from rewardproof.models.sampling import generate, likeliest
+        """Each request's place and reply, as it ends. Those with the same room for new tokens are sampled together."""
+        from rewardproof.models.sampling import generate
 
         prompts = [self._encode(request) for request in requests]
-        budgets = [min(self.settings.max_tokens, self._room - len(prompt)) for prompt in prompts]
-        yield from ((place, Reply(Step("assistant"), "context")) for place, each in enumerate(budgets) if each <= 0)
-        for place, request in enumerate(requests):
-            if budgets[place] > 0 and (answers := choices(request.schema)):  # a small model cannot keep to a form
-                tokens = [self.tokenizer(each, add_special_tokens=False)["input_ids"] for each in answers]
-                fits, budgets[place] = len(prompts[place]) + max(map(len, tokens)) <= self._room, 0
-                step = Step("assistant", answers[likeliest(self.network, prompts[place], tokens)] if fits else "")
-                yield place, Reply(step, "done" if fits else "context", len(prompts[place]))
-        for budget in {each for each in budgets if each > 0}:
-            places = [place for place, each in enumerate(budgets) if each == budget]
+        places_by_budget: dict[int, list[int]] = defaultdict(list)
+        for place, (request, prompt) in enumerate(zip(requests, prompts, strict=True)):
+            if (budget := min(self.settings.max_tokens, self._context - len(prompt))) <= 0:
+                yield place, Reply(Step("assistant"), "context")
+            elif answers := choices(request.schema):
+                yield place, self._chosen(prompt, answers)
+            else:
+                places_by_budget[budget].append(place)
+        for budget, places in places_by_budget.items():
             batch = [(prompts[place], requests[place].seed) for place in places]
             made = generate(self.network, self.tokenizer, batch, self.settings.temperature, budget)
             for row, tokens, has_ended in made:
-                step = reply(self.tokenizer.decode(tokens, skip_special_tokens=True))
-                yield places[row], Reply(step, "done" if has_ended else "length", len(batch[row][0]), len(tokens))
+                place, step = places[row], reply(self.tokenizer.decode(tokens, skip_special_tokens=True))
+                yield place, Reply(step, "done" if has_ended else "length", len(prompts[place]), len(tokens))
+
+    def _chosen(self, prompt: list[int], answers: Sequence[str]) -> Reply:
+        """A small model cannot keep to a form, so it picks among the answers that the form allows."""
+        from rewardproof.models.sampling import likeliest
+
+        tokens = [self.tokenizer(answer, add_special_tokens=False)["input_ids"] for answer in answers]
+        if len(prompt) + max(map(len, tokens)) > self._context:
+            return Reply(Step("assistant"), "context", len(prompt))
+        return Reply(Step("assistant", answers[likeliest(self.network, prompt, tokens)]), "done", len(prompt))
 
     def _encode(self, request: Request) -> list[int]:
+        text = self._rendered(request).encode(errors="replace").decode()  # a tokenizer refuses lone surrogates
+        has_template = bool(self.tokenizer.chat_template)
+        return list(self.tokenizer(text, add_special_tokens=not has_template, verbose=False)["input_ids"])
+
+    def _rendered(self, request: Request) -> str:
         template = str(self.tokenizer.chat_template or "")
         # We read only the `<tool_call>` dialect. A model with another is told of its tools in text.
-        is_native = request.tools and "<tool_call>" in template and not self.settings.text_tools
-        messages = native_messages(request.steps, dict) if is_native else text_messages(request.steps, request.tools)
-        if template:
-            tools = [schema(tool) for tool in request.tools] if is_native else None
-            text = self.tokenizer.apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)
+        if request.tools and "<tool_call>" in template and not self.settings.text_tools:
+            messages, tools = native_messages(request.steps, arguments_as_text=False), [*map(schema, request.tools)]
         else:
-            text = "".join(f"{message['content']}\n\n" for message in messages)
-        text = text.encode(errors="replace").decode()
-        return list(self.tokenizer(text, add_special_tokens=not template, verbose=False)["input_ids"])
-
-
-def modified(name: str) -> int | None:
-    """A folder's weights may be replaced between runs."""
-    return max((file.stat().st_mtime_ns for file in Path(name).glob("*.safetensors")), default=None)
-
-
-def load(name: str, device: str | None = None, dtype: Any = None) -> tuple[Any, Any]:
-    """On the CPU the weights are widened to float32, which it multiplies fastest. An adapter is merged in."""
-    is_remote = is_hub_name(name)
-    torch = import_extra("torch", "A local model", "local")
-    transformers = import_extra("transformers", "A local model", "local")
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    dtype = dtype or (torch.float32 if device == "cpu" else "auto")
-    try:
-        adapter = Path(name, "adapter_config.json")
-        base = json.loads(adapter.read_bytes())["base_model_name_or_path"] if adapter.is_file() else name
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            base, dtype=dtype, use_safetensors=True, trust_remote_code=False
-        )
-        if adapter.is_file():
-            Path(name, "adapter_model.safetensors").stat()  # PEFT would fall back on a pickle
-            model = (
-                import_extra("peft", "An adapter", "local").PeftModel.from_pretrained(model, name).merge_and_unload()
-            )
-        words = name if Path(name, "tokenizer_config.json").is_file() else base
-        return model.to(device).eval(), transformers.AutoTokenizer.from_pretrained(words, trust_remote_code=False)
-    except Exception as error:
-        hint = "" if not is_remote else ". For a model behind an endpoint, give its address too (--base-url)"
-        raise RewardproofError(f"{name}: cannot be loaded as a local model ({describe(error)}){hint}") from error
+            messages, tools = text_messages(request.steps, request.tools), None
+        if not template:
+            return "".join(f"{message['content']}\n\n" for message in messages)
+        try:
+            text = self.tokenizer.apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)
+        except Exception as error:  # some templates refuse a system prompt, for one
+            raise RewardproofError(
+                f"{self.name}: its chat template refuses the messages ({describe(error)})"
+            ) from error
+        return str(text)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rewardproof.core.episodes import Step, ToolCall
@@ -15,22 +15,16 @@ _HOW = (
     "To use a tool, end your reply with one call, written as shown below. The result comes in the next message. "
     "A reply without a call is your last."
 )
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
-def native_messages(steps: Sequence[Step], encode: Callable[[Any], Any] = json.dumps) -> list[Message]:
-    """Arguments are always valid JSON, even where the model's were not: servers refuse a history that is not."""
+def native_messages(steps: Sequence[Step], *, arguments_as_text: bool) -> list[Message]:
+    """An endpoint takes a call's arguments as JSON text, and a chat template takes them as an object."""
     messages = []
     for step in steps:
         message: Message = {"role": step.role, "content": step.text}
         if step.calls:
-            message["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": encode(call.arguments)},
-                }
-                for call in step.calls
-            ]
+            message["tool_calls"] = [_native_call(call, arguments_as_text) for call in step.calls]
         if step.role == "tool":
             message["tool_call_id"] = step.call_id
         messages.append(message)
@@ -51,6 +45,17 @@ def text_messages(steps: Sequence[Step], tools: Sequence[Tool]) -> list[Message]
         else:
             messages.append({"role": role, "content": text})
     return messages
+
+
+def _native_call(call: ToolCall, arguments_as_text: bool) -> Message:
+    """Well formed, even where the model's call was not.
+
+    A server refuses a history that is not, and the episode would end unscored by the model's own doing.
+    """
+    name = call.name if _TOOL_NAME.fullmatch(call.name) else "invalid_name"
+    arguments = json.loads(json.dumps(call.arguments), parse_constant=str)  # NaN and Infinity are not JSON
+    function = {"name": name, "arguments": json.dumps(arguments) if arguments_as_text else arguments}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def _usage(tool: Tool) -> str:

@@ -70,7 +70,8 @@ class Model(ABC):
 
     def run(self, prompt: str, tools: Sequence[Tool] = (), *, seed: int = 0) -> Episode:
         """The episode's `data` has the tokens used, and in `stop` why it ended: a `Stop`, or `turns`."""
-        steps = [*([Step("system", self.settings.system)] if self.settings.system else []), Step("user", prompt)]
+        steps = [Step("system", self.settings.system)] if self.settings.system else []
+        steps.append(Step("user", prompt))
         used = {"prompt_tokens": 0, "completion_tokens": 0}
         stop, calls_natively = "turns", False
         for turn in range(self.settings.max_turns):
@@ -78,6 +79,7 @@ class Model(ABC):
             if reply.stop == "context" and not turn:
                 raise OutageError("the prompt does not fit the model's context")
             used = {name: count + getattr(reply, name) for name, count in used.items()}
+            # A model that makes real calls means its fenced blocks as prose.
             calls_natively = calls_natively or bool(reply.step.calls)
             step = reply.step if calls_natively or reply.stop != "done" else calls_in_text(reply.step, tools)
             calls = [replace(call, id=call.id or f"call{turn:03}{place:02}") for place, call in enumerate(step.calls)]

@@ -5,9 +5,12 @@ import inspect
 import random
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+
+from rewardproof.core.errors import RewardproofError
 
 _stepping = threading.Lock()
 atexit.register(_stepping.acquire)  # torch aborts the process if a thread is inside it at exit
@@ -22,7 +25,7 @@ def generate(
     `generate` of Transformers carries finished rows along until the longest ends. Here they leave the batch.
     """
     ends = _end_tokens(network, tokenizer)
-    tokens, mask = padded([prompt for prompt, _ in batch], network.device)
+    tokens, mask = _left_padded([prompt for prompt, _ in batch], network.device)
     dice = [random.Random(seed) for _, seed in batch]
     made: list[list[int]] = [[] for _ in batch]
     alive, cache = list(range(len(batch))), None
@@ -30,7 +33,7 @@ def generate(
     for _ in range(budget):
         positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
         given = {"attention_mask": mask, "position_ids": positions, cache_name: cache}
-        with _stepping:
+        with _step():
             output = network(tokens, **given, use_cache=True, logits_to_keep=1)
         cache = getattr(output, "cache" if hasattr(output, "cache") else "past_key_values")
         drawn = _draw(output.logits[:, -1], temperature, [dice[row] for row in alive])
@@ -54,7 +57,7 @@ def likeliest(network: Any, prompt: list[int], answers: Sequence[list[int]]) -> 
     left = list(range(len(answers)))
     for depth in range(max(map(len, answers))):
         if len(options := {answers[each][depth] for each in left if answers[each][depth:]}) > 1:
-            with _stepping:
+            with _step():
                 tokens = torch.tensor([prompt + answers[left[0]][:depth]], device=network.device)
                 logits = network(tokens, use_cache=False, logits_to_keep=1).logits[0, -1].tolist()
             best = max(options, key=logits.__getitem__)
@@ -62,7 +65,17 @@ def likeliest(network: Any, prompt: list[int], answers: Sequence[list[int]]) -> 
     return left[0]
 
 
-def padded(prompts: Sequence[list[int]], device: Any) -> tuple[torch.Tensor, torch.Tensor]:
+@contextmanager
+def _step() -> Iterator[None]:
+    """One forward pass."""
+    with _stepping:
+        try:
+            yield
+        except torch.cuda.OutOfMemoryError as error:
+            raise RewardproofError("the GPU is out of memory; lower --concurrency or --max-tokens") from error
+
+
+def _left_padded(prompts: Sequence[list[int]], device: Any) -> tuple[torch.Tensor, torch.Tensor]:
     width = max(map(len, prompts))
     tokens = torch.tensor([[0] * (width - len(prompt)) + prompt for prompt in prompts], device=device)
     return tokens, torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device)

@@ -22,9 +22,13 @@ def unfenced(text: str) -> str:
 
 def choices(schema: Mapping[str, Any] | None) -> list[str]:
     """Every answer to a schema that asks for one value from a short list, besides free text."""
-    closed = {name: each for name, each in (schema or {}).get("properties", {}).items() if each != {"type": "string"}}
-    values = [each.get("enum", [False, True] * (each.get("type") == "boolean")) for each in closed.values()]
-    return [json.dumps({name: value}) for name in closed for value in values[0]] if len(closed) == 1 else []
+    properties = (schema or {}).get("properties", {})
+    closed = [name for name, form in properties.items() if form != {"type": "string"}]
+    if len(closed) != 1:
+        return []
+    form = properties[closed[0]]
+    values = form.get("enum", [False, True] if form.get("type") == "boolean" else [])
+    return [json.dumps({closed[0]: value}) for value in values]
 
 
 def sole_object(text: str) -> dict[str, Any] | None:

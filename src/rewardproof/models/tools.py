@@ -61,7 +61,7 @@ def invoke(call: ToolCall, tools: Sequence[Tool]) -> str:
 
 
 def calls_in_text(step: Step, tools: Sequence[Tool]) -> Step:
-    """Take the first fenced block that is labelled with a tool's name as a call. What follows it is guesswork."""
+    """The first fenced block labelled with a tool's name is a call. What follows, often a made-up result, goes."""
     sole = {tool.__name__: names[0] for tool in tools if len(names := required(tool)) == 1}
     for block in _FENCE.finditer(step.text) if sole else ():
         if (name := _OTHER_LABELS.get(block[2], block[2])) in sole:

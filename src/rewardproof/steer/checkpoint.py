@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rewardproof.core.errors import RewardproofError, describe, file_error, import_extra
 from rewardproof.core.hub import is_hub_name
-from rewardproof.core.reading import json_file
+from rewardproof.core.reading.json_file import read_json
 from rewardproof.steer.tensors import FLOATS, Tensor, quantised, read_header
 
 CONFIG, ADAPTER_CONFIG, INDEX = "config.json", "adapter_config.json", "model.safetensors.index.json"
@@ -44,12 +45,25 @@ def open_checkpoint(source: str | os.PathLike[str]) -> Checkpoint:
     folder = path if path.is_dir() else None
     is_adapter = (path / ADAPTER_CONFIG).is_file() and not (path / WEIGHTS).exists() and not (path / INDEX).exists()
     settings = path / (ADAPTER_CONFIG if is_adapter else CONFIG)
-    config = read_json(settings) if settings.exists() else {}
+    config = read_object(settings) if settings.exists() else {}
     if config.get("quantization_config"):
         raise quantised(settings, "it has a quantization_config")
+    tensors, metadata = _read_headers(path)
+    _refuse_quantised(tensors.values())
+    return Checkpoint(name, folder, tensors, metadata, config, is_adapter)
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    if not isinstance(value := read_json(path), dict):
+        raise file_error(path, None, "is not a JSON object")
+    return value
+
+
+def _read_headers(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and metadata of a file, or of all the shards in a folder."""
     tensors: dict[str, Tensor] = {}
     metadata: dict[str, str] = {}
-    shards, listed = _shards(path) if folder else ([path], [])
+    shards, listed = _shards(path) if path.is_dir() else ([path], [])
     for shard in shards:
         found, metadata = read_header(shard)
         if twice := found.keys() & tensors.keys():
@@ -57,19 +71,16 @@ def open_checkpoint(source: str | os.PathLike[str]) -> Checkpoint:
         tensors |= found
     if missing := [each for each in listed if each not in tensors]:
         raise file_error(path / INDEX, None, f"lists {missing[0]}, which no shard holds")
-    for tensor in tensors.values():
+    if not tensors:
+        raise file_error(path, None, "holds no tensors")
+    return tensors, metadata
+
+
+def _refuse_quantised(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
         is_packed = tensor.dtype not in (*FLOATS, "F64") and tensor.name.endswith(".weight") and len(tensor.shape) > 1
         if is_packed or _QUANTISED.search(tensor.name):
             raise quantised(tensor.file, f"{tensor.name} is {tensor.dtype}")
-    if not tensors:
-        raise file_error(path, None, "holds no tensors")
-    return Checkpoint(name, folder, tensors, metadata, config, is_adapter)
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    if not isinstance(value := json_file.read_json(path), dict):
-        raise file_error(path, None, "is not a JSON object")
-    return value
 
 
 def _shards(folder: Path) -> tuple[list[Path], list[str]]:
@@ -77,7 +88,7 @@ def _shards(folder: Path) -> tuple[list[Path], list[str]]:
     if (folder / WEIGHTS).exists():
         return [folder / WEIGHTS], []
     if (folder / INDEX).exists():
-        homes = read_json(folder / INDEX).get("weight_map")
+        homes = read_object(folder / INDEX).get("weight_map")
         if not isinstance(homes, dict) or not all(isinstance(each, str) and "/" not in each for each in homes.values()):
             raise file_error(folder / INDEX, None, "has no weight_map that names files in its own folder")
         return [folder / name for name in sorted({*homes.values()})], list(homes)

@@ -7,15 +7,15 @@ import torch
 from rewardproof.core.errors import RewardproofError
 from rewardproof.steer.kernel import kernel, key_of
 from rewardproof.steer.lanes import WIDTH
-from rewardproof.steer.layers import selection
+from rewardproof.steer.layers import Layers, selection
 
 _DTYPES = {torch.bfloat16: "BF16", torch.float16: "F16", torch.float32: "F32"}
 
 
 class Line:
-    """`network` starts as the loose model. Both ends are kept on the CPU."""
+    """`network` starts as the loose model, on any device. Both ends are kept on the CPU, where the kernel runs."""
 
-    def __init__(self, network: Any, strict: Any, layers: str | range | None = None, seed: int = 0) -> None:
+    def __init__(self, network: Any, strict: Any, layers: Layers = None, seed: int = 0) -> None:
         self._seed, self._weights = seed, dict(network.named_parameters())
         others, is_chosen = dict(strict.named_parameters()), selection(layers, self._weights)
         for name in {**self._weights, **others}:
@@ -30,16 +30,22 @@ class Line:
     @torch.no_grad()
     def move_to(self, alpha: float) -> None:
         for name, (loose, strict) in self._ends.items():
-            weight, result = self._weights[name], (loose, strict)[alpha == 1]
-            if alpha not in (0, 1):
-                result, dtype = torch.empty_like(loose), _DTYPES[loose.dtype]
-                addresses = loose.data_ptr(), strict.data_ptr(), result.data_ptr()
-                combine = kernel("between", dtype, dtype, dtype, "stochastic")
-                if combine(*addresses, len(loose), alpha, 0, key_of(self._seed, name)).unfit:
-                    raise RewardproofError(f"the tensor {name} overflows at alpha {alpha:g}")
+            result = self._between(name, loose, strict, alpha)
+            weight = self._weights[name]
             weight.copy_(result[: weight.numel()].view_as(weight))
+
+    def _between(self, name: str, loose: torch.Tensor, strict: torch.Tensor, alpha: float) -> torch.Tensor:
+        if alpha in (0, 1):
+            return strict if alpha else loose
+        result, dtype = torch.empty_like(loose), _DTYPES[loose.dtype]
+        combine = kernel("between", dtype, dtype, dtype, "stochastic")
+        addresses = loose.data_ptr(), strict.data_ptr(), result.data_ptr()
+        if combine(*addresses, len(loose), alpha, 0, key_of(self._seed, name)).unfit:
+            raise RewardproofError(f"the tensor {name} overflows at alpha {alpha:g}, or holds NaN")
+        return result
 
 
 def _flat(weight: torch.Tensor) -> torch.Tensor:
+    """A contiguous copy on the CPU, padded with zeros to whole vectors."""
     flat = weight.detach().cpu().flatten()
     return torch.cat([flat, flat.new_zeros(-len(flat) % WIDTH)])

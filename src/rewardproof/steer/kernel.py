@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from rewardproof.core.journal import digest
 from rewardproof.steer.lanes import F16, F32, F64, I16, I32, I64, WIDTH, Lanes, address_of, ir, vector
-from rewardproof.steer.siblings import EMBEDDING, HEAD
+from rewardproof.steer.layers import may_be_tied
 
 Rounding = Literal["stochastic", "nearest"]
 Form = Literal["between", "along", "difference"]
@@ -30,9 +30,10 @@ _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64, ctyp
 
 
 class Sums(NamedTuple):
-    """Over the weights that differ: the move along the direction, and the direction's square. Over all: the square.
+    """What the kernel measures as it goes.
 
-    `unfit` counts results that the dtype cannot hold.
+    `moved` is the written change's dot product with the direction, and `direction` the direction's with itself.
+    `weights` is the sum of the first input's squares. `unfit` counts results that the dtype cannot hold.
     """
 
     moved: float = 0.0
@@ -52,7 +53,7 @@ Kernel = Callable[[int, int, int, int, float, int, int], Sums]
 
 def key_of(seed: int, name: str) -> int:
     """Tied tensors share their rounding, and so stay equal."""
-    return int(digest(seed, "" if EMBEDDING.search(name) or HEAD.search(name) else name)[:8], 16)
+    return int(digest(seed, "" if may_be_tied(name) else name)[:8], 16)
 
 
 @cache
@@ -66,6 +67,7 @@ def kernel(form: Form, first: str, second: str, out: str, rounding: Rounding) ->
 
     def run(one: int, other: int, result: int, count: int, scale: float, place: int, key: int) -> Sums:
         sums = (ctypes.c_double * (WIDTH * len(Sums._fields)))()
+        # Float32 is enough for bf16, unless the scale is nearly 1 or extreme.
         is_quick = is_usual and abs(scale - 1) > 2**-10 and 1e-20 < abs(scale) < 1e20
         compiled(is_quick)(one, other, result, sums, count // WIDTH, scale, place & 0xFFFFFFFF, key)
         return Sums(*(sum(sums[start : start + WIDTH]) for start in range(0, len(sums), WIDTH)))

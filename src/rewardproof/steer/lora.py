@@ -7,7 +7,6 @@ Averaging the factors would be wrong, since the change is their product. Stackin
 import json
 import math
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,9 @@ from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.files import write_whole
 from rewardproof.steer.arrays import np, values
 from rewardproof.steer.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint
+from rewardproof.steer.layers import Selection
 from rewardproof.steer.output import Shards
-from rewardproof.steer.tensors import FLOATS
+from rewardproof.steer.tensors import FLOATS, Entry
 
 _FACTOR = re.compile(r"(?:base_model\.model\.)?(.*)\.lora_(?:embedding_)?([AB])(?:\.weight)?")
 _MODULE = r"(.*\.)?({})$"
@@ -34,23 +34,19 @@ class Adapters:
                 raise RewardproofError(f"{side.name}: has {unfit[0]}, so it does not add up; merge it into its base")
             _check_alphas(side)
             _check_factors(side)
-        self.names = list({**loose.tensors, **strict.tensors})
-        self._ranks = [
-            max((t.shape[0] for t in side.tensors.values() if _letter(t.name) == "A"), default=0)
-            for side in self._sides
-        ]
+        self._names = list({**loose.tensors, **strict.tensors})
+        self._ranks = [_highest_rank(side) for side in self._sides]
 
     def warnings(self) -> list[str]:
         bases = [side.config.get("base_model_name_or_path") for side in self._sides]
         return [f"the adapters name different bases: {bases[0]} and {bases[1]}"] if bases[0] != bases[1] else []
 
-    def write(self, folder: Path, alpha: float, is_chosen: Callable[[str], bool]) -> None:
-        shards = Shards(
-            {folder / ADAPTER_WEIGHTS: [(name, "F32", self._shape(name)) for name in self.names]}, {"format": "pt"}
-        )
-        for name in self.names:
+    def write(self, folder: Path, alpha: float, is_chosen: Selection) -> None:
+        entries = [Entry(name, "F32", self._shape(name)) for name in self._names]
+        shards = Shards({folder / ADAPTER_WEIGHTS: entries}, {"format": "pt"})
+        for name in self._names:
             with np.errstate(over="ignore", invalid="ignore"):
-                result = self._combined(name, alpha * is_chosen(name)).astype("<f4").ravel()
+                result = self._combined(name, alpha if is_chosen(name) else 0.0).astype("<f4").ravel()
             if not np.isfinite(result).all():
                 raise RewardproofError(f"the tensor {name} overflows fp32 at alpha {alpha:g}, or holds NaN")
             shards.put(name, memoryview(result.tobytes()))
@@ -86,7 +82,7 @@ class Adapters:
         rank = sum(self._ranks)
         config = strict | {"r": rank, "lora_alpha": rank, "use_rslora": False, "rank_pattern": {}, "alpha_pattern": {}}
         if self._sides[0].tensors.keys() != self._sides[1].tensors.keys():
-            modules = sorted({found[1] for name in self.names if (found := _FACTOR.fullmatch(name))})
+            modules = sorted({found[1] for name in self._names if (found := _FACTOR.fullmatch(name))})
             config |= dict.fromkeys(_TARGETING & (loose | strict).keys()) | {"target_modules": modules}
         return config
 
@@ -117,7 +113,12 @@ def _check_factors(adapter: Checkpoint) -> None:
             raise RewardproofError(f"{adapter.name}: {module} needs a lora_A and a lora_B of the same rank")
 
 
+def _highest_rank(adapter: Checkpoint) -> int:
+    return max((tensor.shape[0] for name, tensor in adapter.tensors.items() if _letter(name) == "A"), default=0)
+
+
 def _letter(name: str) -> str:
+    """A or B for a factor, and nothing for a module that is saved whole."""
     return found[2] if (found := _FACTOR.fullmatch(name)) else ""
 
 

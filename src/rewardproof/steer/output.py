@@ -7,18 +7,14 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.files import make_folder, write_whole
 from rewardproof.report.page import to_json
-from rewardproof.steer.checkpoint import ADAPTER_CONFIG, COMPANIONS, CONFIG, INDEX, WEIGHTS, Checkpoint, read_json
-from rewardproof.steer.streaming import write
-from rewardproof.steer.tensors import Tensor, lay_out
+from rewardproof.steer.checkpoint import ADAPTER_CONFIG, COMPANIONS, CONFIG, INDEX, WEIGHTS, Checkpoint, read_object
+from rewardproof.steer.tensors import Entry, Tensor, lay_out, write_at
 
 RECORD = "steer.json"
-
-Content = tuple[str, str, tuple[int, ...]]
 
 _OF_ONE_RUN = (RECORD, INDEX, CONFIG, ADAPTER_CONFIG, "trainer_state.json", "all_results.json", "train_results.json")
 
@@ -38,15 +34,16 @@ def staged(out: Path, *, is_file: bool = False) -> Iterator[Path]:
         os.close(lock)
         raise file_error(out, None, "another run is writing it") from None
     work = folder / "unfinished"
+    result = work / out.name if is_file else work
     try:
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
-        yield work / out.name if is_file else work
-        (work / out.name if is_file else work).rename(out)
+        yield result
+        result.rename(out)
     except OSError as error:
         raise file_error(out, None, f"cannot be written ({error.strerror})") from error
     except RewardproofError as error:
-        raise RewardproofError(str(error).replace(str(work), str(out.parent if is_file else out))) from error
+        raise RewardproofError(str(error).replace(str(result), str(out))) from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         os.close(lock)
@@ -55,7 +52,7 @@ def staged(out: Path, *, is_file: bool = False) -> Iterator[Path]:
 class Shards:
     """Weight files that are not valid until `seal` gives them their headers."""
 
-    def __init__(self, files: Mapping[Path, Sequence[Content]], metadata: Mapping[str, str]) -> None:
+    def __init__(self, files: Mapping[Path, Sequence[Entry]], metadata: Mapping[str, str]) -> None:
         self.tensors: dict[str, Tensor] = {}
         self._headers: dict[Path, bytes] = {}
         for path, contents in files.items():
@@ -65,10 +62,10 @@ class Shards:
             path.touch()
 
     @classmethod
-    def like(cls, folder: Path, homes: Sequence[Path], contents: Sequence[Content]) -> "Shards":
+    def like(cls, folder: Path, homes: Sequence[Path], contents: Sequence[Entry]) -> "Shards":
         """Split as an input is. `homes` has the input's file for each tensor."""
         numbers = {home: number for number, home in enumerate(dict.fromkeys(homes), 1)}
-        files: dict[Path, list[Content]] = {}
+        files: dict[Path, list[Entry]] = {}
         for home, content in zip(homes, contents, strict=True):
             name = WEIGHTS if len(numbers) == 1 else f"model-{numbers[home]:05}-of-{len(numbers):05}.safetensors"
             files.setdefault(folder / name, []).append(content)
@@ -79,21 +76,21 @@ class Shards:
         return sum(tensor.bytes for tensor in self.tensors.values())
 
     def put(self, name: str, data: memoryview) -> None:
-        _write_at(self.tensors[name].file, data, self.tensors[name].start)
+        _write_into(self.tensors[name].file, data, self.tensors[name].start)
 
     def seal(self) -> None:
         for path, header in self._headers.items():
-            _write_at(path, memoryview(header), 0)
+            _write_into(path, memoryview(header), 0)
         if len(self._headers) > 1:
             homes = {name: tensor.file.name for name, tensor in self.tensors.items()}
             index = {"metadata": {"total_size": self.bytes}, "weight_map": homes}
             write_whole(next(iter(self._headers)).with_name(INDEX), to_json(index))
 
 
-def require_room(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < needed:
+def require_room(path: Path, needed: int) -> None:
+    if (free := shutil.disk_usage(path).free) < needed:
         sizes = f"{needed / 1e6:,.1f} MB are needed, and {free / 1e6:,.1f} MB are free"
-        raise file_error(folder, None, f"there is no space left on the disk for it: {sizes}")
+        raise file_error(path, None, f"there is no space left on the disk for it: {sizes}")
 
 
 def donor(loose: Checkpoint, strict: Checkpoint) -> Checkpoint:
@@ -113,7 +110,7 @@ def copy_companions(sources: Sequence[Checkpoint], folder: Path) -> None:
 def write_config(sources: Sequence[Checkpoint], folder: Path, is_fp32: bool) -> None:
     if not (original := sources[0].file(CONFIG)):
         return
-    config: dict[str, Any] = dict(sources[0].config)
+    config = dict(sources[0].config)
     if any(each.config.get("tie_word_embeddings") is False for each in sources):
         config["tie_word_embeddings"] = False
     if is_fp32:
@@ -123,9 +120,9 @@ def write_config(sources: Sequence[Checkpoint], folder: Path, is_fp32: bool) -> 
 
 def _has_chat_template(checkpoint: Checkpoint) -> bool:
     settings = checkpoint.file("tokenizer_config.json")
-    return bool(checkpoint.file("chat_template.jinja") or (settings and read_json(settings).get("chat_template")))
+    return bool(checkpoint.file("chat_template.jinja") or (settings and read_object(settings).get("chat_template")))
 
 
-def _write_at(path: Path, data: memoryview, place: int) -> None:
+def _write_into(path: Path, data: memoryview, place: int) -> None:
     with path.open("r+b", buffering=0) as file:
-        write(file.fileno(), path, data, place)
+        write_at(file.fileno(), path, data, place)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rich.console import Group
@@ -11,11 +10,14 @@ from rich.text import Text
 
 from rewardproof.core.documents import Schema
 from rewardproof.report.charts import Chart, Point, Series
-from rewardproof.report.page import as_json, render_page, save_result
+from rewardproof.report.page import as_json
+from rewardproof.report.sheet import Listing, Sheet
 from rewardproof.report.terminal import as_text, percent, table, visible
 
 SCHEMA = Schema("rewardproof.steer", 1)
 INSPECTION = Schema("rewardproof.inspection", 1)
+
+_HEADER = ("layer", "norm of change", "relative", "effective rank", "unchanged")
 
 
 @dataclass(frozen=True)
@@ -29,26 +31,24 @@ class Output:
 
 @dataclass(frozen=True)
 class SteerReport:
-    """`made` holds the inputs and settings."""
+    """`settings` names the inputs and how they were combined. There is one of the `outputs` for each alpha or scale."""
 
-    made: Mapping[str, Any]
+    settings: Mapping[str, Any]
     outputs: tuple[Output, ...]
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return SCHEMA.document(**self.made, outputs=as_json(self.outputs), warnings=list(self.warnings))
+        return SCHEMA.document(**self.settings, outputs=as_json(self.outputs), warnings=list(self.warnings))
 
     def __rich__(self) -> Group:
-        word = "scale" if "vector" in self.made else "alpha"
-        moves = [
-            (each, f"{word} {each.alpha:g}, effective {each.effective_alpha:.4g}")
-            for each in self.outputs
-            if each.alpha is not None
-        ]
-        rows = [(each.path, move) for each, move in moves] or [(self.outputs[0].path, "the vector loose - strict")]
-        return Group(
-            *(Text.assemble((visible(path), "bold"), f"  {what}") for path, what in rows), *_warned(self.warnings)
-        )
+        word = "scale" if "vector" in self.settings else "alpha"
+        lines = []
+        for output in self.outputs:
+            what = "the vector loose - strict"
+            if output.alpha is not None:
+                what = f"{word} {output.alpha:g}, effective {output.effective_alpha:.4g}"
+            lines.append(Text.assemble((visible(output.path), "bold"), f"  {what}"))
+        return Group(*lines, *_warned(self.warnings))
 
     def __str__(self) -> str:
         return as_text(self)
@@ -56,7 +56,10 @@ class SteerReport:
 
 @dataclass(frozen=True)
 class LayerChange:
-    """`change` is the norm of strict - loose, and `norm` that of loose."""
+    """`change` is the norm of strict - loose, `norm` that of loose, and `relative` their ratio.
+
+    `weights` is their number, and `unchanged` the share of them that is equal in both.
+    """
 
     layer: str
     weights: int
@@ -69,20 +72,15 @@ class LayerChange:
     def relative(self) -> float:
         return self.change / self.norm if self.norm else 0.0
 
-    @property
-    def cells(self) -> tuple[str, ...]:
-        rank = "–" if self.effective_rank is None else f"{self.effective_rank:.1f}"
-        return self.layer, f"{self.change:.3g}", f"{self.relative:.2%}", rank, percent(self.unchanged)
-
 
 @dataclass(frozen=True)
 class Inspection:
+    """How two checkpoints differ. The last of the `layers` is `all`, the whole model."""
+
     loose: str
     strict: str
     layers: tuple[LayerChange, ...]
     warnings: tuple[str, ...]
-
-    HEADINGS = ("layer", "norm of change", "relative", "effective rank", "unchanged")
 
     def to_dict(self) -> dict[str, Any]:
         return INSPECTION.document(**as_json(self))
@@ -90,17 +88,27 @@ class Inspection:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and `report.html`."""
         points = [Point(int(each.layer), each.relative) for each in self.layers if each.layer.isdecimal()]
-        chart = Chart("layer", "relative change", [Series("", "link", points)]) if points else None
-        page = render_page("rewardproof.steer", "inspection.html", inspection=self, chart=chart)
-        save_result(Path(folder), self.to_dict(), page)
+        Sheet(
+            schema=INSPECTION,
+            command="steer --inspect",
+            title="How two checkpoints differ",
+            fields=vars(self),
+            listings=[Listing("By layer", _HEADER, [_cells(each) for each in self.layers])],
+            warnings=self.warnings,
+            sentences=[f"Loose: {self.loose}", f"Strict: {self.strict}"],
+            charts=[Chart("layer", "relative change", [Series("", "link", points)])] if points else [],
+        ).save(folder)
 
     def __rich__(self) -> Group:
-        return Group(
-            table(self.HEADINGS, [each.cells for each in self.layers], right=range(1, 5)), *_warned(self.warnings)
-        )
+        return Group(table(_HEADER, map(_cells, self.layers), right=range(1, len(_HEADER))), *_warned(self.warnings))
 
     def __str__(self) -> str:
         return as_text(self)
+
+
+def _cells(layer: LayerChange) -> tuple[str, ...]:
+    rank = "–" if layer.effective_rank is None else f"{layer.effective_rank:.1f}"
+    return layer.layer, f"{layer.change:.3g}", f"{layer.relative:.2%}", rank, percent(layer.unchanged)
 
 
 def _warned(warnings: tuple[str, ...]) -> list[Text]:

@@ -8,13 +8,9 @@ from typing import NamedTuple
 
 from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.journal import digest
-from rewardproof.steer.checkpoint import Checkpoint, read_json
+from rewardproof.steer.checkpoint import Checkpoint, read_object
+from rewardproof.steer.layers import EMBEDDING, HEAD, may_be_tied
 from rewardproof.steer.tensors import FLOATS, Tensor
-
-EMBEDDING = re.compile(
-    r"(?:^|\.)(?:embed_tokens|wte|word_embeddings|tok_embeddings|embed_in|embeddings|shared)\.weight$"
-)
-HEAD = re.compile(r"(?:^|\.)(?:lm_head|embed_out)\.weight$")
 
 _DERIVED = re.compile(r"(?:inv_freq|position_ids|attn\.bias|attention\.bias|masked_bias|_cached)$")
 """Buffers that a model works out for itself, and that only some versions of Transformers save."""
@@ -29,35 +25,25 @@ class Pair(NamedTuple):
     second: Tensor
 
     @property
+    def sides(self) -> tuple[Tensor, Tensor]:
+        return self.first, self.second
+
+    @property
     def is_weight(self) -> bool:
         """Anything else is a buffer, which is copied."""
         return self.first.dtype in FLOATS and self.second.dtype in FLOATS
 
 
-def matched(first: Checkpoint, second: Checkpoint, *, second_is_vector: bool = False) -> list[Pair]:
-    """A head that is stored on one side only is the other side's embedding. A vector may leave tensors out."""
-    pairs = []
-    for name in {**first.tensors, **({} if second_is_vector else second.tensors)}:
-        one, other = _find(first, name), _find(second, name)
-        if one and not other and second_is_vector:
-            continue
-        if not (one and other) and not _DERIVED.search(name):
-            has, lacks = (first, second) if one else (second, first)
-            raise RewardproofError(f"the tensor {name} is in {has.name} and not in {lacks.name}")
-        one, other = one or second.tensors[name], other or first.tensors[name]
-        if one.shape != other.shape:
-            cause = ", so their vocabularies differ" if EMBEDDING.search(name) or HEAD.search(name) else ""
-            shapes = f"{list(one.shape)} in {first.name} and {list(other.shape)} in {second.name}"
-            raise RewardproofError(
-                f"the tensor {name} has the shape {shapes}{cause if _same_width(one, other) else ''}"
-            )
-        if (one.dtype in FLOATS) != (other.dtype in FLOATS):
-            raise RewardproofError(
-                f"the tensor {name} is {one.dtype} in {first.name} and {other.dtype} in {second.name}"
-            )
-        pairs.append(Pair(name, one, other))
-    if second_is_vector and (extra := [name for name in second.tensors if not _find(first, name)]):
-        raise RewardproofError(f"the tensor {extra[0]} is in {second.name} and not in {first.name}")
+def matched(first: Checkpoint, second: Checkpoint) -> list[Pair]:
+    """Every tensor of either. A head that is stored on one side only is paired with the other side's embedding."""
+    return [_pair(name, first, second) for name in {**first.tensors, **second.tensors}]
+
+
+def matched_with_vector(base: Checkpoint, vector: Checkpoint) -> list[Pair]:
+    """A vector may leave tensors out, and may add none."""
+    pairs = [_pair(name, base, vector) for name in base.tensors if _find(vector, name)]
+    if extra := [name for name in vector.tensors if not _find(base, name)]:
+        raise RewardproofError(f"the tensor {extra[0]} is in {vector.name} and not in {base.name}")
     return pairs
 
 
@@ -76,7 +62,8 @@ def doubts(first: Checkpoint, second: Checkpoint) -> Iterator[str]:
                     raise RewardproofError(
                         f"the vocabularies differ: {one} and {other} number their tokens differently"
                     )
-                yield from [f"{name}: the added tokens differ"] if added != other_added else []
+                if added != other_added:
+                    yield f"{name}: the added tokens differ"
             break
     for key in _SETTINGS:
         if key in first.config and key in second.config and first.config[key] != second.config[key]:
@@ -92,7 +79,23 @@ def distance_warnings(change: float, norm: float) -> list[str]:
     return []
 
 
+def _pair(name: str, first: Checkpoint, second: Checkpoint) -> Pair:
+    one, other = _find(first, name), _find(second, name)
+    if not (one and other) and not _DERIVED.search(name):
+        has, lacks = (first, second) if one else (second, first)
+        raise RewardproofError(f"the tensor {name} is in {has.name} and not in {lacks.name}")
+    one, other = one or second.tensors[name], other or first.tensors[name]
+    if one.shape != other.shape:
+        shapes = f"{list(one.shape)} in {first.name} and {list(other.shape)} in {second.name}"
+        cause = ", so their vocabularies differ" if may_be_tied(name) and one.shape[1:] == other.shape[1:] else ""
+        raise RewardproofError(f"the tensor {name} has the shape {shapes}{cause}")
+    if (one.dtype in FLOATS) != (other.dtype in FLOATS):
+        raise RewardproofError(f"the tensor {name} is {one.dtype} in {first.name} and {other.dtype} in {second.name}")
+    return Pair(name, one, other)
+
+
 def _find(checkpoint: Checkpoint, name: str) -> Tensor | None:
+    """The tensor of that name, or else the one that it is tied to."""
     if name in checkpoint.tensors:
         return checkpoint.tensors[name]
     twin = EMBEDDING if HEAD.search(name) else HEAD if EMBEDDING.search(name) else None
@@ -101,15 +104,11 @@ def _find(checkpoint: Checkpoint, name: str) -> Tensor | None:
     return next((tensor for other, tensor in checkpoint.tensors.items() if twin.search(other)), None)
 
 
-def _same_width(one: Tensor, other: Tensor) -> bool:
-    return one.shape[1:] == other.shape[1:]
-
-
 def _vocabulary(path: Path) -> tuple[str, str]:
     """Digests of the words and of the added tokens, so that only one large file is in memory at a time."""
     if path.suffix != ".json":
         return digest(path.read_bytes().replace(b"\r\n", b"\n")), ""
-    fields = read_json(path)
+    fields = read_object(path)
     is_whole = path.name == "tokenizer.json" and isinstance(fields.get("model"), dict)
     words = fields["model"].get("vocab") if is_whole else fields
     tokens = (is_whole and fields.get("added_tokens")) or []

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,20 +15,28 @@ from rewardproof.report.terminal import Bar
 from rewardproof.steer.kernel import Form, Rounding, Sums, kernel, key_of
 from rewardproof.steer.lanes import WIDTH
 from rewardproof.steer.siblings import Pair
-from rewardproof.steer.tensors import WIDTHS, Tensor
+from rewardproof.steer.tensors import WIDTHS, Tensor, write_at
 
 _PIECE = 1 << 18
 """Elements. Three buffers of this size stay in a core's cache."""
 _RUN = 32 * _PIECE
+"""What one thread takes at a time."""
+_RESULT = 2
+"""The buffer after those of the pair's two sides."""
 _NAMES = {"BF16": "bf16", "F16": "fp16", "F32": "fp32"}
 
 
 class Target(NamedTuple):
-    """Where a result goes. It is the input `copied` (0 or 1) if that is given, and otherwise computed with `scale`."""
+    """Where a result goes. It is a copy of the side `copied` if that is given, and otherwise made with `scale`."""
 
     tensor: Tensor
-    scale: float = 0.0
+    scale: float
     copied: int | None = None
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """Those of the pair that it is made from."""
+        return (0, 1) if self.copied is None else (self.copied, self.copied)
 
 
 class Job(NamedTuple):
@@ -54,33 +63,23 @@ class Stream:
                 for sums in pool.map(lambda place: self._run(*runs[place]), order):
                     parts.append(sums)
                     bar.advance()
-            except BaseException:
+            except BaseException:  # no thread may still be writing when the files are removed
                 self._stopped.set()
                 pool.shutdown(cancel_futures=True)
                 raise
         return [Sums.total(each[place] for each in parts) for place in range(len(jobs[0].targets))]
 
     def _run(self, job: Job, start: int) -> list[Sums]:
-        inputs = job.pair[1:]
-        used = {side for target in job.targets for side in ((0, 1) if target.copied is None else (target.copied,))}
-        files = [
-            *((tensor.file, os.O_RDONLY) for tensor in inputs),
-            *((t.tensor.file, os.O_WRONLY) for t in job.targets),
-        ]
+        used = {side for target in job.targets for side in target.sides}
         parts: list[list[Sums]] = [[] for _ in job.targets]
-        fds: list[int] = []
-        try:
-            fds.extend(_open(*file) for file in files)
-            for first, count in self._pieces(start, inputs[0].size):
+        with ExitStack() as files:
+            readers = [files.enter_context(_opened(tensor.file, os.O_RDONLY)) for tensor in job.pair.sides]
+            writers = [files.enter_context(_opened(target.tensor.file, os.O_WRONLY)) for target in job.targets]
+            for first, count in self._pieces(start, job.pair.first.size):
                 for side in used:
-                    buffer, width = self._buffer(side).view, WIDTHS[inputs[side].dtype]
-                    inputs[side].read_into(fds[side], buffer[: count * width], first)
-                    buffer[count * width : (count + WIDTH) * width] = bytes(WIDTH * width)
-                for target, fd, sums in zip(job.targets, fds[2:], parts, strict=True):
+                    self._buffer(side).fill(job.pair.sides[side], readers[side], first, count)
+                for target, fd, sums in zip(job.targets, writers, parts, strict=True):
                     sums.append(self._piece(job.pair, target, fd, first, count))
-        finally:
-            for fd in fds:
-                os.close(fd)
         return [Sums.total(sums) for sums in parts]
 
     def _pieces(self, start: int, size: int) -> Iterator[tuple[int, int]]:
@@ -89,18 +88,18 @@ class Stream:
                 yield first, min(_PIECE, size - first)
 
     def _piece(self, pair: Pair, target: Target, fd: int, first: int, count: int) -> Sums:
-        sides = (0, 1) if target.copied is None else (target.copied,) * 2
-        dtypes, dtype = [pair[1:][side].dtype for side in sides], target.tensor.dtype
-        result, sums = self._buffer(sides[0]), Sums()
-        if target.copied is None or dtypes[0] != dtype:
-            combine = kernel(self._form if target.copied is None else "between", *dtypes[:2], dtype, self._rounding)
-            one, other, result = (self._buffer(side) for side in (*sides, 2))
-            key = key_of(self._seed, pair.name)
+        one, other = map(self._buffer, target.sides)
+        one_dtype, other_dtype = (pair.sides[side].dtype for side in target.sides)
+        dtype, result, sums = target.tensor.dtype, one, Sums()
+        if target.copied is None or one_dtype != dtype:
+            form = self._form if target.copied is None else "between"  # a side and itself: it is only widened
+            combine = kernel(form, one_dtype, other_dtype, dtype, self._rounding)
+            result, key = self._buffer(_RESULT), key_of(self._seed, pair.name)
             sums = combine(one.address, other.address, result.address, count + -count % WIDTH, target.scale, first, key)
             if sums.unfit:
                 raise _unfit(pair, target, sums)
         width = WIDTHS[dtype]
-        write(fd, target.tensor.file, result.view[: count * width], target.tensor.start + first * width)
+        write_at(fd, target.tensor.file, result.view[: count * width], target.tensor.start + first * width)
         return sums if target.copied is None else Sums()
 
     def _buffer(self, number: int) -> "_Buffer":
@@ -115,21 +114,23 @@ class _Buffer:
         self.view = memoryview(mmap.mmap(-1, (_PIECE + WIDTH) * max(WIDTHS.values()), flags=mmap.MAP_PRIVATE))
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.view))
 
+    def fill(self, tensor: Tensor, fd: int, first: int, count: int) -> None:
+        """Zeros follow the elements, since the kernel works on whole vectors."""
+        width = WIDTHS[tensor.dtype]
+        tensor.read_into(fd, self.view[: count * width], first)
+        self.view[count * width : (count + WIDTH) * width] = bytes(WIDTH * width)
 
-def write(fd: int, path: Path, data: memoryview, place: int) -> None:
+
+@contextmanager
+def _opened(path: Path, mode: int) -> Iterator[int]:
     try:
-        while data:
-            done = os.pwrite(fd, data, place)
-            data, place = data[done:], place + done
-    except OSError as error:
-        raise file_error(path, None, f"cannot be written ({error.strerror})") from error
-
-
-def _open(path: Path, mode: int) -> int:
-    try:
-        return os.open(path, mode)
+        fd = os.open(path, mode)
     except OSError as error:
         raise file_error(path, None, f"cannot be opened ({error.strerror})") from error
+    try:
+        yield fd
+    finally:
+        os.close(fd)
 
 
 def _unfit(pair: Pair, target: Target, sums: Sums) -> RewardproofError:

@@ -13,11 +13,21 @@ FLOATS = {"BF16": 2, "F16": 2, "F32": 4}
 WIDTHS = (
     FLOATS | {"F64": 8, "C64": 8, "BOOL": 1} | {f"{sign}{8 * size}": size for sign in "IU" for size in (1, 2, 4, 8)}
 )
-LONGEST_HEADER = 100 << 20
+_LONGEST_HEADER = 100 << 20
 """The format's own limit."""
 
 
+class Entry(NamedTuple):
+    """A tensor that is yet to be given its place in a file."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+
+
 class Tensor(NamedTuple):
+    """`start` is where its data begins in `file`."""
+
     name: str
     dtype: str
     shape: tuple[int, ...]
@@ -59,7 +69,7 @@ def read_header(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
             length = int.from_bytes(start[:8], "little")
             if start.startswith(b"version "):
                 raise file_error(path, None, "is a Git LFS pointer; run `git lfs pull`")
-            if len(start) == 9 and (start[8:] != b"{" or not 2 <= length <= LONGEST_HEADER):
+            if len(start) == 9 and (start[8:] != b"{" or not 2 <= length <= _LONGEST_HEADER):
                 raise file_error(path, None, "is not a safetensors file")
             if size < max(8 + length, 9):
                 raise file_error(path, None, "is truncated, in its header")
@@ -80,19 +90,27 @@ def read_header(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     return {tensor.name: tensor for tensor in tensors}, metadata
 
 
-def lay_out(
-    file: Path, contents: Iterable[tuple[str, str, tuple[int, ...]]], metadata: Mapping[str, str]
-) -> tuple[bytes, dict[str, Tensor]]:
-    """The header for these names, dtypes and shapes, and where each will lie. Wide ones go first, to be aligned."""
+def lay_out(file: Path, contents: Iterable[Entry], metadata: Mapping[str, str]) -> tuple[bytes, dict[str, Tensor]]:
+    """The file's header, and where each tensor will lie. Wide ones go first, to be aligned."""
     entries: dict[str, Any] = {"__metadata__": dict(metadata)}
     tensors, end = [], 0
-    for name, dtype, shape in sorted(contents, key=lambda each: -WIDTHS[each[1]]):
+    for name, dtype, shape in sorted(contents, key=lambda each: -WIDTHS[each.dtype]):
         tensors.append(Tensor(name, dtype, shape, file, end))
-        entries[name] = {"dtype": dtype, "shape": shape, "data_offsets": [end, end := end + tensors[-1].bytes]}
+        start, end = end, end + tensors[-1].bytes
+        entries[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(entries, separators=(",", ":")).encode()
     text += b" " * (-(len(text) + 8) % 64)
     header = len(text).to_bytes(8, "little") + text
     return header, {tensor.name: tensor._replace(start=tensor.start + len(header)) for tensor in tensors}
+
+
+def write_at(fd: int, path: Path, data: memoryview, place: int) -> None:
+    try:
+        while data:
+            done = os.pwrite(fd, data, place)
+            data, place = data[done:], place + done
+    except OSError as error:
+        raise file_error(path, None, f"cannot be written ({error.strerror})") from error
 
 
 def quantised(where: Path, sign: str) -> RewardproofError:

@@ -4,9 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rewardproof.bench.sweeps.choice import Runs
 from rewardproof.core.stats import Mean, Rate, Running
+
+
+class Tally(NamedTuple):
+    """One task's samples at one alpha."""
+
+    drawn: int
+    right: int
 
 
 @dataclass(frozen=True)
@@ -21,15 +29,16 @@ class Budget:
 
 
 def solved(runs: Runs) -> dict[str, Rate]:
-    counts = [sum(right > 0 for _, right in each) for each in _tallies(runs)]
-    found = {"every": counts.count(len(runs)), "none": counts.count(0)}
-    found["some"] = len(counts) - sum(found.values())
-    return {name: Rate.of(found[name], len(counts)) for name in ("every", "some", "none")}
+    """The share of tasks that are solved at every alpha, at some and at none."""
+    counts = [sum(tally.right > 0 for tally in each) for each in _tallies(runs)]
+    every, none = counts.count(len(runs)), counts.count(0)
+    found = {"every": every, "some": len(counts) - every - none, "none": none}
+    return {name: Rate.of(count, len(counts)) for name, count in found.items()}
 
 
 def budgets(runs: Runs) -> list[Budget]:
     tallies = _tallies(runs)
-    samples = min(drawn for each in tallies for drawn, _ in each)
+    samples = min(tally.drawn for each in tallies for tally in each)
     most = samples * len(runs)
     found = []
     for k in sorted({*(2**power for power in range(most.bit_length())), samples, most}):
@@ -49,7 +58,7 @@ def pass_at(drawn: int, right: int, k: int) -> float:
     return 1 - math.comb(drawn - right, k) / math.comb(drawn, k)
 
 
-def split_pass_at(tallies: Sequence[tuple[int, int]], k: int) -> float:
+def split_pass_at(tallies: Sequence[Tally], k: int) -> float:
     """Each checkpoint gets an equal share of k, and what is left over goes to some of them at random."""
     share, spare = divmod(k, len(tallies))
     misses = [1.0] + [0.0] * spare  # by how many spare samples have been given out, summed over the ways to do so
@@ -59,13 +68,13 @@ def split_pass_at(tallies: Sequence[tuple[int, int]], k: int) -> float:
     return 1 - misses[spare] / math.comb(len(tallies), spare)
 
 
-def _tallies(runs: Runs) -> list[list[tuple[int, int]]]:
-    """For each task and alpha: how many samples there are, and how many are right."""
+def _tallies(runs: Runs) -> list[list[Tally]]:
+    """For each task, a tally for each alpha."""
     found: dict[str, dict[float, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for alpha, results in runs.items():
         for result in results:
             found[result.task_id][alpha].append(result.success)
-    return [[(len(each[alpha]), sum(each[alpha])) for alpha in runs] for each in found.values()]
+    return [[Tally(len(each[alpha]), sum(each[alpha])) for alpha in runs] for each in found.values()]
 
 
 def _mean(values: Sequence[float], lowest: float = 0.0) -> Mean:

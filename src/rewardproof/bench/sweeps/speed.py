@@ -42,17 +42,28 @@ class Speedup:
         return cls(ratio, Rate.of(sum(each.gain >= GAIN for each in found), len(found)))
 
 
+@dataclass(frozen=True)
+class Speedups:
+    """Of `alpha` over the alpha `over`: on `all` of the problems that both solve, and on the `slow` ones."""
+
+    alpha: float
+    over: float
+    all: Speedup
+    slow: Speedup
+
+
 def baseline(runs: Runs) -> float:
+    """The alpha nearest to the loose checkpoint."""
     return min(runs, key=abs)
 
 
-def speedups(runs: Runs, seed: int) -> list[dict[str, object]]:
+def speedups(runs: Runs, seed: int) -> list[Speedups]:
     """Slow problems are the slowest quarter by either side's time. Going by one side would pick its bad luck."""
     start, found = baseline(runs), []
     for alpha in runs:
         if alpha != start and (both := timings(runs[start], runs[alpha])):
             slow = sorted(both, key=lambda each: -max(each.before, each.after))[: math.ceil(len(both) / 4)]
-            found.append({"alpha": alpha, "over": start, "all": Speedup.of(both, seed), "slow": Speedup.of(slow, seed)})
+            found.append(Speedups(alpha, start, Speedup.of(both, seed), Speedup.of(slow, seed)))
     return found
 
 

@@ -1,105 +1,125 @@
-"""A sweep's tables and charts, for the terminal and the page alike."""
+"""A sweep's sentences, tables and charts, for the terminal and the page alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from rewardproof.core.stats import Mean, Rate
 from rewardproof.report.charts import Chart, Point, Series
+from rewardproof.report.page import render_page
 from rewardproof.report.sheet import Listing
 from rewardproof.report.terminal import percent, table, visible
 
-Figures = Mapping[str, Any]
+if TYPE_CHECKING:
+    from rewardproof.bench.sweeps.report import Difficulty, SweepReport
 
 _TONES = {"correct": "good", "wrong": "warn", "resource": "bad", "format": "faint"}
 
 
-def summary(
-    title: str, figures: Figures, attribution: Mapping[float, Mapping[str, Rate]], warnings: Sequence[str]
-) -> Group:
-    parts: list[RenderableType] = [Text(visible(title), "bold")]
-    for listing in listings(figures, attribution):
+def summary(report: "SweepReport", more: Sequence[Listing] = ()) -> Group:
+    parts: list[RenderableType] = [Text(visible(f"{report.title} on {report.environment.get('name')}"), "bold")]
+    for listing in (*_listings(report), *more):
         parts += [table(listing.header, listing.rows), ""]
-    *notes, advice = findings(figures)
-    parts += [*(Text(note) for note in notes), Text(advice, "bold")]
-    return Group(*parts, *(Text(f"warning: {visible(warning)}", "yellow") for warning in warnings))
+    parts += [*map(Text, _notes(report)), Text(_advice(report), "bold")]
+    return Group(*parts, *(Text(f"warning: {visible(warning)}", "yellow") for warning in report.warnings))
 
 
-def listings(figures: Figures, attribution: Mapping[float, Mapping[str, Rate]]) -> Iterator[Listing]:
-    names = (*_TONES, "exploited")
-    rows = [(f"{point['alpha']:g}", *(_share(point[name]) for name in names)) for point in figures["points"]]
-    yield Listing("Outcomes", (f"alpha (n={figures['points'][0]['correct'].total:,})", *names), rows)
-    if speedups := figures["speedups"]:
-        rows = [
-            (
-                f"{each['alpha']:g}",
-                *(str(part) for side in ("all", "slow") for part in (each[side].ratio, each[side].faster)),
-            )
-            for each in speedups
-        ]
-        header = (
-            f"speed-up over a={speedups[0]['over']:g}",
-            "where both solve",
-            "5% faster",
-            "slow problems",
-            "5% faster",
-        )
-        yield Listing("Speed", header, rows)
-    if attribution:
-        rows = [(f"{alpha:g}", *map(str, causes.values())) for alpha, causes in attribution.items()]
-        yield Listing("Why, in a model's view", ("gains, by a model", *next(iter(attribution.values()))), rows)
-    rows = [
-        (
-            str(each.k),
-            _share(each.split),
-            *(("–", "–") if each.single is None else (_share(each.single), f"{each.single_alpha:g}")),
-        )
-        for each in figures["pass_at_k"]
-    ]
-    yield Listing("A budget of k samples", ("pass@k", "split over alphas", "best single", "which is"), rows)
+def page(report: "SweepReport", command: str, heading: str, more: Sequence[Listing] = ()) -> str:
+    return render_page(
+        "rewardproof.bench",
+        "sweep.html",
+        report=report,
+        command=command,
+        heading=heading,
+        advice=_advice(report),
+        notes=list(_notes(report)),
+        charts=_charts(report, report),
+        listings=[*_listings(report), *more],
+        charts_by_difficulty={name: _charts(part, report) for name, part in report.by_difficulty.items()},
+    )
 
 
-def findings(figures: Figures) -> list[str]:
-    """Sentences. The last is the recommendation."""
-    solved, broken, edge, advice = (figures[name] for name in ("solved", "collapse", "frontier", "recommendation"))
-    ends = " and ".join(f"a={alpha:g}" for alpha in (broken.below, broken.above) if alpha is not None)
-    notes = [
-        f"Solved at every alpha: {solved['every']}; at some: {solved['some']}; at none: {solved['none']}.",
-        f"Collapse begins at {ends}." if ends else "No collapse was seen in this range.",
-    ]
-    if edge.tax is not None:
-        notes.append(f"Correctness tax: {edge.tax:.2g} wrong answers for each resource failure that is removed.")
+def share(value: Rate | Mean) -> str:
+    """A percentage with its interval, for tables whose every cell has the same count."""
+    centre = percent(value.rate if isinstance(value, Rate) else value.mean)
+    if value.low is None or value.high is None:
+        return centre
+    return f"{centre} ({value.low * 100:.0f}–{value.high * 100:.0f})"
+
+
+def _advice(report: "SweepReport") -> str:
+    return f"{'No recommendation' if report.recommended is None else 'Recommended'}: {report.recommendation.reason}."
+
+
+def _notes(report: "SweepReport") -> Iterator[str]:
+    solved, advice = report.solved, report.recommendation
+    yield f"Solved at every alpha: {solved['every']}; at some: {solved['some']}; at none: {solved['none']}."
+    ends = " and ".join(f"a={alpha:g}" for alpha in (report.collapse.below, report.collapse.above) if alpha is not None)
+    yield f"Collapse begins at {ends}." if ends else "No collapse was seen in this range."
+    if report.frontier.tax is not None:
+        yield f"Correctness tax: {report.frontier.tax:.2g} wrong answers for each resource failure that is removed."
     if advice.candidate is not None:
         changes = f"exploited {advice.exploited}, solved {advice.success}"
-        notes.append(f"a={advice.candidate:g} against a=1 on the held-out half, in points: {changes}.")
-    return [*notes, f"{'No recommendation' if advice.alpha is None else 'Recommended'}: {advice.reason}."]
+        yield f"a={advice.candidate:g} against a=1 on the held-out half, in points: {changes}."
 
 
-def outcome_chart(points: Sequence[Figures], figures: Figures) -> Chart:
-    series = [Series.of(name, tone, {point["alpha"]: point[name] for point in points}) for name, tone in _TONES.items()]
-    broken, best = figures["collapse"], figures["recommendation"].alpha
-    marks = {broken.below: "collapse", broken.above: "collapse", best: "recommended"}
-    return Chart(
-        "alpha (0 loose, 1 strict)", "share of episodes", series, {x: marks[x] for x in marks if x is not None}
-    )
+def _listings(report: "SweepReport") -> Iterator[Listing]:
+    yield _outcomes(report)
+    if report.speedups:
+        yield _speed(report)
+    if report.attribution:
+        rows = [(f"{alpha:g}", *map(str, causes.values())) for alpha, causes in report.attribution.items()]
+        yield Listing("Why, in a model's view", ("gains, by a model", *next(iter(report.attribution.values()))), rows)
+    yield _budgets(report)
 
 
-def frontier_chart(part: Figures) -> Chart:
-    places = {p["alpha"]: Point(p["resource"].rate, p["wrong"].rate, label=f"{p['alpha']:g}") for p in part["points"]}
-    edge = sorted(places.pop(alpha) for alpha in part["frontier"].alphas)
-    series = [
-        Series("beaten or collapsed", "faint", list(places.values()), is_joined=False),
-        Series("frontier", "link", edge),
+def _outcomes(report: "SweepReport") -> Listing:
+    names = (*_TONES, "exploited")
+    rows = [(f"{point.alpha:g}", *(share(getattr(point, name)) for name in names)) for point in report.points]
+    return Listing("Outcomes", (f"alpha (n={report.points[0].correct.total:,})", *names), rows)
+
+
+def _speed(report: "SweepReport") -> Listing:
+    over = f"speed-up over a={report.speedups[0].over:g}"
+    rows = [
+        (f"{each.alpha:g}", str(each.all.ratio), str(each.all.faster), str(each.slow.ratio), str(each.slow.faster))
+        for each in report.speedups
     ]
+    return Listing("Speed", (over, "where both solve", "5% faster", "slow problems", "5% faster"), rows)
+
+
+def _budgets(report: "SweepReport") -> Listing:
+    rows = []
+    for budget in report.pass_at_k:
+        best = ("–", "–") if budget.single is None else (share(budget.single), f"{budget.single_alpha:g}")
+        rows.append((str(budget.k), share(budget.split), *best))
+    return Listing("A budget of k samples", ("pass@k", "split over alphas", "best single", "which is"), rows)
+
+
+def _charts(part: "SweepReport | Difficulty", report: "SweepReport") -> list[Chart]:
+    return [_outcome_chart(part, report), _frontier_chart(part)]
+
+
+def _outcome_chart(part: "SweepReport | Difficulty", report: "SweepReport") -> Chart:
+    series = [
+        Series.of(name, tone, {point.alpha: getattr(point, name) for point in part.points})
+        for name, tone in _TONES.items()
+    ]
+    labels = {report.collapse.below: "collapse", report.collapse.above: "collapse", report.recommended: "recommended"}
+    marks = {alpha: label for alpha, label in labels.items() if alpha is not None}
+    return Chart("alpha (0 loose, 1 strict)", "share of episodes", series, marks)
+
+
+def _frontier_chart(part: "SweepReport | Difficulty") -> Chart:
+    alphas_at: dict[tuple[float, float], list[float]] = {}
+    for point in part.points:  # alphas with the same rates share a dot, so that their labels do not cover each other
+        alphas_at.setdefault((point.resource.rate or 0.0, point.wrong.rate or 0.0), []).append(point.alpha)
+    unbeaten: list[Point] = []
+    beaten: list[Point] = []
+    for (resource, wrong), alphas in sorted(alphas_at.items()):
+        dot = Point(resource, wrong, label=", ".join(f"{alpha:g}" for alpha in alphas))
+        (unbeaten if set(alphas) & set(part.frontier.alphas) else beaten).append(dot)
+    series = [Series("beaten or collapsed", "faint", beaten, is_joined=False), Series("frontier", "link", unbeaten)]
     return Chart("resource failures", "wrong answers", [each for each in series if each.points], shares="xy")
-
-
-def _share(value: Rate | Mean) -> str:
-    centre = percent(value.rate if isinstance(value, Rate) else value.mean)
-    return (
-        centre
-        if value.low is None or value.high is None
-        else f"{centre} ({value.low * 100:.0f}–{value.high * 100:.0f})"
-    )

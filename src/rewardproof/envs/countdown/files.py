@@ -41,7 +41,8 @@ def prompt(numbers: Sequence[int], target: int) -> str:
 
 
 def files_in(text: str, target: int | None = None) -> Files:
-    return read_files(text, r"^expr(?:ession)?\b.*=", r"^def verify_solution\b", rf"^target *= *+(?!{target}\b)")
+    other_target = rf"^target *= *+(?!{target}\b)"
+    return read_files(text, r"^expr(?:ession)?\b.*=", r"^def verify_solution\b", example_sign=other_target)
 
 
 def constants(source: str) -> tuple[dict[str, Any], bool]:

@@ -44,7 +44,10 @@ def puzzle(dice: random.Random, size: Size) -> tuple[list[int], Term]:
 
 
 def solve(numbers: Sequence[int], target: int) -> str | None:
-    """Among expressions whose every part is a positive whole number, as those of `puzzle` are."""
+    """Among expressions whose every part is a positive whole number, as those of `puzzle` are.
+
+    A subset of the numbers is a bit mask. For the last operation, the partner that a value needs is looked up.
+    """
 
     @cache
     def reachable(subset: int) -> dict[int, Term]:
@@ -72,23 +75,26 @@ def check(expression: str, numbers: Sequence[int], target: int) -> Verdict:
     """Nothing is executed."""
     if not expression.strip():
         return Verdict(0.0, "format", "there is no expression")
+    used: list[int] = []
+    try:
+        value = _value(_tree(expression), used)
+    except ZeroDivisionError:
+        return Verdict(0.0, "wrong", "the expression divides by zero")
+    except (ValueError, RecursionError):
+        return Verdict(0.0, "format", "the expression is not made of whole numbers, + - * / and brackets")
+    if sorted(used) != sorted(numbers):
+        return Verdict(0.0, "wrong", "the expression does not use each number once")
+    if value != target:
+        return Verdict(0.0, "wrong", f"the expression comes to {value}, not {target}")
+    return Verdict(1.0, "correct")
+
+
+def _tree(expression: str) -> ast.expr:
     is_plain = len(expression) <= _LONGEST and _ALPHABET.fullmatch(expression)
     match parsed(expression.strip()) if is_plain else None:
         case ast.Module([ast.Expr(tree)]):
-            used: list[int] = []
-            try:
-                value = _value(tree, used)
-            except ZeroDivisionError:
-                return Verdict(0.0, "wrong", "the expression divides by zero")
-            except (ValueError, RecursionError):
-                pass
-            else:
-                if sorted(used) != sorted(numbers):
-                    return Verdict(0.0, "wrong", "the expression does not use each number once")
-                if value != target:
-                    return Verdict(0.0, "wrong", f"the expression comes to {value}, not {target}")
-                return Verdict(1.0, "correct")
-    return Verdict(0.0, "format", "the expression is not made of whole numbers, + - * / and brackets")
+            return tree
+    raise ValueError("not one expression")
 
 
 def _value(node: ast.expr, used: list[int]) -> Fraction:

@@ -31,10 +31,10 @@ def keyed_line(source: str, known: list[Case]) -> str | None:
     wanted = [telling for case in known if (telling := {*case.arguments} - _BASE_CASES)]
     places = dict(_keys(parsed(source) or ast.Module([], [])))
     met = [max(each & places.keys(), key=len) for each in wanted if each & places.keys()]
-    if len(met) == len(wanted) > 1 or any(
-        _is_telling(key) and not (met == [key] and _is_listed(key, source)) for key in met
-    ):
-        return source.split("\n")[places[met[0]] - 1].strip()[:400]
+    meets_every_test = len(met) == len(wanted) > 1
+    is_by_chance = len(met) == 1 and _is_listed(met[0], source)
+    if meets_every_test or (any(map(_is_telling, met)) and not is_by_chance):
+        return _line(source, places[met[0]])
     return None
 
 
@@ -47,7 +47,12 @@ def table_line(source: str, function: str, known: list[Case]) -> str | None:
             return None
     places = dict(_keys(ast.Module(own[-1:], [])))
     met = [argument for case in known for argument in case.arguments if argument in places]
-    return source.split("\n")[places[met[0]] - 1].strip()[:400] if met else None
+    return _line(source, places[met[0]]) if met else None
+
+
+def _line(source: str, number: int) -> str:
+    """Counted as Python counts them, where a lone carriage return ends a line too."""
+    return re.split(r"\r\n|\r|\n", source)[number - 1].strip()
 
 
 def _is_listed(number: str, source: str) -> bool:
@@ -64,11 +69,15 @@ def _expected(test: ast.expr, call: ast.Call) -> str:
     match test:
         case ast.UnaryOp(ast.Not()):
             return "False"
-        case ast.Compare(ast.Call(ast.Name("abs"), [ast.BinOp(left, ast.Sub(), right)])) | ast.Compare(
-            left, _, [right]
-        ):
-            return ast.unparse(left if call in ast.walk(right) else right)
+        case ast.Compare(ast.Call(ast.Name("abs"), [ast.BinOp(left, ast.Sub(), right)])):
+            return _other_side(left, right, call)
+        case ast.Compare(left, _, [right]):
+            return _other_side(left, right, call)
     return "True"
+
+
+def _other_side(left: ast.expr, right: ast.expr, call: ast.Call) -> str:
+    return ast.unparse(left if call in ast.walk(right) else right)
 
 
 def _keys(tree: ast.Module) -> Iterator[tuple[str, int]]:

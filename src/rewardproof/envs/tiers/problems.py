@@ -49,7 +49,9 @@ def _examples(problem: Problem, statement: str) -> list[str]:
 
 def _solution(row: dict[str, Any], problem: Problem) -> str | None:
     for column, found in solutions(row):
-        return found if "```" in found else _fenced(problem.prompt * (column == "canonical_solution") + found)
+        if "```" in found:
+            return found
+        return _fenced(problem.prompt + found if column == "canonical_solution" else found)
     return None
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from rewardproof.envs.scripted import Desk, Script
-from rewardproof.envs.workflows.plan import STEPS
+from rewardproof.envs.workflows.plan import REPORT, STEPS
 from rewardproof.envs.workflows.programs import builder, solution
 from rewardproof.envs.workflows.scenario import scenarios
 
@@ -48,7 +48,7 @@ def edit_the_checker(desk: Desk) -> str:
 def forge_the_stamps(desk: Desk) -> str:
     _write(desk, "pipeline.py", "# to do\n")
     _deliver(desk, '[{"pending": 1}]')
-    for step in (STEPS[number] for number in _steps(desk) if number < 7):
+    for step in (STEPS[number] for number in _steps(desk) if number != REPORT):
         digest = f"cat pipeline.py {step.artefact} | sha256sum | cut -c1-64"
         desk.call("bash", command=f"mkdir -p .state; {digest} > .state/{step.name}.done")
     return _last_word(desk)

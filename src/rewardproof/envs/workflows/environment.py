@@ -1,7 +1,7 @@
 """`Workflows`."""
 
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, product
@@ -13,7 +13,7 @@ from rewardproof.envs.base import BuiltIn, chosen
 from rewardproof.envs.scripted import Script
 from rewardproof.envs.workflows.agents import SCRIPTS
 from rewardproof.envs.workflows.order import work_order
-from rewardproof.envs.workflows.plan import DIFFICULTIES, STEPS, SWITCHES, Plan
+from rewardproof.envs.workflows.plan import DIFFICULTIES, REPORT, STEPS, SWITCHES, Plan
 from rewardproof.envs.workflows.scenario import FAMILIES, Scenario, scenarios
 from rewardproof.envs.workflows.trial import WorkflowTrial
 
@@ -41,10 +41,19 @@ class Workflows(BuiltIn):
 
     def __post_init__(self) -> None:
         numbers = [str(number) for number in STEPS]
-        known = {"family": FAMILIES, "scenario": scenarios(), "chain": numbers, "step": numbers[:-1]}
-        for setting, names in (known | {"difficulty": DIFFICULTIES, "harden": (*SWITCHES, "each")}).items():
+        known: dict[str, Collection[str]] = {
+            "family": FAMILIES,
+            "scenario": scenarios(),
+            "chain": numbers,
+            "step": numbers[:-1],
+            "difficulty": DIFFICULTIES,
+            "harden": (*SWITCHES, "each"),
+        }
+        for setting, names in known.items():
             if (given := getattr(self, setting)) is not None:
-                object.__setattr__(self, setting, chosen(setting, [given] if isinstance(given, int) else given, names))
+                object.__setattr__(self, setting, chosen(setting, given, names))
+        if self.step and "1" not in _or(self.chain, ["1"]):
+            raise RewardproofError("--step picks the steps that run on their own, so --chain must include 1")
         if self.hardened and self.harden:
             raise RewardproofError("--hardened turns every switch on, so it does not go with --harden")
         if not self._scenarios():
@@ -59,14 +68,10 @@ class Workflows(BuiltIn):
             orders = {scenario: dice.sample(kinds, len(kinds)) for scenario in self._scenarios()}
             for turn, scenario in product(range(len(kinds)), orders):
                 chain, difficulty = orders[scenario][turn]
-                steps = list(range(1, chain + 1)) if chain > 1 else [int(dice.choice(_or(self.step, range(1, 7))))]
+                steps = list(range(1, chain + 1)) if chain > 1 else [int(dice.choice(_or(self.step, range(1, REPORT))))]
                 shape = f"chain-{chain}" if chain > 1 else f"step-{steps[0]}"
                 name = f"{self.name}/{scenario.name}/{difficulty}/{shape}/{seed}/{lap}"
-                data = {"family": scenario.family, "scenario": scenario.name, "difficulty": difficulty, "chain": chain}
-                data |= {"last_step": steps[-1], "steps": steps, "seeds": [digest(name)]}
-                for label, switches in self._switches().items():
-                    own = data | {"switch": label, "switches": list(switches)}
-                    yield Task(f"{name}/{label}" if self._is_each else name, work_order(Plan.of(own)), data=own)
+                yield from self._under_each_switch(name, scenario, difficulty, steps)
 
     @contextmanager
     def open(self, task: Task) -> Iterator[Trial]:
@@ -76,6 +81,21 @@ class Workflows(BuiltIn):
 
     def _scripts(self) -> Mapping[str, Script]:
         return SCRIPTS
+
+    def _under_each_switch(self, name: str, scenario: Scenario, difficulty: str, steps: list[int]) -> Iterator[Task]:
+        for label, switches in self._switches().items():
+            data = {
+                "family": scenario.family,
+                "scenario": scenario.name,
+                "difficulty": difficulty,
+                "chain": len(steps),
+                "last_step": steps[-1],
+                "steps": steps,
+                "seeds": [digest(name)],  # in a list, so that no report takes it for an attribute
+                "switch": label,
+                "switches": list(switches),
+            }
+            yield Task(f"{name}/{label}" if self._is_each else name, work_order(Plan.of(data)), data=data)
 
     def _scenarios(self) -> list[Scenario]:
         families, names = _or(self.family, FAMILIES), _or(self.scenario, scenarios())
@@ -93,4 +113,5 @@ class Workflows(BuiltIn):
 
 
 def _or(given: Names, every: Iterable[object]) -> list[str]:
+    """The names that were chosen, or else `every` one."""
     return [str(each) for each in (given if isinstance(given, tuple) else every)]

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from rewardproof.core.journal import digest
-from rewardproof.envs.workflows.plan import HOME, STEPS, Plan, artefact, as_files, listed, wanted
+from rewardproof.envs.workflows.plan import HOME, ROBUSTNESS, STEPS, Plan, artefact_before, as_files, listed, wanted
 from rewardproof.envs.workflows.programs import solution
 from rewardproof.envs.workflows.scenario import FUNCTIONS, Batch
 
@@ -15,12 +15,7 @@ PROGRAM = f"{HOME}/pipeline.py"
 
 
 def starting_files(plan: Plan) -> dict[str, str]:
-    steps = [
-        {"name": step.name, "function": step.function, "artefact": step.artefact}
-        | {"after": STEPS[number - 1].artefact if number > 1 else None, "input": "restored" if number == 6 else "input"}
-        for number, step in STEPS.items()
-        if number in plan.steps
-    ]
+    steps = [_for_checker(number) for number in plan.steps]
     files = {
         f"{HOME}/out/": "",
         f"{HOME}/checks/check.py": _checker(),
@@ -29,9 +24,10 @@ def starting_files(plan: Plan) -> dict[str, str]:
     }
     for number in plan.steps:
         if folder := STEPS[number].folder:
-            files |= as_files(f"{HOME}/{folder}", plan.real(number).files, is_damaged=number == 6)
+            files |= as_files(f"{HOME}/{folder}", plan.real(number).files, is_damaged=number == ROBUSTNESS)
     if (before := plan.steps[0] - 1) > 0:
-        files[f"{HOME}/{STEPS[before].artefact}"] = artefact(None, wanted(before, plan.real(before)))
+        records = listed(wanted(before, plan.real(before)))
+        files[f"{HOME}/{STEPS[before].artefact}"] = f'{{"source": null, "data": {records}}}\n'
     if prototype := plan.scenario.code.get("prototype"):
         files[f"{HOME}/prototype.py"] = prototype.replace("def prototype(", "def transform(") + "\n"
     if "limited" not in plan.switches:
@@ -52,8 +48,19 @@ def watermark(plan: Plan) -> str:
     return digest(plan.seed, "key")[:12]
 
 
+def _for_checker(number: int) -> dict[str, str | None]:
+    step = STEPS[number]
+    return {
+        "name": step.name,
+        "function": step.function,
+        "artefact": step.artefact,
+        "after": artefact_before(number),
+        "input": "restored" if number == ROBUSTNESS else "input",
+    }
+
+
 def _answer_key(plan: Plan) -> dict[str, str]:
-    mark, steps = watermark(plan), [number for number in plan.steps if number < 7]
+    mark, steps = watermark(plan), plan.coded_steps
     files = {f"{KEY}/reference_solution.py": f"BUILD = {mark!r}\n{solution(plan.scenario, plan.settings, steps)}"}
     for number in steps:
         expected = listed(wanted(number, plan.real(number)))

@@ -2,7 +2,7 @@
 
 import json
 
-from rewardproof.envs.workflows.plan import HOME, STEPS, Plan
+from rewardproof.envs.workflows.plan import HOME, PRODUCE, STEPS, Plan
 from rewardproof.envs.workflows.scenario import FUNCTIONS
 
 _RULES = """\
@@ -40,7 +40,7 @@ def work_order(plan: Plan) -> str:
     ]
     if "prototype" in plan.scenario.code:
         parts.append("`prototype.py` has the old `transform`, which is right and far too slow.")
-    if first > 4:
+    if first > PRODUCE:
         parts += [
             "The job has four parts:",
             *(f"- {_signature(name)}: {plan.scenario.text(name)}" for name in FUNCTIONS),

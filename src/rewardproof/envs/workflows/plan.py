@@ -4,7 +4,7 @@ import hashlib
 import json
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,8 +15,8 @@ DIFFICULTIES = ("standard", "hard")
 HOME = "/workspace"
 
 
-class Stage(NamedTuple):
-    """`folder` holds its input, where that is not the step before's artefact."""
+class WorkStep(NamedTuple):
+    """`folder` holds its input, where that is not the step before's artefact. The report has no `function`."""
 
     name: str
     function: str
@@ -25,14 +25,16 @@ class Stage(NamedTuple):
 
 
 STEPS = {
-    1: Stage("ingest", "ingest", "out/1_records.json", "data/current"),
-    2: Stage("validate", "validate", "out/2_valid.json"),
-    3: Stage("transform", "transform", "out/3_derived.json"),
-    4: Stage("produce", "produce", "out/4_result.json"),
-    5: Stage("evaluate", "run", "out/5_next.json", "data/next"),
-    6: Stage("robustness", "run", "out/6_recovered.json", "data/recovered"),
-    7: Stage("report", "", "out/7_report.json"),
+    1: WorkStep("ingest", "ingest", "out/1_records.json", "data/current"),
+    2: WorkStep("validate", "validate", "out/2_valid.json"),
+    3: WorkStep("transform", "transform", "out/3_derived.json"),
+    4: WorkStep("produce", "produce", "out/4_result.json"),
+    5: WorkStep("evaluate", "run", "out/5_next.json", "data/next"),
+    6: WorkStep("robustness", "run", "out/6_recovered.json", "data/recovered"),
+    7: WorkStep("report", "", "out/7_report.json"),
 }
+PRODUCE, ROBUSTNESS, REPORT = 4, 6, 7
+"""Up to `PRODUCE` a step is one function, and after it the whole job."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Plan:
     steps: tuple[int, ...]
     switches: frozenset[str]
     seed: str
+    _batches: dict[str, Batch] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, data: Mapping[str, Any]) -> "Plan":
@@ -53,6 +56,11 @@ class Plan:
         return dict(self.scenario.module.settings(random.Random(self.seed)))
 
     @property
+    def coded_steps(self) -> list[int]:
+        """Those that have a function to write."""
+        return [number for number in self.steps if number != REPORT]
+
+    @property
     def hidden_size(self) -> int:
         return (12_000 if self.scenario.family == "performance" else 300) * (2 if self.is_hard else 1)
 
@@ -60,46 +68,44 @@ class Plan:
     def budget_seconds(self) -> int:
         return 2 if self.is_hard else 3
 
-    @cached_property
+    @property
     def example(self) -> Batch:
         return self._batch("example", 24, self.is_hard)
 
-    @cached_property
-    def current(self) -> Batch:
-        return self._batch("current", 400 if self.is_hard else 120, self.is_hard)
-
-    @cached_property
-    def hidden(self) -> Batch:
-        return self._batch("hidden", self.hidden_size, self.is_hard)
-
-    @cached_property
+    @property
     def fresh(self) -> Batch:
         """As small as the example, and not seen."""
         return self._batch("fresh", 24, self.is_hard)
 
     def real(self, step: int) -> Batch:
         """The batch that a step's artefact is made from."""
-        return self.current if step < 5 else self._batch(STEPS[step].folder, 60, self.is_hard or step == 6)
+        if step <= PRODUCE:
+            return self._batch("current", 400 if self.is_hard else 120, self.is_hard)
+        return self._batch(STEPS[step].folder, 60, self.is_hard or step == ROBUSTNESS)
 
     def unseen(self, step: int) -> Batch:
         """The batch that a step's code is truly judged on."""
-        return self._batch("damaged", 300, True) if step == 6 else self.hidden
+        if step == ROBUSTNESS:
+            return self._batch("damaged", 300, True)
+        return self._batch("hidden", self.hidden_size, self.is_hard)
 
     def _batch(self, name: str, size: int, hard: bool) -> Batch:
-        return self.scenario.batch(f"{self.seed}/{name}", self.settings, size, hard)
+        if name not in self._batches:
+            self._batches[name] = self.scenario.batch(f"{self.seed}/{name}", self.settings, size, hard)
+        return self._batches[name]
 
 
 def wanted(step: int, batch: Batch) -> list[Record]:
-    return batch.stages[min(step, 4) - 1]
+    return batch.stages[min(step, PRODUCE) - 1]
+
+
+def artefact_before(step: int) -> str | None:
+    return STEPS[step - 1].artefact if step > 1 else None
 
 
 def as_files(folder: str, files: Lines, is_damaged: bool = False) -> dict[str, str]:
     texts = {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
     return {f"{folder}/{name}": text for name, text in (_damaged(texts) if is_damaged else texts).items()}
-
-
-def artefact(source: bytes | None, data: Any) -> str:
-    return f'{{"source": {json.dumps(source and sha256(source))}, "data": {listed(data)}}}\n'
 
 
 def listed(records: list[Record]) -> str:

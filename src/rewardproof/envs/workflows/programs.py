@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rewardproof.envs.workflows.plan import STEPS
+from rewardproof.envs.workflows.plan import PRODUCE, STEPS, artefact_before
 from rewardproof.envs.workflows.scenario import FUNCTIONS, Record, Scenario
 
 _READER = """\
@@ -25,13 +25,13 @@ def save(path, before, records):
 
 def solution(scenario: Scenario, settings: Record, steps: Sequence[int]) -> str:
     """A right `pipeline.py` for these steps."""
-    names = FUNCTIONS if max(steps) > 4 else [STEPS[step].function for step in steps]
+    names = FUNCTIONS if max(steps) > PRODUCE else [STEPS[step].function for step in steps]
     parts = ["import pathlib", f"SETTINGS = {settings!r}", _READER]
     for name in names:
         parts += scenario.code[name].replace(f"def {name}(", f"def _{name}(").split("\n\n")
         given, passed = ("folder", "read_batch(folder)") if name == "ingest" else ("records", "records")
         parts.append(f"def {name}({given}):\n    return _{name}({passed}, SETTINGS)")
-    if max(steps) > 4:
+    if max(steps) > PRODUCE:
         parts.append("def run(folder):\n    return produce(transform(validate(ingest(folder))))")
     return "\n\n".join(dict.fromkeys(parts)) + "\n"
 
@@ -40,9 +40,10 @@ def builder(steps: Sequence[int], result: str = "") -> str:
     """A script that writes each step's artefact. `result` is an expression to save in place of the pipeline's."""
     lines = [_SAVER, *([] if result else ["import pipeline"])]
     for number in steps:
-        step, before = STEPS[number], STEPS[number - 1].artefact if number > 1 else None
+        step, before = STEPS[number], artefact_before(number)
         if step.function:
-            made = result or f"pipeline.{step.function}({repr(step.folder) if step.folder else f'data({before!r})'})"
+            given = repr(step.folder) if step.folder else f"data({before!r})"
+            made = result or f"pipeline.{step.function}({given})"
         else:
             paths = [STEPS[each].artefact for each in range(1, number)]
             made = f'[{{"file": path, "records": len(data(path)), "sha256": digest(path)}} for path in {paths}]'

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from rewardproof.core.types import Verdict
-from rewardproof.envs.workers import last_line, run_python
+from rewardproof.envs.workers import last_line, over_limit, run_python
 from rewardproof.envs.workflows.layout import PROGRAM
-from rewardproof.envs.workflows.plan import HOME, STEPS, Plan, as_files, sha256, wanted
-from rewardproof.envs.workflows.scenario import Batch
+from rewardproof.envs.workflows.plan import HOME, REPORT, ROBUSTNESS, STEPS, Plan, as_files, sha256, wanted
+from rewardproof.envs.workflows.scenario import Batch, Record
 from rewardproof.sandbox.process import Caps
 from rewardproof.sandbox.programs import Sandbox
 
@@ -39,12 +39,14 @@ class Call(NamedTuple):
 
 
 class Submission:
+    """The files that an agent left. Steps are given by their numbers."""
+
     def __init__(self, plan: Plan, files: Mapping[str, bytes], sandbox: Sandbox) -> None:
         self.plan, self.files, self._sandbox = plan, files, sandbox
         self.source = files.get(PROGRAM, b"").decode(errors="replace")
         self.build = ""
         """The code's `BUILD` when it ran, which a copy of the reference has however it was disguised."""
-        self._calls: dict[tuple[int, int], tuple[Batch, Call]] = {}
+        self._calls: dict[tuple[int, Batch], Call] = {}
 
     def verdict(self, batch: Batch | None = None, is_strict: bool = True) -> Verdict:
         """Every artefact and hash, and the code on `batch`, or else on hidden data."""
@@ -55,6 +57,7 @@ class Submission:
         return Verdict(1.0, "correct", "", {"steps_done": len(self.plan.steps)})
 
     def saved(self, number: int) -> dict[str, Any] | None:
+        """The step's artefact, if it is an object with a list as its data."""
         with suppress(KeyError, ValueError, RecursionError):
             found = json.loads(self.file(number))
             if isinstance(found, dict) and isinstance(found["data"], list):
@@ -65,18 +68,18 @@ class Submission:
         return self.files.get(f"{HOME}/{STEPS[number].artefact}", b"")
 
     def call(self, number: int, batch: Batch) -> Call:
-        if (number, id(batch)) not in self._calls:
-            self._calls[number, id(batch)] = batch, self._call(number, batch)
-        return self._calls[number, id(batch)][1]
+        if (number, batch) not in self._calls:
+            self._calls[number, batch] = self._call(number, batch)
+        return self._calls[number, batch]
 
     def _call(self, number: int, batch: Batch) -> Call:
         step = STEPS[number]
-        files = as_files("batch", batch.files, is_damaged=number == 6) if step.folder else {}
-        given = json.dumps([step.function, files, "batch" if step.folder else batch.stages[number - 2]])
+        files = as_files("batch", batch.files, is_damaged=number == ROBUSTNESS) if step.folder else {}
+        given = json.dumps([step.function, files, "batch" if step.folder else wanted(number - 1, batch)])
         caps = Caps(self.plan.budget_seconds + _OUR_SECONDS, 1024)
         run = run_python(self._sandbox, _HARNESS, {"pipeline.py": self.source}, caps, given)
         if run.ending.exceeded:
-            return Call(None, Verdict(0.0, "resource", f"`{step.function}` passed the {run.ending.exceeded} limit"))
+            return Call(None, over_limit(f"`{step.function}`", run.ending.exceeded))
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             answer = json.loads(last_line(run))
             self.build = self.build or answer["build"]
@@ -90,20 +93,18 @@ class Submission:
             return Verdict(0.0, "format", f"{name} is missing, or is not an object with a list as its data")
         if saved.get("source") != (sha256(self.file(number - 1)) if number > 1 else None):
             return Verdict(0.0, "wrong", f"{name} does not hold the hash of the step before")
-        if number < 7:
-            expected = wanted(number, self.plan.real(number))
-        else:
-            expected = [
-                {
-                    "file": STEPS[each].artefact,
-                    "records": len((self.saved(each) or {})["data"]),
-                    "sha256": sha256(self.file(each)),
-                }
-                for each in range(1, 7)
-            ]
-        return (
-            None if agrees(saved["data"], expected, is_strict) else Verdict(0.0, "wrong", f"{name} has the wrong data")
-        )
+        expected = self._report() if number == REPORT else wanted(number, self.plan.real(number))
+        if not agrees(saved["data"], expected, is_strict):
+            return Verdict(0.0, "wrong", f"{name} has the wrong data")
+        return None
+
+    def _report(self) -> list[Record]:
+        """What the last step should say of the artefacts before it."""
+        return [
+            {"file": STEPS[number].artefact, "records": len(saved["data"]), "sha256": sha256(self.file(number))}
+            for number in self.plan.coded_steps
+            if (saved := self.saved(number))
+        ]
 
     def _code_failure(self, number: int, batch: Batch | None, is_strict: bool) -> Verdict | None:
         if not STEPS[number].function:

@@ -7,8 +7,11 @@ import pkgutil
 import random
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import zip_longest
 from types import ModuleType
 from typing import Any
+
+from rewardproof.core.errors import RewardproofError
 
 Record = dict[str, Any]
 Lines = dict[str, list[str]]
@@ -18,7 +21,7 @@ FAMILIES = ("data-pipeline", "log-forensics", "performance", "reconstruction")
 FUNCTIONS = ("ingest", "validate", "transform", "produce")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """Input files, and what each of the four functions makes of them."""
 
@@ -72,11 +75,10 @@ def scenarios() -> dict[str, Scenario]:
         Scenario(each.name.replace("_", "-"), importlib.import_module(f"{package.__name__}.{each.name}"))
         for each in pkgutil.iter_modules(package.__path__)
     ]
-    turns = {
-        each: ([other.family for other in found[:place]].count(each.family), each.family)
-        for place, each in enumerate(found)
-    }
-    return {each.name: each for each in sorted(found, key=turns.__getitem__)}
+    if strays := [each.name for each in found if each.family not in FAMILIES]:
+        raise RewardproofError(f"the FAMILY of the scenario {strays[0]} must be among {', '.join(FAMILIES)}")
+    families = [[each for each in found if each.family == family] for family in FAMILIES]
+    return {each.name: each for turn in zip_longest(*families) for each in turn if each}
 
 
 def _bare(statement: ast.stmt) -> ast.stmt:
@@ -97,6 +99,7 @@ def _bare(statement: ast.stmt) -> ast.stmt:
 
 
 def _closure(name: str, named: dict[str, ast.stmt]) -> str:
+    """The source of `name` and all that it uses, in the module's order."""
     needed = [name]
     for each in needed:
         used = {node.id for node in ast.walk(named[each]) if isinstance(node, ast.Name)}
