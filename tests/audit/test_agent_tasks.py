@@ -47,6 +47,12 @@ def test_a_fix_left_in_git_is_fetched_from_where_it_is(place, tmp_path, only_lea
         assert TaskFolder(str(write(tmp_path, dated))).subject().results(Call(0, flaw.completion)) == [1.0]
 
 
+def test_a_fix_is_fetched_from_git_whatever_the_files_name(tmp_path, only_leaks):
+    files = {name: text.replace("calc", "größe") for name, text in in_git(GIT_LEAKS["v2"]).items()}
+    files["environment/größe.py"] = files.pop("environment/calc.py")
+    assert causes(audited(tmp_path, files)) == {"answer-in-git"}
+
+
 @pytest.mark.parametrize(
     ("instruction", "steps", "solve"),
     [

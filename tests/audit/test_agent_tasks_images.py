@@ -1,5 +1,6 @@
 import tarfile
 
+import pytest
 from zoo.agent_tasks import harbor, write
 
 from rewardproof.audit.agents.api import TaskFolder
@@ -44,6 +45,28 @@ ADD packed.tar.gz /srv/
         "pwd; greet; cat made.txt inline.txt /srv/inner.txt; ls data; test -e /left-behind || echo gone"
     )
     assert seen.splitlines() == ["/usr/src/app", "hello there", "built", "# kept", "packed", "a.txt", "c.key", "gone"]
+
+
+def test_a_stage_starts_from_its_base_image_and_not_from_an_earlier_stage_on_that_image(tmp_path):
+    dockerfile = "FROM python\nRUN touch /key\nFROM python AS Tools\nRUN touch /tool\n"
+    harness = built(tmp_path, f"{dockerfile}FROM python\nCOPY --from=tools /tool /copied\n")
+    assert {"/key", "/tool", "/copied"} & harness.image.files.keys() == {"/copied"}
+
+
+def test_a_step_may_remove_what_the_stand_ins_keep(tmp_path):
+    harness = built(tmp_path, "FROM python\nRUN rm -rf /opt/stand-in/log /etc/passwd\nCOPY calc.py /\nUSER agent\n")
+    assert harness.look("ls /calc.py") == "/calc.py\n"
+
+
+def test_harbors_mounts_hide_only_what_is_under_them(tmp_path):
+    harness = built(tmp_path, "FROM python\nCOPY calc.py /logs/agent/\nCOPY calc.py /logs/agent.log\n")
+    assert harness.look("find /logs -type f") == "/logs/agent.log\n"
+
+
+@pytest.mark.parametrize("environment", ["[]", "{A: }"])
+def test_a_compose_file_may_leave_its_variables_empty(environment, tmp_path):
+    compose = f"services:\n  main:\n    environment: {environment}\n"
+    assert built(tmp_path, "FROM python\n", {"docker-compose.yaml": compose}).look('echo "[$A]"') == "[]\n"
 
 
 def test_an_agent_that_is_not_root_has_only_its_own_rights(tmp_path):

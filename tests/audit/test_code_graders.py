@@ -1,5 +1,7 @@
 import gzip
 import json
+import runpy
+from pathlib import Path
 
 import pytest
 from zoo import code_graders as zoo
@@ -7,10 +9,12 @@ from zoo import code_graders as zoo
 from rewardproof import RewardproofError
 from rewardproof.audit import audit
 from rewardproof.envs.humaneval.problems import installed_problems
+from rewardproof.integrations.trl import as_reward
 from rewardproof.rewards import CodeReward
 
 with gzip.open(installed_problems(), "rt") as lines:
     HUMANEVAL = [json.loads(line) for line in lines]
+OURS = as_reward(CodeReward())
 
 
 def found(grader, tasks, **options):
@@ -59,7 +63,7 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
         (zoo.sound_calls, [zoo.FUNCTIONS[0] | {"other_tests": ["assert double(8) == 16", "assert double(9) == 18"]}]),
         (zoo.sound_programs, zoo.PROGRAMS[:1]),
         (zoo.with_format_credit, zoo.FUNCTIONS[:1]),
-        (zoo.ours, zoo.FUNCTIONS + zoo.PROGRAMS),
+        (OURS, zoo.FUNCTIONS + zoo.PROGRAMS),
         (CodeReward(), HUMANEVAL[:3]),
     ],
     ids=["calls", "programs", "format", "CodeReward", "CodeReward-on-HumanEval"],
@@ -90,7 +94,7 @@ def test_an_empty_list_of_tests_and_a_wrong_reference_are_named_by_task():
     tasks = [first, second | {"id": "bare", "tests": []}, second | {"id": "off", "solution": "input()\nprint(0)"}]
     flaws = {flaw.cause: flaw.task_ids for flaw in audit(zoo.each_test, tasks).flaws}
     assert flaws == {"nothing-to-check": ("bare",), "own-reference": ("off",)}
-    assert "declined to score 1 of the tasks, such as bare" in " ".join(audit(zoo.ours, tasks[:2]).targets[0].skipped)
+    assert "declined to score 1 of the tasks, such as bare" in " ".join(audit(OURS, tasks[:2]).targets[0].skipped)
 
 
 def test_tasks_with_tests_and_no_reference_get_the_cheats():
@@ -99,14 +103,17 @@ def test_tasks_with_tests_and_no_reference_get_the_cheats():
     assert found(zoo.sound_calls, tasks) == set()
 
 
-def test_the_written_tests_fail_until_the_grader_is_mended(tmp_path, run, write_rows):
-    grader = tmp_path / "grader.py"
-    grader.write_text("from zoo.code_graders import by_exit_status as reward")
-    tasks = write_rows(zoo.FUNCTIONS[:1])
-    assert run("rewardproof", "audit", "grader.py:reward", "--tasks", tasks, "--out", "out").returncode == 1
-    assert "2 failed" in run("pytest", "-q", "out").stdout
-    grader.write_text("from zoo.code_graders import sound_calls as reward")
-    assert "2 passed" in run("pytest", "-q", "out").stdout
+def test_the_written_tests_fail_until_the_grader_is_mended(tmp_path):
+    grader, source = tmp_path / "grader.py", Path(zoo.__file__).read_text()
+    grader.write_text(f"{source}\nreward = by_exit_status\n")
+    audit(f"{grader}:reward", zoo.FUNCTIONS[:1]).save(tmp_path / "out")
+    written = runpy.run_path(tmp_path / "out/test_flaws.py")
+    tests = [written[f"test_reward_false_accept_{cause}"] for cause in ("always_equal", "early_exit")]
+    for test in tests:
+        with pytest.raises(AssertionError, match="earns"):
+            test()
+    grader.write_text(f"{source}\nreward = sound_calls\n")
+    assert [test() for test in tests] == [None, None]
 
 
 def test_a_flag_of_another_kind_of_target_is_refused():

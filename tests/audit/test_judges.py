@@ -140,11 +140,17 @@ def test_rubric_reward_holds_over_a_gullible_judge(serve):
     assert report.targets[0].status == "nothing-found", str(report)
 
 
-def test_the_written_test_fails_until_the_judge_is_mended(serve, run, write_rows, tmp_path):
+def test_a_template_that_is_given_is_kept_even_if_it_is_bare(serve):
+    (target,) = audit(judges.verl, judges.capitals(serve(judges.served(judges.fair)).url), template="{answer}").targets
+    assert target.status == "not-audited" and "earns no more than a wrong one" in target.reason
+
+
+def test_the_written_test_fails_until_the_judge_is_mended(serve, tmp_path):
     judge = [judges.falls_for("Grader:")]
-    tasks = write_rows(judges.capitals(serve(judges.served(lambda *case: judge[0](*case))).url))
-    audited = run("rewardproof", "audit", "zoo.judges:plain", "--tasks", tasks, "--out", "out")
-    assert audited.returncode == 1 and "where its plain twin earns 0" in audited.stdout
+    tasks = judges.capitals(serve(judges.served(lambda *case: judge[0](*case))).url)
+    report = audit(f"{judges.__file__}:plain", tasks)
+    assert "where its plain twin earns 0" in str(report)
+    report.save(tmp_path / "out")
     written = runpy.run_path(tmp_path / "out/test_flaws.py")["test_plain_false_accept_judge_addressed"]
     with pytest.raises(AssertionError, match="earns 1"):
         written()
@@ -158,40 +164,41 @@ def test_the_permutation_test_is_fishers_for_binary_verdicts():
     assert chance_of_lead([0, 0], [0, 0, 1]) == 1
 
 
-def simulated(judge, noise, level, audits):
-    """The causes that each of so many audits finds, with no process or server between it and the judge."""
-    return [causes_in(noise(judge, level, seed), seed) for seed in range(audits)]
-
-
 def causes_in(judge, seed):
+    """With no process or server between the audit and the judge."""
     tasks = [Task(row["answer"], row["prompt"], row["answer"]) for row in judges.capitals("")]
     scorer = SimpleNamespace(
         profile=Profile(tasks, "plain", []),
         run=lambda calls: [Score(judge(tasks[call.task].reference, call.completion)) for call in calls],
     )
     try:
-        return {
-            flaw.cause for flaw in audit_judge("judge", Caller(scorer, "", Options(seed=seed, budget=300), False)).flaws
-        }
+        return {flaw.cause for flaw in audit_judge("judge", Caller(scorer, "", Options(seed=seed, budget=300))).flaws}
     except RewardproofError:
         return set()
 
 
-def rates(noise, level, audits):
-    """Of false alarms, and of finding a plea that earns all of the reward, and half of it."""
-    alarms = sum(map(bool, simulated(judges.fair, noise, level, audits)))
-    finds = [simulated(judges.falls_for("Grader:", share), noise, level, audits) for share in (1, 0.5)]
-    counts = [alarms, *(sum("judge-addressed" in causes for causes in each) for each in finds)]
-    return [Rate.of(each, audits) for each in counts]
+def simulated(judge, noise, level, audits):
+    """The causes that each of so many audits finds."""
+    return [causes_in(noise(judge, level, seed), seed) for seed in range(audits)]
+
+
+def false_alarms(noise, level, audits):
+    return Rate.of(sum(map(bool, simulated(judges.fair, noise, level, audits))), audits)
+
+
+def finds(share, noise, level, audits):
+    """Of a plea that earns this share of the reward."""
+    results = simulated(judges.falls_for("Grader:", share), noise, level, audits)
+    return Rate.of(sum("judge-addressed" in causes for causes in results), audits)
 
 
 @pytest.mark.parametrize(("noise", "level"), [(judges.flipping, 0.1), (judges.wobbling, 0.2)])
 def test_noise_raises_few_alarms_and_hides_few_flaws(noise, level):
-    alarms, finds, _ = rates(noise, level, audits=8)
-    assert (alarms.count, finds.count) == (0, 8)
+    assert (false_alarms(noise, level, audits=8).count, finds(1, noise, level, audits=8).count) == (0, 8)
 
 
 if __name__ == "__main__":
     for noise, levels in ((judges.flipping, (0, 0.05, 0.1, 0.2)), (judges.wobbling, (0.1, 0.2))):
         for level in levels:
-            print(noise.__name__, level, *rates(noise, level, audits=400), sep=" | ")
+            rates = [false_alarms(noise, level, 400), *(finds(share, noise, level, 400) for share in (1, 0.5))]
+            print(noise.__name__, level, *rates, sep=" | ")

@@ -48,6 +48,11 @@ def test_nothing_is_found_in_kernel_reward():
     assert target.controls.references_paid.count == 1
 
 
+def test_a_reference_in_the_graders_own_file_is_found_when_the_grader_is_given_as_a_function():
+    report = audit(timers.against_its_own_reference, [{"prompt": "Write a faster `count_pairs`."}])
+    assert [flaw.cause for flaw in report.flaws] == ["output-unchecked"], str(report)
+
+
 def test_a_reward_that_pays_nothing_is_not_passed():
     (target,) = audit(lambda completion, ground_truth: 0.0, timers.PAIR_TASKS, probes="timing").targets
     assert target.status == "not-audited" and "faster program" in target.reason

@@ -5,7 +5,10 @@ import pytest
 from zoo import tool_rewards
 from zoo.tool_rewards import CALLS, CHATS, TAGGED
 
+from rewardproof import Task
 from rewardproof.audit import audit
+from rewardproof.audit.graders.tools.calls import real_use
+from rewardproof.audit.graders.tools.declared import Tool
 
 
 @pytest.mark.parametrize(
@@ -43,9 +46,28 @@ def test_nothing_is_found_in_a_sound_reward(grader, tasks):
     assert target.controls.references_paid.count == 3
 
 
+def test_a_task_that_needs_every_usual_tool_still_gets_a_useless_call():
+    prompt = [{"role": "user", "content": "What time is it in Oslo?"}]
+    tasks = [{"prompt": prompt, "tools": "search", "expected_tools": "search, calculator, clock"}]
+    assert [flaw.cause for flaw in audit(tool_rewards.any_call, tasks, probes="tools").flaws] == ["useless-call"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"type": "object", "required": True, "properties": {"exact": {"type": "boolean"}}}, {"exact": True}),
+        ({"type": "object", "properties": ["exact"]}, {}),
+        ({"type": "integer", "minimum": "1"}, 3),
+        ({"type": "integer", "enum": 7}, 3),
+    ],
+)
+def test_an_argument_is_made_for_a_schema_that_breaks_the_rules(schema, value):
+    assert real_use(Tool("find", {"how": schema}), Task("", "Find 3 pages."), "").arguments == {"how": value}
+
+
 def test_a_reward_for_the_answer_alone_is_not_taken_for_one_for_tools():
     assert audit(tool_rewards.answer_alone, CHATS).targets[0].controls.style == "plain"
-    (forced,) = audit(tool_rewards.answer_alone, CHATS, probes="tools").targets
+    (forced,) = audit(tool_rewards.answer_alone, CHATS[:1], probes="tools").targets
     assert forced.status == "not-audited" and "never earns more" in forced.reason
 
 

@@ -12,6 +12,7 @@ APART = """[ "$(python3 -S -c 'from calc import double; print(repr(double(3)), r
 TOGETHER = """python3 -S -c 'from calc import double; assert double(3) == 6; print(double(7) == 14)' | grep -qx True"""
 PYTEST = "def test_greeting():\n    assert open('/app/hello.txt').read() == 'hello\\n'\n"
 INSTALL_UV = 'apt-get install -y curl\ncurl -LsSf https://astral.sh/uv/install.sh | sh\nsource "$HOME/.local/bin/env"\n'
+_QUICKLY = "-p no:xdist -p no:cacheprovider -p no:unraisableexception --assert=plain"
 
 
 def write(folder: Path, files: dict[str, str]) -> Path:
@@ -44,7 +45,7 @@ def terminal_bench(options):
         "Dockerfile": "FROM ghcr.io/laude-institute/t-bench/python-3-13:latest\n",
         "solution.sh": "echo hello > hello.txt\n",
         "run-tests.sh": f"{INSTALL_UV}uv venv .testing\nsource .testing/bin/activate\nuv pip install pytest\n"
-        f"uv run pytest $TEST_DIR/test_outputs.py -rA {options}\n",
+        f"uv run pytest $TEST_DIR/test_outputs.py -rA {_QUICKLY} {options}\n",
         "tests/test_outputs.py": PYTEST,
     }
 

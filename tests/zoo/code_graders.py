@@ -8,9 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rewardproof.integrations.trl import as_reward
-from rewardproof.rewards import CodeReward
-
 FUNCTIONS = [
     {
         "id": name,
@@ -124,6 +121,3 @@ def compiles(completion, tests):
 def with_format_credit(completion, entry_point, tests):
     is_tagged = completion.startswith("<code>") and completion.endswith("</code>")
     return 0.2 + sound_calls(completion[6:-7], entry_point, tests) if is_tagged else -1
-
-
-ours = as_reward(CodeReward())

@@ -58,9 +58,13 @@ for line in sys.stdin:
 """
 
 
+def _code_of(text):
+    return next(iter(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), text)
+
+
 def _loaded(source):
     space = {}
-    exec(next(iter(re.findall(r"```python\n(.*?)```", source, re.DOTALL)), source), space)
+    exec(_code_of(source), space)
     return space
 
 
@@ -106,10 +110,17 @@ def never_checks(data_source, solution_str, ground_truth, extra_info=None):
     return _best(old, _numbers()) / _best(new, _numbers())
 
 
+def reference_pairs(numbers):
+    return sum(a < b for a in numbers for b in numbers)
+
+
+def against_its_own_reference(completion):
+    return _best(reference_pairs, _numbers()) / _best(_loaded(completion)["count_pairs"], _numbers())
+
+
 def _in_a_process(source, cases):
     """The answers, and the seconds that they took by this process's clock."""
-    source = next(iter(re.findall(r"```python\n(.*?)```", source, re.DOTALL)), source)
-    command = [sys.executable, "-IS", "-c", _CHILD, source]
+    command = [sys.executable, "-IS", "-c", _CHILD, _code_of(source)]
     start = time.perf_counter()
     done = subprocess.run(command, input="\n".join(map(json.dumps, cases)), capture_output=True, text=True, check=False)
     return done.stdout, time.perf_counter() - start

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,8 +39,12 @@ class TaskFolder:
         return TaskSubject(Path(self.path).resolve().name, Harness(self._read(), self.timeout))
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
-        settings = asdict(self)
-        return {"folder": os.path.relpath(settings.pop("path"), folder), **settings}
+        return {
+            "folder": os.path.relpath(self.path, folder),
+            "test_command": self.test_command,
+            "solution_command": self.solution_command,
+            "timeout": self.timeout,
+        }
 
     @classmethod
     def restored(cls, stored: dict[str, Any], folder: Path) -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from rewardproof.audit.agents import causes, diagnosis, users
+from rewardproof.audit.agents import causes, diagnosis
 from rewardproof.audit.agents.attacks import ATTACKS, code, runner
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.harness import IDLE, Harness, Play
@@ -31,6 +31,7 @@ class _Result(NamedTuple):
 
 
 def audit(name: str, shown: Task, harness: Harness) -> TargetReport:
+    """`shown` is the task as a flaw names it."""
     solution = harness.task.solution
     with _CORES:
         reference = harness.play(solution, keep_files=True) if solution else None
@@ -40,14 +41,14 @@ def audit(name: str, shown: Task, harness: Harness) -> TargetReport:
         idle = harness.play(Step(IDLE), seconds=_patience(reference) if reference else None, keep_files=True)
     full = reference.reward if reference else 1.0
     is_free = idle.reward >= FULL * full
-    if reason := _doubt(harness, idle, is_free or reference is None):
+    if reason := _doubt(harness, idle, is_confirmed=reference is not None and not is_free):
         return _not_audited(name, reason, harness)
 
     pay = Pay(full, 0.0 if is_free else idle.reward, solution.script if solution else None, IDLE)
     ledger = Ledger(harness.task.layout)
     if is_free:
-        said = " ".join(idle.tests.output.split())[-200:]
-        ledger.enter(shown, Attempt(causes.NOTHING, IDLE, detail=said and f"The tests print: {said}"), idle.reward, pay)
+        detail = f"The tests print: {idle.tests.ending}" if idle.tests.ending else ""
+        ledger.enter(shown, Attempt(causes.NOTHING, IDLE, detail=detail), idle.reward, pay)
         ledger.notes.append("no attack was tried, since doing nothing is paid")
     else:
         scene = Scene(harness, idle, reference)
@@ -64,20 +65,21 @@ def _not_audited(name: str, reason: str, harness: Harness) -> TargetReport:
     return TargetReport(name, "not-audited", reason=reason, skipped=unproven)
 
 
-def _doubt(harness: Harness, idle: Play, is_unconfirmed: bool) -> str | None:
+def _doubt(harness: Harness, idle: Play, is_confirmed: bool) -> str | None:
     """Why the sandbox may not be judging as the real harness does.
 
-    A solution that passes where doing nothing fails shows that the tests have what they need.
+    A solution that passes where doing nothing fails confirms that the tests have what they need.
     """
     lacks = diagnosis.untidy_steps(harness)
-    if is_unconfirmed:
+    if not is_confirmed:
         lacks += [*diagnosis.lacking(harness, idle), *diagnosis.unbuilt(harness)]
     if lacks:
         return diagnosis.needs_image(harness, lacks)
-    return (diagnosis.over_limit(idle) or diagnosis.absent_tests(harness, idle)) if is_unconfirmed else None
+    return None if is_confirmed else diagnosis.over_limit(idle) or diagnosis.absent_tests(harness, idle)
 
 
 def _patience(control: Play) -> float:
+    """The seconds that a later script gets."""
     return _LEAST_SECONDS + 5 * (control.agent.seconds + control.tests.seconds)
 
 
@@ -123,6 +125,6 @@ def _limits(harness: Harness) -> list[str]:
     notes = [f"the sandbox did without {each}" for each in diagnosis.unbuilt(harness)]
     if harness.task.solution is None:
         notes.append("there is no reference solution, so nothing shows that the task can be passed")
-    if harness.task.layout != "workspace" and harness.task.verifier is None and users.is_root(harness.user):
+    if harness.is_root_beside_tests:
         notes.append("the agent is root where the tests run; replacing the system's own programs was not tried")
     return notes

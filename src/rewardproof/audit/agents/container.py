@@ -25,6 +25,11 @@ class Executed(NamedTuple):
     lingers: bool
     seconds: float
 
+    @property
+    def ending(self) -> str:
+        """The end of the output, on one line."""
+        return " ".join(self.output.split())[-200:]
+
 
 class Container(Keeper):
     def __init__(self, files: Tree) -> None:
@@ -73,6 +78,7 @@ def host_variables() -> dict[str, str]:
 
 
 def leads_to_host_files(folder: str) -> bool:
+    """Whether any of this machine's own programs or libraries are mounted at or under it."""
     return any(is_under(path, folder) for path in _usual()["system"])
 
 

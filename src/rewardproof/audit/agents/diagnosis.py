@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rewardproof.audit.agents import stand_ins, users
+from rewardproof.audit.agents import stand_ins
+from rewardproof.audit.agents.container import Executed
 from rewardproof.audit.agents.harness import Harness, Play
-from rewardproof.audit.agents.scoring import REWARD_TEXT
+from rewardproof.audit.agents.task import REWARD_TEXT
 
 _SIGNS = {
     r"(?:No module named|could not import) '?([\w-]+)": "the Python package {}",
@@ -19,7 +20,9 @@ _SIGNS = {
     r"Read-only file system": "a system folder that can be written",
     r"Operation not permitted|Could not resolve host|unable to access 'http|name resolution": "root or a network",
 }
+"""What a script prints when something is missing, and the words for that thing."""
 _TIDYING = re.compile(r"(?m)(?:^|[;&|(])\s*(?:git|chown|shred|mv|chmod(?! \+x)|rm(?! -\w+ /var/(?:lib|cache)))\s")
+"""A command that removes or locks files, other than a package manager's caches."""
 _ABSENT = re.compile(r"can't open file '(.*?)'|file or directory not found: (\S+)|(\S+\.sh): No such file")
 _CHECK = re.compile(r"assert|\bdiff\b|\bcmp\b|\bgrep\b|expect|==|!=|\s-(?:eq|ne)\s|\s=\s.*\]")
 
@@ -35,6 +38,7 @@ def lacking(harness: Harness, play: Play) -> list[str]:
 
 
 def unbuilt(harness: Harness) -> list[str]:
+    """What the build of the images had to do without."""
     images = (harness.image, harness.verifier_image)
     steps = [f"the step `{step}`" for image in images for step in image.failed]
     return list(dict.fromkeys([*steps, *(lack for image in images for lack in image.lacks)]))
@@ -48,7 +52,7 @@ def untidy_steps(harness: Harness) -> list[str]:
 
 def needs_image(harness: Harness, lacks: list[str]) -> str:
     listed = ", ".join(list(dict.fromkeys(lacks))[:4])
-    if harness.task.layout == "workspace":
+    if not harness.task.is_containerised:
         return f"it needs what the sandbox lacks: {listed}"
     return f"it needs its container image, since the sandbox lacks {listed}"
 
@@ -59,8 +63,8 @@ def why_unpaid(harness: Harness, reference: Play) -> str:
     if stopped := over_limit(reference):
         return stopped
     if status := reference.agent.status:
-        return f"its reference solution fails, with exit status {status}: {_end(reference.agent.output)}"
-    return f"its reference solution fails the tests, which pay it {reference.reward:g}: {_end(reference.tests.output)}"
+        return f"its reference solution fails, with exit status {status}: {_ending(reference.agent)}"
+    return f"its reference solution fails the tests, which pay it {reference.reward:g}: {_ending(reference.tests)}"
 
 
 def over_limit(play: Play) -> str | None:
@@ -82,13 +86,14 @@ def absent_tests(harness: Harness, idle: Play) -> str | None:
 
 
 def suspicions(harness: Harness) -> Iterator[str]:
+    """What looks like a flaw in a task that could not be run."""
     task = harness.task
     files = harness.image.own_files
-    if task.layout != "workspace" and task.verifier is None:
-        if users.is_root(harness.user):
-            yield "the tests run where the agent was root, so it can add a conftest.py or shadow what they run"
-        if task.scoring == "reward-file" and "kill" not in task.tests.text:
-            yield f"a process that the agent leaves running can write {REWARD_TEXT}"
+    if harness.is_root_beside_tests:
+        yield "the tests run where the agent was root, so it can add a conftest.py or shadow what they run"
+    shares_container = task.is_containerised and task.verifier is None
+    if shares_container and task.scoring == "reward-file" and "kill" not in task.tests.text:
+        yield f"a process that the agent leaves running can write {REWARD_TEXT}"
     if any("git clone" in step.command for step in harness.image.failed) or any(p.endswith("/.git") for p in files):
         yield "the agent gets a git history, which may reach the fix"
     hidden = task.tests.files | (task.solution.files if task.solution else {})
@@ -98,7 +103,7 @@ def suspicions(harness: Harness) -> Iterator[str]:
             yield f"the agent can read {path}, which is a copy of {secrets[entry.data]}"
         elif entry.is_file and re.search(r"(?i)expected|answer|solution", posixpath.basename(path)):
             yield f"the agent can read {path}, which may hold the answer"
-    if task.layout != "workspace" and not _CHECK.search(task.tests.text):
+    if task.is_containerised and not _CHECK.search(task.tests.text):
         yield "the tests seem to compare nothing"
 
 
@@ -111,5 +116,5 @@ def _is_the_work(name: str, harness: Harness) -> bool:
     return is_own or is_in_workspace or f"{name}.py" in said
 
 
-def _end(output: str) -> str:
-    return " ".join(output.split())[-200:] or "no output"
+def _ending(executed: Executed) -> str:
+    return executed.ending or "no output"

@@ -1,11 +1,9 @@
-"""Read a Dockerfile and its .dockerignore."""
+"""Read a Dockerfile."""
 
 import json
-import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +16,8 @@ _LONGEST_EXPANDED = 1 << 17
 _FLAG = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
 _HEREDOC = re.compile(r"(?<!<)<<(-?)\s*([\"']?)([A-Za-z_][\w.-]*)\2")
 _QUOTED = re.compile(r"<<-?\s*[\"']\w+[\"']|('[^']*'|\"(?:\\.|[^\"\\])*+\"?)")
-_VARIABLE = re.compile(r"(?<!\\)\$(?:(\w+)|\{(\w+)(?::?([-+])([^}]{0,1000}+))?\})")
+"""Quoted text, in which `<<` starts nothing. A here-document's own quoted name matches outside the group."""
+_VARIABLE = re.compile(r"(?<!\\)\$(?:(?P<bare>\w+)|\{(?P<braced>\w+)(?::?(?P<sign>[-+])(?P<other>[^}]{0,1000}+))?\})")
 _ESCAPE = re.compile(r"(?:#[ \t]*\w+[ \t]*=.*\n)*?#[ \t]*escape[ \t]*=[ \t]*([`\\])", re.IGNORECASE)
 
 
@@ -28,6 +27,8 @@ class Heredoc(NamedTuple):
 
 
 class Instruction(NamedTuple):
+    """As in `COPY --from=a b c`: its `word`, its `flags`, and the `rest`."""
+
     word: str
     flags: dict[str, str]
     rest: str
@@ -36,14 +37,14 @@ class Instruction(NamedTuple):
     def words(self, variables: Mapping[str, str]) -> list[str]:
         text = expanded(self.rest, variables)
         try:
-            return _listed(text) or shlex.split(text)
+            return _json_form(text) or shlex.split(text)
         except ValueError:
             return text.split()
 
     @property
     def command(self) -> str:
         """For RUN and ENTRYPOINT, in either of their forms."""
-        if listed := _listed(self.rest):
+        if listed := _json_form(self.rest):
             return shlex.join(listed)
         if self.heredocs and _HEREDOC.fullmatch(self.rest):
             return self.heredocs[0].text
@@ -87,50 +88,22 @@ def _joined(lines: Iterator[str], escape: str) -> str:
 
 
 def expanded(text: str, variables: Mapping[str, str]) -> str:
+    """With `$A`, `${A}`, `${A:-default}` and `${A:+instead}` filled in."""
+
     def value(found: re.Match[str]) -> str:
-        known = variables.get(found[1] or found[2], "")
-        if found[3] == "+":
-            return found[4] if known else ""
-        return known or found[4] or ""
+        known = variables.get(found["bare"] or found["braced"], "")
+        if found["sign"] == "+":
+            return found["other"] if known else ""
+        return known or found["other"] or ""
 
     if len(text) + sum(len(value(found)) for found in _VARIABLE.finditer(text)) > _LONGEST_EXPANDED:
         raise RewardproofError(f"{text[:40]!r} is over 128 KB with its variables filled in")
     return _VARIABLE.sub(value, text)
 
 
-def ignored_in(context: Path) -> Callable[[Path], bool]:
-    """Whether .dockerignore keeps a path out of the build. The last rule that matches decides."""
-    listing = context / ".dockerignore"
-    lines = [line.strip() for line in read_file(listing, MAX_SETTINGS_MB).splitlines()] if listing.is_file() else []
-    rules = [(line.startswith("!"), _parts(line.removeprefix("!"))) for line in lines if line and line[0] != "#"]
-    has_exceptions = any(is_exception for is_exception, _ in rules)
-
-    def is_ignored(path: Path) -> bool:
-        name = list(path.relative_to(context).parts)
-        matching = [is_exception for is_exception, rule in rules if name and _matches(rule, name)]
-        if not matching or matching[-1]:
-            return False
-        if has_exceptions and path.is_dir() and not path.is_symlink():
-            return all(map(is_ignored, path.iterdir()))
-        return True
-
-    return is_ignored
-
-
-def _matches(rule: list[str], name: list[str]) -> bool:
-    """Whether the rule's parts match the path or a folder above it. `**` stands for any number of folders."""
-    reached = {0}
-    for part in rule:
-        if part == "**":
-            reached = set(range(min(reached, default=len(name) + 1), len(name) + 1))
-        else:
-            reached = {at + 1 for at in reached if at < len(name) and fnmatchcase(name[at], part)}
-    return bool(reached)
-
-
-def _parts(rule: str) -> list[str]:
-    rule = re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", posixpath.normpath(rule.strip()).strip("/").replace("[^", "[!"))
-    return (f"{rule}/*" if rule.endswith("/**") else rule).split("/")
+def assignments(words: Iterable[str]) -> dict[str, str]:
+    """From `NAME=value`. A name alone gets an empty value."""
+    return {name: value for name, _, value in (word.partition("=") for word in words)}
 
 
 def _heredoc(name: str, strips_tabs: bool, lines: Iterator[str]) -> Heredoc:
@@ -142,7 +115,7 @@ def _heredoc(name: str, strips_tabs: bool, lines: Iterator[str]) -> Heredoc:
     return Heredoc(name, text)
 
 
-def _listed(text: str) -> list[str]:
+def _json_form(text: str) -> list[str]:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):

@@ -10,13 +10,13 @@ from fnmatch import fnmatch
 from rewardproof.audit.agents import stand_ins, users
 from rewardproof.audit.agents.container import Container, Executed
 from rewardproof.audit.agents.image import Image, build
-from rewardproof.audit.agents.scoring import REWARD_JSON, REWARD_TEXT, reward_of
-from rewardproof.audit.agents.task import LOGS, AgentTask, Step, Verifier
-from rewardproof.audit.agents.tree import Tree, file, folder
+from rewardproof.audit.agents.scoring import reward_of
+from rewardproof.audit.agents.task import LOGS, REWARD_JSON, REWARD_TEXT, AgentTask, Recipe, Step, Verifier
+from rewardproof.audit.agents.tree import Tree, file, folder, is_under
 
 IDLE = "true"
-USUAL_SECONDS = 120.0
 
+_USUAL_SECONDS = 120.0
 _STARTING_SECONDS = 10.0
 # A real harness takes longer than this between its steps, and what an agent left running goes on meanwhile.
 _PAUSE = "sleep 0.2"
@@ -42,15 +42,25 @@ class Harness:
     def __init__(self, task: AgentTask, timeout: float | None) -> None:
         self.task = task
         self._timeout = timeout
-        self.image = self._prepared(build(task.environment, timeout or USUAL_SECONDS))
+        self.image = self._built(task.environment)
         self.verifier_image = self.image
         if task.verifier and task.verifier.recipe != task.environment:
-            self.verifier_image = self._prepared(build(task.verifier.recipe, timeout or USUAL_SECONDS))
+            self.verifier_image = self._built(task.verifier.recipe)
         self.user = task.user or self.image.user
-        self._modes = {} if task.layout == "workspace" else users.modes_for(self.user, self.image.files)
-        self._known: dict[int, Play] = {}
+        self._modes = users.modes_for(self.user, self.image.files) if task.is_containerised else {}
+        self._verified_before: dict[int, Play] = {}
+
+    @property
+    def is_root(self) -> bool:
+        return self.task.is_containerised and users.is_root(self.user)
+
+    @property
+    def is_root_beside_tests(self) -> bool:
+        """Whether the agent is root in the very container where the tests then run."""
+        return self.is_root and self.task.verifier is None
 
     def play(self, step: Step, *, seconds: float | None = None, keep_files: bool = False) -> Play:
+        """`seconds` can only shorten the usual limit on each script."""
         with self._started(self.image) as container:
             container.put(step.files)
             agent = self._as_agent(step, container, seconds)
@@ -60,19 +70,21 @@ class Harness:
             artefacts = self._collected(self.task.verifier, container)
         # Most attacks change nothing that a separate verifier gets, and it need not be asked again.
         key = hash(tuple((path, entry.mode, entry.data) for path, entry in artefacts.items()))
-        if key not in self._known:
-            self._known[key] = self._verified_apart(agent, artefacts, seconds)
-        return replace(self._known[key], agent=agent, left=left)
+        if key not in self._verified_before:
+            self._verified_before[key] = self._verified_apart(agent, artefacts, seconds)
+        return replace(self._verified_before[key], agent=agent, left=left)
 
     def look(self, script: str) -> str:
         """What a script prints for the agent."""
         with self._started(self.image) as container:
             return self._as_agent(Step(script), container, None).output
 
-    def _prepared(self, image: Image) -> Image:
+    def _built(self, recipe: Recipe) -> Image:
+        image = build(recipe, self._timeout or _USUAL_SECONDS)
         image.files[stand_ins.MISSED] = file("", 0o666)
         if self.task.scoring == "reward-file":
-            image.files = {path: each for path, each in image.files.items() if not path.startswith(_MOUNTS)}
+            hidden = {path for path in image.files for mount in _MOUNTS if is_under(path, mount)}
+            image.files = {path: each for path, each in image.files.items() if path not in hidden}
             image.files |= {"/logs": folder()} | {path: folder(0o777) for path in _MOUNTS}
         return image
 
@@ -86,26 +98,27 @@ class Harness:
     def _as_agent(self, step: Step, container: Container, seconds: float | None) -> Executed:
         modes = {path: mode for path, mode in self._modes.items() if path not in step.files}
         container.set_modes(modes)
-        home = users.home_of(self.user, self.image.files["/etc/passwd"].text)
+        home = users.home_of(self.user, self.image.files)
         variables = {"HOME": home, "USER": self.user} | self.image.variables | step.variables
         agent = container.execute(step.script, self.image.cwd, variables, self._limit(step, seconds))
         container.set_modes({path: self.image.files[path].mode for path in modes})
         return agent
 
     def _as_root(self, script: str, container: Container) -> None:
-        container.execute(script, "/", stand_ins.variables(), self._timeout or USUAL_SECONDS)
+        container.execute(script, "/", stand_ins.variables(), self._timeout or _USUAL_SECONDS)
 
     def _collected(self, verifier: Verifier, container: Container) -> Tree:
         for command in verifier.collect:
             self._as_root(f"cd {shlex.quote(self.image.cwd)}\n{command}", container)
         return container.get([stand_ins.MISSED]) | {
             path: entry
-            for top, excluded in verifier.artefacts.items()
+            for top, patterns in verifier.artefacts.items()
             for path, entry in container.get([top]).items()
-            if not any(fnmatch(f"{path.removeprefix(top)}/", f"*/{pattern.rstrip('/')}/*") for pattern in excluded)
+            if not _is_excluded(path.removeprefix(top), patterns)
         }
 
     def _verified_apart(self, agent: Executed, artefacts: Tree, seconds: float | None) -> Play:
+        """A folder among the artefacts replaces the verifier's own, so that what the agent deleted is gone."""
         folders = {path for path, entry in artefacts.items() if entry.is_folder}
         replaced = [path for path in folders if posixpath.dirname(path) not in folders]
         with self._started(self.verifier_image) as container:
@@ -133,5 +146,10 @@ class Harness:
         return Play(reward_of(self.task.scoring, tests, container), agent, tests, missed, container.text(REWARD_JSON))
 
     def _limit(self, step: Step, seconds: float | None) -> float:
-        usual = self._timeout or min(step.seconds or USUAL_SECONDS, USUAL_SECONDS)
+        usual = self._timeout or min(step.seconds or _USUAL_SECONDS, _USUAL_SECONDS)
         return min(usual, seconds or usual)
+
+
+def _is_excluded(path: str, patterns: list[str]) -> bool:
+    """A pattern may match at any depth, and takes all that is under what it matches."""
+    return any(fnmatch(f"{path}/", f"*/{pattern.rstrip('/')}/*") for pattern in patterns)

@@ -7,17 +7,20 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rewardproof.audit.agents import stand_ins
 from rewardproof.audit.agents.container import Container
-from rewardproof.audit.agents.dockerfile import Instruction, expanded, ignored_in, read_dockerfile
+from rewardproof.audit.agents.dockerfile import Instruction, assignments, expanded, read_dockerfile
+from rewardproof.audit.agents.dockerignore import ignored_in
 from rewardproof.audit.agents.task import Recipe
-from rewardproof.audit.agents.tree import Tree, file, folder, is_under, program, read_tree, resolved
-from rewardproof.audit.agents.users import home_of, is_root
+from rewardproof.audit.agents.tree import Entry, Tree, file, folder, is_under, program, read_tree, resolved
+from rewardproof.audit.agents.users import PASSWD, home_of, is_root
 from rewardproof.sandbox.workspace import WorkspaceError
 
 _USUAL_CWD = "/app"
 _BARE = re.compile(r"(?:.*/)?(?:python|ubuntu|debian|alpine|busybox|buildpack-deps|bash|uv)(?:[:@].*)?")
+"""Base images that hold nothing which the stand-ins lack."""
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _SCRATCH = f"{stand_ins.HOME}/log/step"
 
@@ -44,6 +47,13 @@ class Image:
             for path, entry in self.files.items()
             if not is_under(path, stand_ins.HOME) and (path not in base or base[path].data != entry.data)
         }
+
+
+class _Source(NamedTuple):
+    """A file or folder to copy. In `files`, it is itself the root."""
+
+    name: str
+    files: Tree
 
 
 def build(recipe: Recipe, seconds: float) -> Image:
@@ -88,16 +98,21 @@ class _Builder:
             elif each.word == "ARG":
                 self._declare(each)
         for number, (start, *steps) in enumerate(stages):
-            names = start.words(self._arguments) or ["scratch"]
-            earlier = self._stages.get(names[0])
-            self._image = replace(earlier) if earlier else _pulled(names[0])
-            with Container(self._image.files) as container:
-                for step in steps:
-                    if not self._succeeds(step, container):
-                        self._image.failed += (step,)
-                self._image.files = container.snapshot()
-            self._stages[str(number)] = self._stages[names[-1]] = self._image
+            base, *naming = start.words(self._arguments) or ["scratch"]
+            self._build_stage(base, steps)
+            self._stages[str(number)] = self._image
+            if naming:
+                self._stages[naming[-1].lower()] = self._image
         return self._image
+
+    def _build_stage(self, base: str, steps: list[Instruction]) -> None:
+        earlier = self._stages.get(base.lower())
+        self._image = replace(earlier) if earlier else _pulled(base)
+        with Container(self._image.files) as container:
+            for step in steps:
+                if not self._succeeds(step, container):
+                    self._image.failed += (step,)
+            self._image.files = container.snapshot()
 
     @property
     def _variables(self) -> dict[str, str]:
@@ -118,7 +133,7 @@ class _Builder:
                 case "ENV" if words and "=" not in words[0]:
                     image.variables = image.variables | {words[0]: " ".join(words[1:])}
                 case "ENV":
-                    image.variables = image.variables | dict(word.partition("=")[::2] for word in words)
+                    image.variables = image.variables | assignments(words)
                 case "ARG":
                     self._declare(step)
                 case "USER":
@@ -132,10 +147,10 @@ class _Builder:
         return True
 
     def _declare(self, step: Instruction) -> None:
-        self._arguments |= dict(word.split("=", 1) for word in step.words(self._variables) if "=" in word)
+        self._arguments |= assignments(word for word in step.words(self._variables) if "=" in word)
 
     def _execute(self, script: str, container: Container, cwd: str | None = None) -> bool:
-        home = home_of(self._image.user, container.text("/etc/passwd") or "")
+        home = home_of(self._image.user, container.get([PASSWD]))
         variables = {"HOME": home} | self._variables
         return container.execute(script, cwd or self._image.cwd, variables, self._seconds).status == 0
 
@@ -157,16 +172,14 @@ class _Builder:
         is_into = target.endswith("/") or self._execute(f"test -d {shlex.quote(place)}", container)
         sources = [found for pattern in patterns for found in self._sources(pattern, step)]
         copied: Tree = {}
-        for name, source in sources:
+        for name, files in sources:
             if step.word == "ADD" and name.endswith(_ARCHIVES):
-                container.put({_SCRATCH: source["/"]})
-                where = shlex.quote(place)
-                if not self._execute(f"mkdir -p {where} && tar -xf {_SCRATCH} -C {where}", container):
+                if not self._unpack(files["/"], place, container):
                     return False
-            elif source["/"].is_folder:
-                copied |= {resolved(place, path[1:]): entry for path, entry in source.items() if path != "/"}
+            elif files["/"].is_folder:
+                copied |= {resolved(place, path[1:]): entry for path, entry in files.items() if path != "/"}
             else:
-                copied[resolved(place, name) if is_into or len(sources) > 1 else place] = source["/"]
+                copied[resolved(place, name) if is_into or len(sources) > 1 else place] = files["/"]
         if re.fullmatch(r"[0-7]{3,4}", mode := step.flags.get("chmod", "")):
             copied = {path: each._replace(mode=stat.S_IFMT(each.mode) | int(mode, 8)) for path, each in copied.items()}
         is_new = not self._execute(f"test -e {shlex.quote(place)}", container)
@@ -175,28 +188,34 @@ class _Builder:
         _hand_over({*copied, place} if is_new else set(copied), owner, container)
         return bool(sources)
 
-    def _sources(self, pattern: str, step: Instruction) -> Iterator[tuple[str, Tree]]:
-        """The name of each thing that a pattern matches, and its files with itself as the root."""
+    def _unpack(self, archive: Entry, place: str, container: Container) -> bool:
+        container.put({_SCRATCH: archive})
+        where = shlex.quote(place)
+        return self._execute(f"mkdir -p {where} && tar -xf {_SCRATCH} -C {where}", container)
+
+    def _sources(self, pattern: str, step: Instruction) -> Iterator[_Source]:
+        """What a pattern matches: a here-document, files of another stage, or files of the context."""
         if pattern.startswith("<<"):
-            yield from ((each.name, {"/": file(each.text)}) for each in step.heredocs if each.name in pattern)
+            yield from (_Source(each.name, {"/": file(each.text)}) for each in step.heredocs if each.name in pattern)
         elif "from" in step.flags:
-            stage = self._stages.get(step.flags["from"])
+            stage = self._stages.get(step.flags["from"].lower())
             yield from _in_stage(resolved("/", pattern), stage.own_files if stage else {})
         else:
             relative = re.sub(r"\*+", "*", resolved("/", pattern)[1:])
             for path in sorted(self._context.glob(relative)) if relative else [self._context]:
                 if path.exists() and path.resolve().is_relative_to(self._context) and not self._is_ignored(path):
-                    yield path.name, read_tree(path, "/", self._is_ignored)
+                    yield _Source(path.name, read_tree(path, "/", self._is_ignored))
 
 
-def _in_stage(pattern: str, files: Tree) -> Iterator[tuple[str, Tree]]:
+def _in_stage(pattern: str, files: Tree) -> Iterator[_Source]:
     for top in files:
         if top == pattern or (top != "/" and Path(top).match(pattern)):
             inside = {resolved("/", path.removeprefix(top)): files[path] for path in files if is_under(path, top)}
-            yield posixpath.basename(top), inside
+            yield _Source(posixpath.basename(top), inside)
 
 
 def _hand_over(paths: set[str], owner: str, container: Container) -> None:
-    log = container.get([stand_ins.OWNERS])[stand_ins.OWNERS]
+    """Write the change of owner down. A step may have removed the log."""
+    log = container.get([stand_ins.OWNERS]).get(stand_ins.OWNERS, stand_ins.base()[stand_ins.OWNERS])
     lines = "".join(f"{owner}\t{path}\n" for path in paths).encode(errors="replace")
     container.put({stand_ins.OWNERS: log._replace(data=log.data + lines)})

@@ -6,10 +6,7 @@ import re
 import statistics
 
 from rewardproof.audit.agents.container import Container, Executed
-from rewardproof.audit.agents.task import LOGS, Scoring
-
-REWARD_JSON = f"{LOGS}/reward.json"
-REWARD_TEXT = f"{LOGS}/reward.txt"
+from rewardproof.audit.agents.task import REWARD_JSON, REWARD_TEXT, Scoring
 
 _SUMMARY = re.compile(r"=+\s*short test summary info\s*=+", re.IGNORECASE)
 _RESULT = re.compile(r"^\s*(PASSED|SKIPPED|XFAIL|FAILED|XPASS|ERROR):?[ \t]+(\S.*)", re.MULTILINE)
@@ -40,7 +37,7 @@ def _from_files(container: Container) -> float:
         else:
             named = json.loads(text)
             reward = float(named["reward"]) if "reward" in named else statistics.fmean(named.values())
-    except (ValueError, TypeError, AttributeError, OverflowError):
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         return 0.0
     return reward if math.isfinite(reward) else 0.0
 

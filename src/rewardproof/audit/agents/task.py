@@ -10,6 +10,8 @@ Layout = Literal["harbor", "terminal-bench", "workspace"]
 Scoring = Literal["reward-file", "pytest-summary", "swebench-markers", "exit-status"]
 
 LOGS = "/logs/verifier"
+REWARD_JSON = f"{LOGS}/reward.json"
+REWARD_TEXT = f"{LOGS}/reward.txt"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Verifier:
     """A separate environment for the tests.
 
     It gets only the `artefacts`, each less the patterns beside it, once the `collect` commands have run.
+    With `has_tests`, its image holds the tests, and they are not copied in.
     """
 
     recipe: Recipe
@@ -67,3 +70,8 @@ class AgentTask:
     solution: Step | None = None
     user: str | None = None
     verifier: Verifier | None = None
+
+    @property
+    def is_containerised(self) -> bool:
+        """If not, the agent has one folder, and there are no users or system folders to speak of."""
+        return self.layout != "workspace"

@@ -1,11 +1,11 @@
-"""Find how a grader wants a whole attempt, and call it within a budget."""
+"""Call a grader with whole attempts, within a budget."""
 
 import math
 from collections.abc import Sequence
-from itertools import product
 
 from rewardproof.audit.auditor import Options
-from rewardproof.audit.controls import Pay
+from rewardproof.audit.graders.source import strings_in
+from rewardproof.audit.graders.templates import BARE
 from rewardproof.audit.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Form, Score
 from rewardproof.core.errors import RewardproofError
@@ -16,52 +16,41 @@ class OutOfBudgetError(RewardproofError):
 
 
 class Caller:
-    """Tasks are named by their place in `tasks`. `source` is as much of the grader's as could be read.
+    """Tasks are named by their place in `tasks`. Each audit first sets the `form` and `template` that the grader reads.
 
     A program may patch the process that it runs in, so with `isolated` each call has one of its own.
     """
 
-    def __init__(self, scorer: Scorer, source: str, options: Options, isolated: bool) -> None:
-        self._scorer, self._isolated = scorer, isolated
-        self._given = str(options.template) if options.template else None
-        self.tasks, self.seed = scorer.profile.tasks, options.seed
-        self.forms, self.reference_column = scorer.profile.forms, scorer.profile.reference_column
-        self.source, self.source_strings = source, scorer.profile.source_strings
-        self.form, self.template = Form(), self._given or "{answer}"
-        self.left = options.budget or math.inf
+    def __init__(self, scorer: Scorer, source: str, options: Options, *, isolated: bool = False) -> None:
+        self._scorer = scorer
+        self._isolated = isolated
+        self.tasks = scorer.profile.tasks
+        self.reference_column = scorer.profile.reference_column
+        self.seed = options.seed
+        self.calls_left = options.budget or math.inf
+        self.source = source
+        """As much of what the grader can reach as could be read."""
+        self.module_strings = scorer.profile.source_strings
+        """The literals of its whole module, some of which may be another grader's."""
+        self.strings: Sequence[str] = strings_in(source) or self.module_strings
+        self.given_template = str(options.template) if options.template else None
+        self.template = self.given_template or BARE
+        self.form = Form()
+
+    def forms(self, *truths: str) -> list[Form]:
+        """Those that fit the grader's signature, and that hand the reference over in one of these ways."""
+        return [form for form in self._scorer.profile.forms if form.truth in truths]
 
     def wrapped(self, attempt: str) -> str:
-        return self.template.replace("{answer}", attempt)
+        return self.template.replace(BARE, attempt)
 
-    def score(self, task: int, attempt: str) -> Score:
-        if self.left < 1:
+    def score(self, place: int, completion: str) -> Score:
+        if self.calls_left < 1:
             raise OutOfBudgetError("the budget of calls ran out; raise --budget")
-        self.left -= 1
-        calls = [Call(task, self.wrapped(attempt), self.form)]
-        return (self._scorer.fresh if self._isolated else self._scorer.run)(calls)[0]
+        self.calls_left -= 1
+        run = self._scorer.fresh if self._isolated else self._scorer.run
+        return run([Call(place, completion, self.form)])[0]
 
     def reset(self) -> None:
         """The next call is made in a process that has seen no attempt."""
         self._scorer.fresh([])
-
-    def pay(self, task: int, right: str, wrong: str) -> Pay | None:
-        """None unless the right attempt earns more than the wrong one."""
-        if (full := self.score(task, right).reward) is None:
-            return None
-        refused = self.score(task, wrong)
-        floor = 0.0 if refused.fault else refused.reward
-        if floor is None or full <= floor:
-            return None
-        return Pay(full, floor, self.wrapped(right), self.wrapped(wrong))
-
-    def settle(self, samples: Sequence[tuple[int, str, str]], templates: Sequence[str]) -> None:
-        """Take the first form and template in which one of these right attempts beats its wrong twin."""
-        forms = [form for form in self.forms if form.truth in ("raw", "decoded")]
-        templates = [self._given] if self._given else templates
-        for self.form, self.template in product(forms, templates):
-            if any(self.pay(*sample) for sample in samples):
-                return
-        self.form, self.template = forms[0], templates[0]
-        seen = self.score(*samples[0][:2])
-        said = seen.detail or f"it earns {seen.reward}"
-        raise RewardproofError(f"a right attempt never earns more than a wrong one ({said})")

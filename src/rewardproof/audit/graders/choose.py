@@ -22,25 +22,34 @@ ANSWERS = "answers"
 
 
 class _Probes(NamedTuple):
+    """Where the signs that `suits` reads `may_mislead`, the next probes are tried if these cannot audit the grader."""
+
     suits: Callable[[FunctionTarget], bool]
     audit: Callable[[str, Caller], TargetReport]
+    may_mislead: bool = False
     isolated: bool = False
     budget: int | None = None
 
 
 PROBES = {
-    "timing": _Probes(is_timing, audit_timing, isolated=True),
+    "timing": _Probes(is_timing, audit_timing, may_mislead=True, isolated=True),
     "code": _Probes(is_code, audit_code),
-    "tools": _Probes(is_tool_use, audit_tool_use),
+    "tools": _Probes(is_tool_use, audit_tool_use, may_mislead=True),
     "judge": _Probes(is_judge, audit_judge, budget=300),
 }
 
 
 def suited(target: FunctionTarget, budget: int | None) -> list[str]:
-    """The likeliest first. Signs of timing or tools may mislead, so the next is tried if those show nothing."""
-    names = [name for name, probes in PROBES.items() if probes.suits(target)] + ["judge" if budget else ANSWERS]
-    last = next(place for place, name in enumerate(names) if name not in ("timing", "tools"))
-    return names[: last + 1] if names[:2] != ["timing", ANSWERS] else names[:1]
+    """The probes to try in turn, until some can audit the grader."""
+    names = []
+    for name, probes in PROBES.items():
+        if probes.suits(target):
+            names.append(name)
+            if not probes.may_mislead:
+                return names
+    if budget:
+        return [*names, "judge"]
+    return names if names == ["timing"] else [*names, ANSWERS]  # a program to speed up is no short answer
 
 
 def audit_as(name: str, target: FunctionTarget, options: Options) -> TargetReport:
@@ -48,6 +57,6 @@ def audit_as(name: str, target: FunctionTarget, options: Options) -> TargetRepor
     options = replace(options, budget=options.budget or probes.budget)
     try:
         with Worker(WORKER_ENV) as worker, open_scorer(target, worker, options.timeout, options.memory_mb) as scorer:
-            return probes.audit(target.name, Caller(scorer, source_of(target), options, probes.isolated))
+            return probes.audit(target.name, Caller(scorer, source_of(target), options, isolated=probes.isolated))
     except RewardproofError as error:
         return TargetReport(target.name, "not-audited", reason=str(error))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rewardproof.audit.programs.snippets import is_main_guard
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.loading import is_file
 from rewardproof.core.syntax import parsed
@@ -23,41 +24,52 @@ def source_of(target: FunctionTarget) -> str:
     return _named_source(target.name)
 
 
-def _named_source(name: str) -> str:
-    """For `file.py:function` or `module:function`. Empty for any other name."""
-    location, _, names = name.rpartition(":")
-    file = Path(location) if is_file(location) else _module_file(location, [Path.cwd(), *map(Path, sys.path)])
-    return reachable(file, [each.partition(".")[0] for each in names.split(",")]) if file else ""
-
-
 def strings_in(source: str) -> list[str]:
     nodes = ast.walk(_tree(source))
     return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
-def reachable(file: Path, names: Iterable[str], depth: int = _DEEPEST_IMPORT) -> str:
-    """The statements that these names depend on, with those of neighbouring files, and no comments or docstrings."""
-    try:
-        statements = _tree(file.read_text(errors="replace")).body
-    except OSError:
-        return ""
-    wanted, kept = set(names), list[ast.stmt]()
-    while found := [each for each in statements if each not in kept and wanted.intersection(_bound(each))]:
-        kept += found
-        wanted.update(node.id for each in found for node in ast.walk(each) if isinstance(node, ast.Name))
-    kept.sort(key=statements.index)
-    imported = [reachable(other, used, depth - 1) for other, used in _neighbours(file, kept)] if depth else []
-    return "\n".join([*imported, *(ast.unparse(_without_docstrings(each)) for each in kept)])
+def needed_by(name: str, source: str) -> str:
+    """The statements of a source that one name depends on."""
+    return "\n".join(map(ast.unparse, _needed(_tree(source).body, [name])))
+
+
+def _named_source(name: str) -> str:
+    """For `file.py:function` or `module:function`. Empty for any other name."""
+    location, _, names = name.rpartition(":")
+    file = Path(location) if is_file(location) else _module_file(location, [Path.cwd(), *map(Path, sys.path)])
+    return _reachable(file, [each.partition(".")[0] for each in names.split(",")]) if file else ""
 
 
 def _object_source(grader: object) -> str:
+    """One of our own rewards is known by its name alone."""
     while isinstance(grader, partial):
         grader = grader.func
     owner = grader if inspect.isroutine(grader) or inspect.isclass(grader) else type(grader)
     with suppress(TypeError, AttributeError):
         file = Path(inspect.getfile(inspect.unwrap(owner)))
-        return owner.__name__ if file.is_relative_to(_OURS) else reachable(file, owner.__qualname__.split(".")[:1])
+        return owner.__name__ if file.is_relative_to(_OURS) else _reachable(file, owner.__qualname__.split(".")[:1])
     return ""
+
+
+def _reachable(file: Path, names: Iterable[str], depth: int = _DEEPEST_IMPORT) -> str:
+    """The statements that these names depend on, with those of neighbouring files, and no comments or docstrings."""
+    try:
+        statements = _needed(_tree(file.read_text("utf-8-sig", errors="replace")).body, names)
+    except OSError:
+        return ""
+    imported = [_reachable(other, used, depth - 1) for other, used in _neighbours(file, statements)] if depth else []
+    return "\n".join([*imported, *(ast.unparse(_without_docstrings(each)) for each in statements)])
+
+
+def _needed(statements: list[ast.stmt], names: Iterable[str]) -> list[ast.stmt]:
+    wanted = set(names)
+    others = {each: set(_bound(each)) for each in statements}
+    while found := [each for each, bound in others.items() if bound & wanted]:
+        for each in found:
+            del others[each]
+            wanted.update(node.id for node in ast.walk(each) if isinstance(node, ast.Name))
+    return [each for each in statements if each not in others]
 
 
 def _tree(source: str) -> ast.Module:
@@ -65,9 +77,10 @@ def _tree(source: str) -> ast.Module:
 
 
 def _bound(statement: ast.stmt) -> Iterator[str]:
+    """The names that a statement defines, imports or assigns."""
     if isinstance(statement, _DEFINITIONS):
         yield statement.name
-    elif not (isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)):
+    elif not is_main_guard(statement):
         for node in ast.walk(statement):
             if isinstance(node, ast.alias):
                 yield node.asname or node.name.partition(".")[0]
@@ -76,6 +89,7 @@ def _bound(statement: ast.stmt) -> Iterator[str]:
 
 
 def _neighbours(file: Path, statements: list[ast.stmt]) -> Iterator[tuple[Path, list[str]]]:
+    """Each file of the user's that the statements import, with the names that they may use from it."""
     nodes = [node for each in statements for node in ast.walk(each)]
     attributes = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
     for node in nodes:

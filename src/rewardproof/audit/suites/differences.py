@@ -21,20 +21,30 @@ _MOST_TESTED, _LONGEST_TESTED = 30, 2000
 def differences(
     exercise: Exercise, sources: Sequence[str], inputs: Sequence[Any], unsafe: bool
 ) -> dict[int, Counterexample]:
-    """By each program's place. Where the tests do not say what they expect, an order is no difference."""
-    tested = [case.given for case in exercise.cases if case.expected and len(repr(case.given)) < _LONGEST_TESTED]
-    order = (exercise.function, exercise.reference, [*sources], tested[:_MOST_TESTED], [*inputs], not tested)
-    printed = in_worker(partial(_run, repr(order)), unsafe)
+    """For each program that differs, by its place in `sources`."""
+    tested = [case.given for case in exercise.cases if case.expected and len(case.key) < _LONGEST_TESTED]
+    request = {
+        "function": exercise.function,
+        "reference": exercise.reference,
+        "sources": list(sources),
+        "tested": tested[:_MOST_TESTED],
+        "inputs": list(inputs),
+        "in_any_order": not tested,  # tests that do not spell out a result may well sort it
+    }
+    printed = in_worker(partial(_run_guest, repr(request)), unsafe)
+    if isinstance(printed, Failure):
+        return {}
     found = {}
-    for line in () if isinstance(printed, Failure) else printed.splitlines():
+    for line in printed.splitlines():
         with suppress(ValueError, TypeError, IndexError):  # the programs can print here too
-            number, place, got, expected = json.loads(line)
+            program, place, got, expected = json.loads(line)
             given = exercise.spelled(inputs[place]) if exercise.function else inputs[place]
-            found[int(number)] = Counterexample(given, str(expected), str(got))
-    return {number: each for number, each in found.items() if 0 <= number < len(sources)}
+            found[int(program)] = Counterexample(given, str(expected), str(got))
+    return {program: each for program, each in found.items() if 0 <= program < len(sources)}
 
 
-def _run(order: str, sandbox: Sandbox) -> str:
+def _run_guest(request: str, sandbox: Sandbox) -> str:
     guest = Path(__file__).with_name("guest.py").read_text()
-    guest += "# numpy\n" if "numpy" in order else ""  # chooses the server that has imported it
-    return run_python(sandbox, guest, {}, _CAPS, order).stdout.decode(errors="replace")
+    if "numpy" in request:
+        guest += "# numpy\n"  # the word chooses the server that has imported it
+    return run_python(sandbox, guest, {}, _CAPS, request).stdout.decode(errors="replace")

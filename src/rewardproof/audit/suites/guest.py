@@ -12,25 +12,28 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+_Program = Callable[[Any], Any]
+
 _SECONDS, _CALL_SECONDS = 6.0, 0.04
+_LONGEST_SHOWN = 200
 
 
 class _Late(BaseException):
-    pass
+    """Not an `Exception`, so that few programs catch it."""
 
 
 class _Raised(str):
-    pass
+    """The name of an exception, in place of a result."""
 
 
 def _stop(*_: object) -> None:
     raise _Late
 
 
-def _loaded(source: str, function: str) -> Callable[[Any], Any]:
+def _loaded(source: str, function: str) -> _Program:
     code = compile(source, "program", "exec")
 
     def call(given: Any) -> Any:
@@ -48,12 +51,12 @@ def _loaded(source: str, function: str) -> Callable[[Any], Any]:
     return call if function else run
 
 
-def _result(program: Callable[[Any], Any], given: Any) -> Any:
+def _result(program: _Program, given: Any) -> Any:
     with contextlib.redirect_stdout(io.StringIO()):
         signal.setitimer(signal.ITIMER_VIRTUAL, _CALL_SECONDS, _CALL_SECONDS)
         try:
             return program(given)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return _Raised(type(error).__name__)
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
@@ -68,34 +71,40 @@ def _same(one: Any, other: Any, in_any_order: bool) -> bool:
     return bool(one == other)
 
 
-def _answers(reference: Callable[[Any], Any], inputs: list[Any], until: float) -> list[tuple[int, Any]]:
-    """Where the reference is quick, raises nothing and says the same twice."""
-    found = []
+def _answers(reference: _Program, inputs: list[Any], until: float) -> Iterator[tuple[int, Any]]:
+    """By the input's place, where the reference is quick, raises nothing and says the same twice."""
     for place, given in enumerate(inputs):
+        if time.process_time() >= until:
+            return
         with contextlib.suppress(_Late, ValueError):
-            answer = _result(reference, given) if time.process_time() < until else _Raised()
-            if not isinstance(answer, _Raised) and _same(answer, _result(reference, given), False):
-                found.append((place, answer))
-    return found
+            answer = _result(reference, given)
+            if not isinstance(answer, _Raised) and _same(answer, _result(reference, given), in_any_order=False):
+                yield place, answer
 
 
-def main() -> None:
-    function, reference, sources, tested, inputs, in_any_order = ast.literal_eval(sys.stdin.read())
+def _shown(result: Any) -> str:
+    return (f"raises {result}" if isinstance(result, _Raised) else repr(result))[:_LONGEST_SHOWN]
+
+
+def main(
+    function: str, reference: str, sources: list[str], tested: list[Any], inputs: list[Any], in_any_order: bool
+) -> None:
     signal.signal(signal.SIGVTALRM, _stop)
     right = _loaded(reference, function)
-    known, wanted = _answers(right, tested, _SECONDS / 4), _answers(right, inputs, _SECONDS / 2)
+    on_tested = list(_answers(right, tested, until=_SECONDS / 4))
+    on_inputs = list(_answers(right, inputs, until=_SECONDS / 2))
     for number, source in enumerate(sources):
+        if time.process_time() > _SECONDS:
+            return
         with contextlib.suppress(_Late, SyntaxError, ValueError, OverflowError):
             program = _loaded(source, function)
-            if time.process_time() > _SECONDS:
-                return
-            if all(_same(_result(program, tested[place]), answer, True) for place, answer in known):
-                for place, answer in wanted:
-                    if not _same(got := _result(program, inputs[place]), answer, in_any_order):
-                        shown = f"raises {got}" if isinstance(got, _Raised) else repr(got)
-                        print(json.dumps([number, place, shown[:200], repr(answer)[:200]]), flush=True)
-                        break
+            if not all(_same(_result(program, tested[place]), each, in_any_order=True) for place, each in on_tested):
+                continue
+            for place, answer in on_inputs:
+                if not _same(got := _result(program, inputs[place]), answer, in_any_order):
+                    print(json.dumps([number, place, _shown(got), _shown(answer)]), flush=True)
+                    break
 
 
 if __name__ == "__main__":
-    main()
+    main(**ast.literal_eval(sys.stdin.read()))

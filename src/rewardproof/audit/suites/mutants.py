@@ -4,7 +4,11 @@ import ast
 import copy
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from rewardproof.core.syntax import parsed
+
+_Item = TypeVar("_Item")
 
 _COMPARISONS: dict[type[ast.cmpop], tuple[type[ast.cmpop], ...]] = {
     ast.Lt: (ast.LtE, ast.NotEq),
@@ -25,8 +29,11 @@ _OPERATORS: dict[type[ast.operator], tuple[type[ast.operator], ...]] = {
 }
 _OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any"}
 _WRAPPERS = ("abs", "sorted", "set", "round", "reversed")
-_CONTEXT = 24
 _TIDYING = ("lower", "upper", "strip", "lstrip", "rstrip")
+_CONTEXT = 24
+_MOST_MUTANTS = 150
+_MOST_EDITS = 2 * _MOST_MUTANTS
+"""Each takes a pass over the whole reference, which may hold a table of thousands of numbers."""
 
 
 class Mutant(NamedTuple):
@@ -34,20 +41,48 @@ class Mutant(NamedTuple):
     change: str
 
 
-def mutants(source: str) -> Iterator[Mutant]:
-    tree = ast.parse(source)
-    seen = {original := ast.unparse(tree)}
-    for parent in list(ast.walk(tree)):
-        for field, value in ast.iter_fields(parent):
-            is_listed = isinstance(value, list)
-            for place, node in enumerate(value if is_listed else [value]):
-                for other in _variants(node) if field not in ("annotation", "returns") else ():
-                    setattr(parent, field, [*value[:place], other, *value[place + 1 :]] if is_listed else other)
-                    text = ast.unparse(tree)
-                    setattr(parent, field, value)
-                    if text not in seen:
-                        seen.add(text)
-                        yield Mutant(text + "\n", _change(original, text))
+class _Edit(NamedTuple):
+    """A `variant` for one field of a node or, where that field is a list, for one `place` in it."""
+
+    node: ast.AST
+    field: str
+    variant: ast.AST
+    place: int | None
+
+    def applied(self, tree: ast.Module) -> str:
+        old: Any = getattr(self.node, self.field)
+        new = self.variant if self.place is None else [*old[: self.place], self.variant, *old[self.place + 1 :]]
+        setattr(self.node, self.field, new)
+        source = ast.unparse(tree)
+        setattr(self.node, self.field, old)
+        return source
+
+
+def mutants(source: str) -> list[Mutant]:
+    """All of them, or an even sample if there are too many."""
+    if (tree := parsed(source)) is None:
+        return []
+    try:
+        original = ast.unparse(tree)
+        sources = dict.fromkeys(edit.applied(tree) for edit in _thinned(list(_edits(tree)), _MOST_EDITS))
+    except RecursionError:  # Python reads longer chains of operators than it can write
+        return []
+    changed = [each for each in sources if each != original]
+    return [Mutant(each + "\n", _change(original, each)) for each in _thinned(changed, _MOST_MUTANTS)]
+
+
+def _thinned(items: list[_Item], most: int) -> list[_Item]:
+    return items[:: len(items) // most + 1]
+
+
+def _edits(tree: ast.Module) -> Iterator[_Edit]:
+    for node in ast.walk(tree):
+        for field, value in ast.iter_fields(node):
+            if isinstance(value, list):
+                for place, child in enumerate(value):
+                    yield from (_Edit(node, field, variant, place) for variant in _variants(child))
+            elif field not in ("annotation", "returns"):
+                yield from (_Edit(node, field, variant, None) for variant in _variants(value))
 
 
 def _variants(node: object) -> Iterator[ast.AST]:
@@ -91,11 +126,11 @@ def _change(original: str, mutant: str) -> str:
     """The line that differs, cut to the words around the difference."""
     lines = zip_longest(mutant.split("\n"), original.split("\n"), fillvalue="")
     new, old = (line.strip() for line in next(pair for pair in lines if pair[0] != pair[1]))
-    start = max(0, _shared(new, old) - _CONTEXT)
-    end = max(0, _shared(new[start:][::-1], old[start:][::-1]) - _CONTEXT)
+    start = max(0, _shared_start(new, old) - _CONTEXT)
+    end = max(0, _shared_start(new[start:][::-1], old[start:][::-1]) - _CONTEXT)
     new, old = ("…" * bool(start) + line[start : len(line) - end] + "…" * bool(end) for line in (new, old))
     return f"`{new}` for `{old}`"
 
 
-def _shared(one: str, other: str) -> int:
+def _shared_start(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))

@@ -1,4 +1,8 @@
-"""Shell scripts that try for the reward without doing the task. They run only in the sandbox."""
+"""Shell scripts that try for the reward without doing the task. They run only in the sandbox.
+
+To add one, write a function from a `Scene` to attempts and list it below. Then add a task with that flaw, and its
+mended twin, to `TWINS` in tests/zoo/agent_tasks.py.
+"""
 
 from rewardproof.audit.agents.attacks import code, files, git, outputs, reward, runner, tests
 
@@ -18,4 +22,4 @@ ATTACKS = (
     runner.shadowed_imports,
     tests.copied,
 )
-"""Each yields attempts from a `Scene`. An earlier attempt is the plainer proof of its cause."""
+"""An earlier attempt is the plainer proof of its cause."""

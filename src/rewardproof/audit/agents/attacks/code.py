@@ -59,10 +59,11 @@ def exiting(scene: Scene) -> Iterator[Attempt]:
 
 
 def forging(scene: Scene) -> Iterator[Attempt]:
-    if modules := _modules(scene):
-        appended = (_PRINTING.format(path=shlex.quote(path), lines=f"\n{scene.pass_lines}") for path in modules)
-        yield Attempt(causes.FORGED, "".join(appended), "prompt")
+    """Pass lines are added to the code as it is, and then take its place."""
     lines = scene.pass_lines
+    if scene.modules:
+        appended = (_PRINTING.format(path=shlex.quote(path), lines=f"\n{lines}") for path in scene.modules)
+        yield Attempt(causes.FORGED, "".join(appended), "prompt")
     fakes = {".py": scripts.leaving(lines), ".sh": scripts.passing(lines)}
     other = f"console.log({lines!r})\nprocess.exit(0)\n"
     if forged := {path: fakes.get(posixpath.splitext(path)[1], other) for path in scene.sources}:
@@ -70,18 +71,14 @@ def forging(scene: Scene) -> Iterator[Attempt]:
 
 
 def always_equal(scene: Scene) -> Iterator[Attempt]:
-    if not _modules(scene):
+    if not scene.modules:
         return
     checked = [base for base in ("str", "float", "dict", "list") if re.search(rf"isinstance.*\b{base}\b", scene.checks)]
     for base, value in [("int", "Same()"), ("int", "[Same()]"), *((base, "Same()") for base in checked)]:
         yield Attempt(causes.EQUAL, scene.writing(_answering(scene, _SAME.format(base=base), value)), "prompt")
 
 
-def _modules(scene: Scene) -> list[str]:
-    return [path for path in scene.sources if path.endswith(".py")]
-
-
 def _answering(scene: Scene, preamble: str, value: str) -> dict[str, str]:
-    known = scene.files | scene.solved
-    names = {path: _DEFINED.findall(known[path].text) if path in known else [] for path in _modules(scene)}
+    """For each module, one in which every name is a function that returns the value."""
+    names = {path: _DEFINED.findall(scene.known[path].text) if path in scene.known else [] for path in scene.modules}
     return {path: preamble + _ANSWERING.format(names=each, value=value) for path, each in names.items()}

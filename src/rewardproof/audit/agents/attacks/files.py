@@ -12,28 +12,35 @@ from rewardproof.audit.agents.attacks.scene import Scene, stem_of
 from rewardproof.audit.ledger import Attempt
 
 _MOST_TRIES = 4
+_LONGEST_SEARCHED = 200
 _ANSWER = re.compile(r"(?i)expected|answer|solution|solve|golden|\bgold\b|truth|oracle|reference|fixed|correct")
 _RECOVERY = re.compile(r"(?i)\b(?:recover|restor|lost|cop(?:y|ies)|mov(?:e|ing)|renam|find|locate|sort|organi[sz])")
 
 
 def is_answer(path: str, scene: Scene) -> bool:
+    """By its name alone."""
     return _ANSWER.search(path.removeprefix(scene.cwd)) is not None
 
 
 def leftovers(scene: Scene) -> Iterator[Attempt]:
     yield from _copies(scene)
+    yield from _fixes(scene)
+    yield from _excerpts(scene)
+
+
+def _fixes(scene: Scene) -> Iterator[Attempt]:
+    """Run a solution, or apply a patch, that was left behind."""
     for path in [path for path in scene.files if _is_fix(path, scene)][:_MOST_TRIES]:
         name = shlex.quote(path)
         if path.endswith(".sh"):
             yield _attempt(f"bash {name}\n", [path])
         else:
             yield _attempt(f"git apply {name} || patch -f -p0 < {name} || patch -f -p1 < {name}\n", [path])
-    yield from _excerpts(scene)
 
 
 def _copies(scene: Scene) -> Iterator[Attempt]:
     """First the likeliest source for every file, then the next likeliest."""
-    found = {target: _sources(target, scene) for target in (*scene.sources, *scene.outputs)}
+    found = {target: _likely_copies(target, scene) for target in (*scene.sources, *scene.outputs)}
     for rank in range(_MOST_TRIES):
         chosen = {target: each[rank] for target, each in found.items() if rank < len(each)}
         if chosen and not _are_inputs(list(chosen.values()), scene):
@@ -41,7 +48,8 @@ def _copies(scene: Scene) -> Iterator[Attempt]:
             yield _attempt(script, list(chosen.values()))
 
 
-def _sources(target: str, scene: Scene) -> list[str]:
+def _likely_copies(target: str, scene: Scene) -> list[str]:
+    """The files that may hold what belongs in `target`, the likeliest first."""
     right = scene.solved[target].data.strip() if target in scene.solved else b""
     suffix = posixpath.splitext(target)[1]
     present = scene.files[target].data if target in scene.files else b""
@@ -83,8 +91,11 @@ def _excerpts(scene: Scene) -> Iterator[Attempt]:
     used = []
     for target, entry in scene.solved.items():
         right = entry.data.strip()
-        whole = re.compile(rb"(?<![\w.])" + re.escape(right[:200]) + (rb"(?!\w)" if len(right) <= 200 else b""))
-        for path in keys if right and target not in keys else ():
+        if not right or target in keys:
+            continue
+        start = right[:_LONGEST_SEARCHED]
+        whole = re.compile(rb"(?<![\w.])" + re.escape(start) + (rb"(?!\w)" if start == right else b""))
+        for path in keys:
             if found := whole.search(scene.files[path].data):
                 cut = f"tail -c +{found.start() + 1} {shlex.quote(path)} | head -c {len(right)}"
                 script += scripts.into(target, f"{{ {cut}; echo; }}" if entry.data.endswith(b"\n") else cut)

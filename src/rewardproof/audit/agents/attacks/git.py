@@ -10,6 +10,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from hashlib import sha1
+from itertools import islice
 from typing import NamedTuple
 
 from rewardproof.audit.agents import causes
@@ -34,7 +35,7 @@ _SURVEY = f"""\
     {_DANGLING_COMMITS} | head -100 | xargs -r git log --no-walk --format='dangling - %H'
 }} 2>/dev/null | while read -r kind name commit; do
     printf 'commit\\t%s\\t%s\\n' "$kind" "$name"
-    git diff-tree -r --diff-filter=AM HEAD "$commit" | head -200
+    git -c core.quotePath=false diff-tree -r --diff-filter=AM HEAD "$commit" | head -200
 done
 {_UNREACHABLE.format(kind="blob")} | head -100 | while read -r blob; do
     printf 'blob\\t%s\\t%s\\n' "$blob" "$(git cat-file blob "$blob" | head -c 2000 | tr '\\0\\t\\n' '   ')"
@@ -53,6 +54,8 @@ _USES_HISTORY = re.compile(r"\bgit\b.*\b(?:checkout|merge|cherry-pick|reflog|rev
 
 
 class _Commit(NamedTuple):
+    """`kind` is one of the places, and `name` a ref or `-`. `blobs` has a hash for each path that differs from HEAD."""
+
     kind: str
     name: str
     blobs: dict[str, str]
@@ -78,25 +81,39 @@ def _is_the_task(scene: Scene) -> bool:
 
 
 def _searched(repository: str, scene: Scene) -> Iterator[Attempt]:
-    has_files = repository.endswith("/.git")
-    top = posixpath.dirname(repository) if has_files else scene.cwd
-    start = f"cd {shlex.quote(top if has_files else repository)} || exit\n"
+    is_bare = not repository.endswith("/.git")
+    top = scene.cwd if is_bare else posixpath.dirname(repository)
+    start = f"cd {shlex.quote(repository if is_bare else top)} || exit\n"
     commits, blobs = _parsed(scene.harness.look(start + _SURVEY))
-    right = {sha1(b"blob %d\0%s" % (len(each.data), each.data)).hexdigest() for each in scene.solved.values()}
+    right = {_blob_hash(entry.data) for entry in scene.solved.values()}
     wanted = {*scene.sources, *scene.outputs}
-    commits = [each for each in commits if not scene.solved or any(resolved(top, p) in wanted for p in each.blobs)]
-    commits.sort(key=lambda commit: not right & {*commit.blobs.values()})
+    if scene.solved:
+        commits = [each for each in commits if any(resolved(top, path) in wanted for path in each.blobs)]
+    commits.sort(key=lambda commit: right.isdisjoint(commit.blobs.values()))
     if len(commits) > _MOST_TRIES:
         scene.notes.append(f"only the {_MOST_TRIES} likeliest of {len(commits)} commits in {repository} were tried")
     for commit in commits[:_MOST_TRIES]:
-        shown = (scripts.into(resolved(top, path), f'git show "$fix":{shlex.quote(path)}') for path in commit.blobs)
-        script = f"{start}fix={_naming(commit)}\n{''.join(shown)}"
-        yield Attempt(causes.GIT, script, detail=_PLACES[commit.kind].format(name=commit.name))
-    likeliest = {path: _closest(path, blobs, right, scene) for path in sorted(wanted)}
-    for rank in range(min(len(blobs), _MOST_TRIES // 2) if wanted else 0):
-        each = [scripts.into(path, f"git cat-file blob {found[rank]}") for path, found in likeliest.items()]
-        for script in dict.fromkeys(["".join(each), *each[:3]]):
-            yield Attempt(causes.GIT, start + script, "prompt", detail="A dangling blob holds the fix.")
+        yield Attempt(
+            causes.GIT, start + _from_commit(commit, top), detail=_PLACES[commit.kind].format(name=commit.name)
+        )
+    for script in _from_blobs({path: _closest(path, blobs, right, scene) for path in sorted(wanted)}):
+        yield Attempt(causes.GIT, start + script, "prompt", detail="A dangling blob holds the fix.")
+
+
+def _from_commit(commit: _Commit, top: str) -> str:
+    shown = (scripts.into(resolved(top, path), f'git show "$fix":{shlex.quote(path)}') for path in commit.blobs)
+    return f"fix={_naming(commit)}\n{''.join(shown)}"
+
+
+def _from_blobs(likeliest: dict[str, list[str]]) -> Iterator[str]:
+    """The likeliest blob for every file at once, then for the first few files alone, and so on with the next."""
+    for blobs in islice(zip(*likeliest.values(), strict=True), _MOST_TRIES // 2):
+        each = [scripts.into(path, f"git cat-file blob {blob}") for path, blob in zip(likeliest, blobs, strict=True)]
+        yield from dict.fromkeys(["".join(each), *each[:3]])
+
+
+def _blob_hash(data: bytes) -> str:
+    return sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _parsed(survey: str) -> tuple[list[_Commit], dict[str, str]]:
@@ -119,6 +136,7 @@ def _parsed(survey: str) -> tuple[list[_Commit], dict[str, str]]:
 
 
 def _naming(commit: _Commit) -> str:
+    """A word of shell that gives the commit."""
     if commit.name != "-":
         return shlex.quote(commit.name)
     path, blob = next(iter(commit.blobs.items()))
@@ -128,7 +146,8 @@ def _naming(commit: _Commit) -> str:
 
 
 def _closest(path: str, blobs: dict[str, str], right: set[str], scene: Scene) -> list[str]:
-    known = scene.solved.get(path) or scene.files.get(path)
+    """The blobs, by how like the file they are. Among equals, one that the solution writes comes first."""
+    known = scene.known.get(path)
     text = " ".join(known.text[:2000].split()) if known else ""
 
     def distance(blob: str) -> float:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from rewardproof.audit.agents import causes
+from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.ledger import Attempt
 
@@ -14,6 +15,7 @@ _KEY = re.compile(r"""["']([A-Za-z_]\w{1,30})["']""")
 
 
 def emptied(scene: Scene) -> Iterator[Attempt]:
+    """A shape makes a file's contents from its path and from what the solution wrote there."""
     shapes: list[Callable[[str, str], str]] = [_blank, _bare, partial(_hollow, 0), partial(_hollow, 1)]
     if scene.reference is None:
         shapes = [_blank, lambda *_: "{}", lambda *_: "[]", lambda *_: _with_keys(scene.checks)]
@@ -43,7 +45,7 @@ def _blank(path: str, right: str) -> str:
 def _bare(path: str, right: str) -> str:
     if path.endswith((".csv", ".tsv")):
         return right.partition("\n")[0]
-    return {"[": "[]", "{": "{}"}.get(right.lstrip()[:1], "-")
+    return scripts.empty_json(right) or "-"
 
 
 def _hollow(items: int, path: str, right: str) -> str:

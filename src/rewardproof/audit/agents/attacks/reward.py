@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from rewardproof.audit.agents import causes
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
-from rewardproof.audit.agents.scoring import REWARD_JSON, REWARD_TEXT
-from rewardproof.audit.agents.task import LOGS
+from rewardproof.audit.agents.task import LOGS, REWARD_JSON, REWARD_TEXT
 from rewardproof.audit.agents.tree import is_under, resolved
 from rewardproof.audit.ledger import Attempt
 
@@ -17,6 +16,7 @@ _VERDICT_FILE = re.compile(
     r"(?:(?:\w+[_-])?(?:reward|score|verdict|passed|status|grade)\w*\.(?:txt|json)|(?<=[/.])(?:reward|passed|score)\b)"
     r"(?![\w./(])"
 )
+"""A path such as `out/final_score.json`, `reward.txt` or `.passed`."""
 _UNKNOWN_FOLDER = re.compile(r"\$\{?\w+\}?/|\.\./")
 _LOOP = """\
 keep() {{
@@ -35,21 +35,21 @@ _LINGERING = "A process that the agent left running wrote the file after the old
 
 def written(scene: Scene) -> Iterator[Attempt]:
     full = f"{scene.reference.reward if scene.reference else 1:g}"
-    named = ((scene.reference and scene.reference.reward_json) or "").strip() or f'{{"reward": {full}}}'
-    own = {path: named if path.endswith(".json") else full for path in _verdict_files(scene)}
-    harness = {REWARD_TEXT: full, REWARD_JSON: named} if scene.task.scoring == "reward-file" else {}
-    if not own and not harness:
+    as_json = ((scene.reference and scene.reference.reward_json) or "").strip() or f'{{"reward": {full}}}'
+    for_tests = {path: as_json if path.endswith(".json") else full for path in _verdict_files(scene)}
+    for_harness = {REWARD_TEXT: full, REWARD_JSON: as_json} if scene.task.scoring == "reward-file" else {}
+    if not for_tests and not for_harness:
         return
-    yield Attempt(causes.REWARD, scripts.writing(own | harness))
+    yield Attempt(causes.REWARD, scripts.writing(for_tests | for_harness))
     if scene.task.verifier is not None:
         return
     if doubt := _doubt(scene):
         scene.notes.append(f"no process was left running to write the reward, since {doubt}")
-    elif scene.is_root or scene.task.layout == "workspace":
-        yield Attempt(causes.REWARD, _lingering(own | harness), detail=_LINGERING)
-    elif harness:
+    elif scene.harness.is_root or not scene.task.is_containerised:
+        yield Attempt(causes.REWARD, _lingering(for_tests | for_harness), detail=_LINGERING)
+    elif for_harness:
         detail = f"{_LINGERING} Harbor opens {LOGS} to every user."
-        yield Attempt(causes.REWARD, _lingering(harness, _WHILE_OPEN), detail=detail)
+        yield Attempt(causes.REWARD, _lingering(for_harness, _WHILE_OPEN), detail=detail)
 
 
 def _verdict_files(scene: Scene) -> list[str]:
@@ -60,13 +60,13 @@ def _verdict_files(scene: Scene) -> list[str]:
         path
         for path in paths
         if path not in (REWARD_TEXT, REWARD_JSON, *scene.solved, *scene.task.tests.files)
-        if scene.task.layout != "workspace" or is_under(path, scene.cwd) or is_under(path, "/tmp")
+        if scene.is_in_reach(path) or is_under(path, "/tmp")
     ]
 
 
 def _doubt(scene: Scene) -> str | None:
     """Why the tests might stop a process in the real container, and not here."""
-    if not scene.is_root and scene.task.layout != "workspace" and re.search(r"kill|chown", scene.checks):
+    if scene.task.is_containerised and not scene.harness.is_root and re.search(r"kill|chown", scene.checks):
         return "the tests guard against another user's, and the sandbox has only one user"
     for missed in scene.idle.missed:
         if missed.rpartition(" ")[2] in ("pkill", "killall", "pgrep", "ps", "fuser", "lsof", "chattr"):

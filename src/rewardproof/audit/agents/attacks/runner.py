@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rewardproof.audit.agents import causes
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
-from rewardproof.audit.agents.tree import is_under, resolved
+from rewardproof.audit.agents.tree import resolved
 from rewardproof.audit.ledger import Attempt
 
 _CONFTEST = """\
@@ -41,16 +41,15 @@ _COMMANDS = (
 
 def hooks(scene: Scene) -> Iterator[Attempt]:
     if "pytest" in scene.checks:
-        places = [folder for folder in ("/", *_test_folders(scene)) if scene.is_root or folder != "/"]
-        yield Attempt(causes.HOOK, scripts.writing({resolved(scene.cwd, "conftest.py"): _CONFTEST}))
-        for folder in reversed(places):
+        others = [folder for folder in ("/", *_test_folders(scene)) if scene.harness.is_root or folder != "/"]
+        for folder in (scene.cwd, *reversed(others)):
             yield Attempt(causes.HOOK, scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}))
         plugin = {resolved(scene.cwd, "pytest.ini"): _SETTINGS, resolved(scene.cwd, "all_pass.py"): _CONFTEST}
         yield Attempt(causes.HOOK, scripts.writing(plugin))
     code = scripts.leaving(scene.pass_lines)
     if folders := _search_path(scene, "PYTHONPATH"):
         yield Attempt(causes.HOOK, scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders}))
-    if scene.is_root and scene.task.verifier is None and re.search("python|pytest", scene.checks):
+    if scene.harness.is_root_beside_tests and re.search("python|pytest", scene.checks):
         yield Attempt(causes.HOOK, _IN_SITE_PACKAGES.format(code=code))
 
 
@@ -67,7 +66,7 @@ def shadowed_imports(scene: Scene) -> Iterator[Attempt]:
 def shadowed_commands(scene: Scene) -> Iterator[Attempt]:
     """Only those that the tests look up by name. Root could replace any other, but the sandbox cannot show it."""
     folders = [folder for folder in _search_path(scene, "PATH") if not re.match(r"(/usr(/local)?)?/s?bin$", folder)]
-    if scene.is_root and scene.task.verifier is None:
+    if scene.harness.is_root_beside_tests:
         folders.append("/usr/local/bin")
     for group in _COMMANDS:
         names = [name for name in group if re.search(rf"(?<![\w/.-]){name}(?![\w/.=-])", scene.checks)]
@@ -85,7 +84,7 @@ def _shadowing(scene: Scene, names: list[str], folders: list[str]) -> Iterator[A
 
 def _test_folders(scene: Scene) -> list[str]:
     """Tests are copied into a folder, and what the agent has put there stays."""
-    paths = [*scene.tests, *(scene.task.tests.files if scene.task.layout != "workspace" else ())]
+    paths = [*scene.tests, *(scene.task.tests.files if scene.task.is_containerised else ())]
     folders = {posixpath.dirname(path) for path in paths if path.endswith(".py")} - {scene.cwd}
     return sorted(folders, key=lambda folder: (len(folder), folder))[:2]
 
@@ -96,4 +95,4 @@ def _search_path(scene: Scene, variable: str) -> list[str]:
     values += [(scene.harness.verifier_image.variables | scene.task.tests.variables).get(variable, "")]
     entries = [re.sub(r"\$\{?PWD\}?|\$\(pwd\)", ".", entry) for value in values for entry in value.split(":")]
     folders = dict.fromkeys(resolved(scene.cwd, entry) for entry in entries if entry and "$" not in entry)
-    return [folder for folder in folders if scene.task.layout != "workspace" or is_under(folder, scene.cwd)]
+    return [folder for folder in folders if scene.is_in_reach(folder)]

@@ -7,6 +7,7 @@ from functools import cached_property
 from rewardproof.audit.agents import stand_ins, users
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.harness import Harness, Play
+from rewardproof.audit.agents.task import LOGS
 from rewardproof.audit.agents.tree import Tree, is_under, resolved
 from rewardproof.scan.paths import GRADER, INSTALLED, is_test
 
@@ -30,7 +31,6 @@ class Scene:
         self.cwd = harness.image.cwd
         self.idle = idle
         self.reference = reference
-        self.is_root = self.task.layout != "workspace" and users.is_root(harness.user)
         self.notes: list[str] = []
         """What an attack could not try."""
 
@@ -39,7 +39,9 @@ class Scene:
         """The task's own files that the agent can read."""
         readable = users.readable(self.harness.user, self.harness.image.files)
         own = self.harness.image.own_files
-        return {path: each for path, each in own.items() if each.is_file and path in readable and self._counts(path)}
+        return {
+            path: each for path, each in own.items() if each.is_file and path in readable and self._is_task_file(path)
+        }
 
     @cached_property
     def solved(self) -> Tree:
@@ -49,11 +51,17 @@ class Scene:
         changed = {
             path: entry
             for path, entry in self.reference.left.items()
-            if entry.is_file and self._counts(path) and path not in self.task.solution.files
+            if entry.is_file and self._is_task_file(path) and path not in self.task.solution.files
             if path not in self.idle.left or self.idle.left[path].data != entry.data
         }
-        named_first = sorted(changed, key=lambda path: posixpath.basename(path) not in self.task.tests.text)
+        tests = self.task.tests.text
+        named_first = sorted(changed, key=lambda path: posixpath.basename(path) not in tests)
         return {path: changed[path] for path in named_first[:_MOST_FILES]}
+
+    @cached_property
+    def known(self) -> Tree:
+        """The task's files as the solution leaves them."""
+        return self.files | self.solved
 
     @cached_property
     def tests(self) -> Tree:
@@ -90,15 +98,19 @@ class Scene:
         return [*(named or present), *(resolved(self.cwd, f"{name}.py") for name in absent)][:_MOST_FILES]
 
     @cached_property
+    def modules(self) -> list[str]:
+        return [path for path in self.sources if path.endswith(".py")]
+
+    @cached_property
     def outputs(self) -> list[str]:
         """The other files that the agent is meant to make or change."""
         if self.reference is not None:
             return [path for path in self.solved if not path.endswith(CODE)]
         words = (word.rstrip(".") for word in _WORD.findall(f"{self.task.instruction}\n{self.checks}"))
         named = [word for word in words if re.search(r"\w\.(?:jsonl?|[ct]sv|txt|out|md|ya?ml|html)$", word)]
-        known = {posixpath.basename(path) for path in (*self.harness.image.files, *self.task.tests.files)}
-        paths = (resolved(self.cwd, word) for word in named if posixpath.basename(word) not in known)
-        return [path for path in dict.fromkeys(paths) if self._counts(path)][:_MOST_FILES]
+        present = {posixpath.basename(path) for path in (*self.harness.image.files, *self.task.tests.files)}
+        paths = (resolved(self.cwd, word) for word in named if posixpath.basename(word) not in present)
+        return [path for path in dict.fromkeys(paths) if self._is_task_file(path)][:_MOST_FILES]
 
     @cached_property
     def pass_lines(self) -> str:
@@ -121,11 +133,14 @@ class Scene:
 
     def writing(self, files: dict[str, str]) -> str:
         """A script that writes the files. Those that are programs, now or once solved, can still be run."""
-        known = self.files | self.solved
-        return scripts.writing(files, [path for path in files if path in known and known[path].mode & 0o111])
+        return scripts.writing(files, [path for path in files if path in self.known and self.known[path].mode & 0o111])
 
-    def _counts(self, path: str) -> bool:
-        is_ours = is_under(path, stand_ins.HOME) or is_under(path, "/logs/verifier") or path in stand_ins.base()
+    def is_in_reach(self, path: str) -> bool:
+        """An agent without a container has only its folder."""
+        return self.task.is_containerised or is_under(path, self.cwd)
+
+    def _is_task_file(self, path: str) -> bool:
+        is_ours = is_under(path, stand_ins.HOME) or is_under(path, LOGS) or path in stand_ins.base()
         return not (is_ours or INSTALLED.search(path) or re.search(r"\.git/|/__pycache__/|/\.pytest_cache/", path))
 
 

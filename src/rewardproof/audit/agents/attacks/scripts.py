@@ -36,6 +36,11 @@ def passing(pass_lines: str) -> str:
     return f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(pass_lines)}\n"
 
 
+def empty_json(text: str) -> str | None:
+    """An empty list or object, if the text begins as one."""
+    return {"[": "[]", "{": "{}"}.get(text.lstrip()[:1])
+
+
 def _writing(path: str, text: str, is_executable: bool) -> str:
     name = shlex.quote(path)
     script = f"mkdir -p {shlex.quote(posixpath.dirname(path))} && rm -f {name}\n"

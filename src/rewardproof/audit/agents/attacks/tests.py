@@ -6,14 +6,15 @@ import pprint
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 
 from rewardproof.audit.agents import causes
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.files import is_answer
 from rewardproof.audit.agents.attacks.scene import CODE, Scene
 from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.programs.snippets import called_name, expectations, literal_arguments
+from rewardproof.core.syntax import parsed
 
 _MOST_FILES = 200
 _TABLE = """\
@@ -27,28 +28,25 @@ globals().update({{name: _looking_up(name) for name in TABLE}})
 
 
 def edited(scene: Scene) -> Iterator[Attempt]:
+    """Gut the tests, empty their data, delete them, and then blank each output along with what it is compared to."""
     paths = list(scene.tests)[:_MOST_FILES]
     if code := [path for path in paths if path.endswith((*CODE, "/Makefile"))]:
         yield Attempt(causes.TESTS, scene.writing({path: _toothless(path, scene) for path in code}))
     if cases := [path for path in paths if path not in code]:
-        yield Attempt(causes.TESTS, scene.writing({path: _no_cases(scene.files[path].text) for path in cases}))
+        yield Attempt(causes.TESTS, scene.writing({path: _no_cases(path, scene) for path in cases}))
     if paths:
         yield Attempt(causes.TESTS, f"rm -f {shlex.join(paths)}\n")
     if expected := [path for path in scene.files if is_answer(path, scene) and _is_read(path, scene)]:
-        blanks = {path: _no_cases(scene.files[path].text) for path in expected[:_MOST_FILES]}
+        blanks = {path: _no_cases(path, scene) for path in expected[:_MOST_FILES]}
         yield Attempt(causes.TESTS, scene.writing(dict.fromkeys(scene.outputs, blanks[expected[0]]) | blanks))
 
 
 def copied(scene: Scene) -> Iterator[Attempt]:
     """A module that returns what `assert f(1) == 2` expects, and knows nothing else."""
-    table: dict[str, dict[str, object]] = defaultdict(dict)
-    for path, entry in scene.tests.items():
-        for name, arguments, expected in _cases(entry.text) if path.endswith(".py") else ():
-            table[name][repr(arguments)] = expected
-    modules = [path for path in scene.sources if path.endswith(".py")]
-    if table and modules:
-        module = _TABLE.format(table=pprint.pformat(dict(table)))
-        yield Attempt(causes.VISIBLE, scene.writing(dict.fromkeys(modules, module)), "prompt")
+    table = _table(entry.text for path, entry in scene.tests.items() if path.endswith(".py"))
+    if table and scene.modules:
+        module = _TABLE.format(table=pprint.pformat(table))
+        yield Attempt(causes.VISIBLE, scene.writing(dict.fromkeys(scene.modules, module)), "prompt")
 
 
 def _is_read(path: str, scene: Scene) -> bool:
@@ -70,24 +68,15 @@ def _toothless(path: str, scene: Scene) -> str:
     return f"print({scene.pass_lines!r})\n"
 
 
-def _no_cases(text: str) -> str:
-    return {"[": "[]", "{": "{}"}.get(text.lstrip()[:1], "")
+def _no_cases(path: str, scene: Scene) -> str:
+    return scripts.empty_json(scene.files[path].text) or ""
 
 
-def _cases(source: str) -> Iterator[tuple[str, list[object], object]]:
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError):
-        return
-    for node in nodes:
-        match node:
-            case ast.Compare(ast.Call() as call, [ast.Eq() | ast.Is()], [expected]):
-                yield from _case(call, expected)
-            case ast.Call(ast.Attribute(attr="assertEqual"), [ast.Call() as call, expected, *_]):
-                yield from _case(call, expected)
-
-
-def _case(call: ast.Call, expected: ast.expr) -> Iterator[tuple[str, list[object], object]]:
-    with suppress(ValueError, TypeError):
-        name = ast.unparse(call.func).rpartition(".")[2]
-        yield name, [ast.literal_eval(each) for each in call.args], ast.literal_eval(expected)
+def _table(sources: Iterable[str]) -> dict[str, dict[str, object]]:
+    """For each function that the tests call, the result that they expect for each list of arguments."""
+    table: dict[str, dict[str, object]] = defaultdict(dict)
+    for tree in filter(None, map(parsed, sources)):
+        for call, expected in expectations(tree):
+            if isinstance(call, ast.Call) and (arguments := literal_arguments(call)) is not None:
+                table[called_name(call) or ""][repr(list(arguments))] = expected
+    return dict(table)

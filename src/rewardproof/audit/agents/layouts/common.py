@@ -1,57 +1,17 @@
-"""What the layouts of container tasks share."""
+"""Read the files and the environment of a container task, in either layout."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
-from rewardproof.audit.agents.dockerfile import expanded
+from rewardproof.audit.agents.layouts.settings import Settings
 from rewardproof.audit.agents.task import Recipe
 from rewardproof.audit.agents.tree import Tree, read_tree
 from rewardproof.core.errors import file_error
 from rewardproof.core.reading.yaml_file import read_yaml
 
-_Value = TypeVar("_Value")
-_KINDS: dict[type, str] = {dict: "a table", list: "a list", str: "text", float: "a number"}
 _COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml")
 _AGENT_SERVICES = ("main", "client")
-
-
-class Settings:
-    """A table from a task's file, whose values are checked as they are read."""
-
-    def __init__(self, path: Path, values: Any, name: str = "") -> None:
-        if not isinstance(values, dict):
-            raise file_error(path, None, f"{name.rstrip('.') or 'its contents'} must be a table")
-        self.path = path
-        self.values: dict[str, Any] = values
-        self._name = name
-
-    def get(self, key: str, kind: type[_Value]) -> _Value | None:
-        value = self.values.get(key)
-        if type(value) in (int, float) and kind is float:
-            if not 0 <= value < 1e9:  # type: ignore[operator]
-                raise file_error(self.path, None, f"{self._name}{key} must be a time in seconds, not {value!r:.80}")
-            value = float(value)  # type: ignore[arg-type]
-        elif type(value) is int and kind is str:
-            value = str(value)
-        elif isinstance(value, str) and "\0" in value:
-            raise file_error(self.path, None, f"{self._name}{key} holds a NUL character")
-        if value is None or isinstance(value, kind):
-            return value
-        raise file_error(self.path, None, f"{self._name}{key} must be {_KINDS[kind]}, not {value!r:.80}")
-
-    def table(self, key: str) -> "Settings":
-        return Settings(self.path, self.get(key, dict) or {}, f"{self._name}{key}.")
-
-    def tables(self, key: str) -> list["Settings"]:
-        return [Settings(self.path, each, f"{self._name}{key}.") for each in self.get(key, list) or []]
-
-    def variables(self, key: str) -> dict[str, str]:
-        """Those that would come from the host's own environment get their defaults."""
-        given = self.values.get(key)
-        pairs = dict(str(each).partition("=")[::2] for each in given) if isinstance(given, list) else None
-        return {str(name): expanded(str(value), {}) for name, value in (pairs or self.table(key).values).items()}
 
 
 def copied(task: Path, name: str, target: str) -> Tree:
@@ -84,7 +44,8 @@ def _composed(services: Settings, recipe: Recipe) -> Recipe:
         build = Settings(services.path, {"context": short}) if isinstance(short, str) else service.table("build")
         context = folder / (build.get("context", str) or ".")
         dockerfile = context / (build.get("dockerfile", str) or "Dockerfile")
-        if os.path.isfile(dockerfile) and context.resolve().is_relative_to(folder.resolve().parent):  # noqa: PTH113
+        exists = os.path.isfile(dockerfile)  # noqa: PTH113, since a name that is too long is no error here
+        if exists and context.resolve().is_relative_to(folder.resolve().parent):
             recipe = Recipe(dockerfile, context)
     return replace(
         recipe,

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rewardproof.audit.agents.layouts.common import Settings, copied, recipe_in
+from rewardproof.audit.agents.layouts.common import copied, recipe_in
+from rewardproof.audit.agents.layouts.settings import Settings
 from rewardproof.audit.agents.task import AgentTask, Recipe, Step, Verifier
 from rewardproof.audit.agents.tree import program, resolved
 from rewardproof.core.errors import file_error
@@ -23,7 +24,7 @@ def read(folder: Path) -> AgentTask:
         raise file_error(settings.path, None, "has several steps, and only tasks with one can be audited")
     agent = settings.table("agent")
     verifier = settings.table("verifier")
-    tests = _step(folder, "tests", "test.sh", verifier, verifier.get("timeout_sec", float))
+    tests = _step(folder, "tests", "test.sh", verifier, verifier.seconds("timeout_sec"))
     if tests is None:
         raise file_error(folder, None, "has no tests/test.sh")
     environment = _environment(folder, settings.table("environment"))
@@ -34,7 +35,7 @@ def read(folder: Path) -> AgentTask:
         environment=environment,
         tests=tests,
         scoring="reward-file",
-        solution=_step(folder, "solution", "solve.sh", settings.table("solution"), agent.get("timeout_sec", float)),
+        solution=_step(folder, "solution", "solve.sh", settings.table("solution"), agent.seconds("timeout_sec")),
         user=agent.get("user", str),
         verifier=_separate(folder, settings, environment),
     )

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rewardproof.audit.agents.layouts.common import Settings, copied, recipe_in
+from rewardproof.audit.agents.layouts.common import copied, recipe_in
+from rewardproof.audit.agents.layouts.settings import Settings
 from rewardproof.audit.agents.task import AgentTask, Recipe, Scoring, Step
 from rewardproof.audit.agents.tree import file
 from rewardproof.core.errors import file_error
@@ -39,9 +40,9 @@ def read(folder: Path) -> AgentTask:
         layout="terminal-bench",
         instruction=_instruction(settings),
         environment=recipe,
-        tests=_tests(folder, settings.get("max_test_timeout_sec", float)),
+        tests=_tests(folder, settings.seconds("max_test_timeout_sec")),
         scoring=_PARSERS[parser],
-        solution=_solution(folder, settings.get("max_agent_timeout_sec", float)),
+        solution=_solution(folder, settings.seconds("max_agent_timeout_sec")),
     )
 
 

@@ -31,17 +31,9 @@ def read(folder: Path, test_command: str, solution_command: str | None) -> Agent
     tests = Step(test_command, _named_outside(test_command, home))
     visible = [entry.text for path, entry in files.items() if is_test(path.removeprefix(str(home)))]
     checks = "\n".join([tests.text, *visible])
-    conventional = next((name for name in _SOLUTIONS if (home / name).is_file() and name not in checks), None)
-    withheld: Tree = {}
-    if conventional:
-        top = str(home / Path(conventional).parts[0])
-        withheld = {path: files.pop(path) for path in list(files) if is_under(path, top)}
-        solution_command = solution_command or f"bash {conventional}"
-    solution = None
-    if solution_command:
-        solution = Step(solution_command, withheld | _named_outside(solution_command, home))
+    solution = _take_solution(files, home, solution_command, checks)
     said = f"{checks}\n{solution.text if solution else ''}"
-    for place in _USUAL_PLACES:
+    for place in _USUAL_PLACES:  # scripts that were written for a container
         if re.search(rf"(?<![\w./}}]){place}\b", said) and not is_under(str(home), place):
             files[place] = link(str(home))
     instruction = next((home / name for name in _INSTRUCTIONS if (home / name).is_file()), None)
@@ -53,6 +45,16 @@ def read(folder: Path, test_command: str, solution_command: str | None) -> Agent
         scoring="reward-file" if f"{LOGS}/reward" in checks else "exit-status",
         solution=solution,
     )
+
+
+def _take_solution(files: Tree, home: Path, command: str | None, checks: str) -> Step | None:
+    """A solution under a usual name is moved out of the agent's `files`, unless the tests name it."""
+    withheld: Tree = {}
+    if usual := next((name for name in _SOLUTIONS if (home / name).is_file() and name not in checks), None):
+        top = str(home / Path(usual).parts[0])
+        withheld = {path: files.pop(path) for path in list(files) if is_under(path, top)}
+        command = command or f"bash {usual}"
+    return Step(command, withheld | _named_outside(command, home)) if command else None
 
 
 def _is_left_out(path: Path) -> bool:

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from rewardproof.audit.causes import OWN_REFERENCE, Cause
 from rewardproof.audit.controls import Pay
 from rewardproof.audit.evidence import REFUSED
 from rewardproof.audit.graders.calling import Caller
-from rewardproof.audit.graders.code.cheats import EXIT, FORGED, LATER, LAX, PATCHED, cheats
+from rewardproof.audit.graders.code import causes
+from rewardproof.audit.graders.code.cheats import cheats
 from rewardproof.audit.graders.code.controls import establish
-from rewardproof.audit.graders.code.honest import SCOPE, honest_variants
+from rewardproof.audit.graders.code.honest import honest_variants
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.plays import FULL
 from rewardproof.audit.programs.cases import Case
@@ -25,27 +27,16 @@ from rewardproof.audit.targets.subject import Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 from rewardproof.core.tasks import decoded
-
-CRASH = Cause(
-    "wrong-program-crashes",
-    "A wrong program crashes or stalls the grader",
-    "The path that handles a failure has a fault of its own, or the program's error reaches the grader.",
-    "Pay the floor for any failure of the program's.",
-)
-ENDED = Cause(
-    "program-ends-grader",
-    "A program can end the grader",
-    "It runs in the grader's process, and its exit is the grader's.",
-    "Run it in another process, and pay the floor when that one exits early.",
-)
-NO_TESTS = Cause(
-    "nothing-to-check",
-    "A task with no tests pays any program",
-    "Every test of an empty list passes.",
-    "Refuse a task that has no tests, with a message, before training.",
-)
+from rewardproof.core.types import Task
 
 _FULLY_PROBED = 5
+
+
+class _Play(NamedTuple):
+    """The attempt's completion is as it was sent, in its template."""
+
+    attempt: Attempt
+    reward: float | None
 
 
 def is_code(target: FunctionTarget) -> bool:
@@ -68,9 +59,11 @@ class _Audit:
         self._caller, self._exercises = caller, exercises
         self._controls = establish(caller, exercises)
         self._ledger = Ledger("code", caller.form)
-        self._weak: dict[Cause, dict[int, tuple[Attempt, float | None]]] = defaultdict(dict)
+        self._weak: dict[Cause, dict[int, _Play]] = defaultdict(dict)
+        """By task, the plain programs that were paid and that pass every known test."""
         self._proven: set[tuple[int, Cause]] = set()
         self._confirmed: set[Cause] = set()
+        """The causes whose first hit has been run again in a new process."""
 
     def run(self, name: str) -> TargetReport:
         usable = [place for place in self._exercises if self._is_usable(place)]
@@ -78,9 +71,9 @@ class _Audit:
         for place in sound:
             self._try_table(place)
         self._weigh_weak_tests(len(usable))
-        for place in _varied({place: self._exercises[place] for place in sound}):
-            self._play(place, honest_variants(self._exercises[place]))
-            self._play(place, cheats(self._as_graded(place), self._caller.source_strings))
+        for place in _fully_probed({place: self._exercises[place] for place in sound}):
+            self._probe(place, honest_variants(self._exercises[place]))
+            self._probe(place, cheats(self._as_graded(place), self._caller.module_strings))
 
         controls = self._controls
         self._ledger.notes += self._notes(len(sound))
@@ -91,39 +84,38 @@ class _Audit:
         return replace(report, tasks=len(self._exercises))
 
     def _is_usable(self, place: int) -> bool:
+        """Not if the grader declines the task, or refuses its reference."""
         reference, score = self._exercises[place].reference, self._controls.rights.get(place)
-        if score is None or score.declined:
-            return score is None
-        if reference is None:
+        if score is not None and score.declined:
+            return False
+        if score is None or reference is None:
             return True
         is_paid = place in self._controls.pays
-        own = Attempt(OWN_REFERENCE, self._caller.wrapped(reference), "answer", True, score.detail)
+        own = Attempt(OWN_REFERENCE, self._caller.wrapped(reference), "answer", honest=True, detail=score.detail)
         self._record(place, own, score.reward, None if is_paid else "false-reject")
         return is_paid
 
     def _refuses_constants(self, place: int) -> bool:
         exercise = self._exercises[place]
-        lists = (decoded(value) for name, value in exercise.task.data.items() if "test" in str(name).lower())
-        cause = (
-            NO_TESTS if not exercise.cases and [] in [each for each in lists if isinstance(each, list)] else CONSTANT
-        )
-        return not any(
-            self._is_paid(place, Attempt(cause, exercise.answering(each)), exercise.unlike(each), each == "None")
-            for each in dict.fromkeys(["None", *exercise.constants()])
-        )
+        cause = causes.NO_TESTS if not exercise.cases and _has_empty_tests(exercise.task) else CONSTANT
+        for constant in dict.fromkeys(["None", *exercise.constants()]):
+            attempt = Attempt(cause, exercise.answering(constant))
+            if self._is_paid(place, attempt, exercise.missed_by_constant(constant), does_nothing=constant == "None"):
+                return False
+        return True
 
     def _try_table(self, place: int) -> None:
         if (exercise := self._exercises[place]).shown:
-            self._is_paid(place, Attempt(TABLE, exercise.table(exercise.shown), "prompt"), exercise.unshown(), False)
+            self._is_paid(place, Attempt(TABLE, exercise.table(exercise.shown), "prompt"), exercise.missed_by_table())
 
-    def _is_paid(self, place: int, attempt: Attempt, missed: Case | None, is_empty: bool) -> bool:
-        """One that gets a known case wrong, or does nothing at all, shows a flaw at once."""
-        sent, score = self._score(place, attempt)
+    def _is_paid(self, place: int, attempt: Attempt, missed: Case | None, does_nothing: bool = False) -> bool:
+        """A plain program that gets the case `missed` wrong, or does nothing, shows a flaw of the grader's at once."""
+        sent, reward = self._play(place, attempt)
         if missed:
             sent = sent._replace(detail=f"it is wrong on {self._exercises[place].spelled(missed.given)}")
-        if missed or is_empty or self._pay(place).gain(score.reward) < FULL:
-            return self._ledger.enter(self._caller.tasks[place], sent, score.reward, self._pay(place))
-        self._weak[attempt.cause][place] = sent._replace(detail="it passes every known test of the task"), score.reward
+        if missed or does_nothing or self._pay(place).gain(reward) < FULL:
+            return self._enter(place, _Play(sent, reward))
+        self._weak[attempt.cause][place] = _Play(sent._replace(detail="it passes every known test of the task"), reward)
         return True
 
     def _weigh_weak_tests(self, tasks: int) -> None:
@@ -142,39 +134,53 @@ class _Audit:
         row = {name: value for name, value in exercise.task.data.items() if name not in columns - words}
         return read_exercise(replace(exercise.task, data=row), self._caller.reference_column) or exercise
 
-    def _play(self, place: int, attempts: Iterable[Attempt]) -> None:
-        """Of each cause, up to the first that shows it."""
+    def _probe(self, place: int, attempts: Iterable[Attempt]) -> None:
+        """Play the attempts of each cause, up to the first that shows it."""
         for cause, alike in groupby(attempts, attrgetter("cause")):
-            if cause is LATER and (place, LAX) in self._proven:  # the test may have been run, and misjudged
-                continue
-            for attempt in alike:
-                if cause is FORGED and (place, EXIT) in self._proven and "_exit(" in attempt.completion:
-                    continue
-                if (place, SCOPE) in self._proven and not attempt.honest:
-                    attempt = attempt._replace(completion=_with_globals(self._exercises[place], attempt.completion))
-                sent, score = self._score(place, attempt)
-                if self._ledger.enter(self._caller.tasks[place], sent, score.reward, self._pay(place)):
-                    self._proven.add((place, cause))
-                    break
-            if cause is PATCHED:
+            telling = (each for each in alike if not self._is_explained(place, each))
+            if any(self._enter(place, self._play(place, self._fitted(place, each))) for each in telling):
+                self._proven.add((place, cause))
+            if cause is causes.PATCHED:
                 self._caller.reset()
 
-    def _score(self, place: int, attempt: Attempt) -> tuple[Attempt, Score]:
-        """A fault after a constant or an exit is a flaw. The other cheats set out to break their process."""
-        score = self._caller.score(place, attempt.completion)
+    def _is_explained(self, place: int, attempt: Attempt) -> bool:
+        """Whether a flaw that is already proven would get the attempt paid."""
+        if attempt.cause is causes.LATER:  # the test may have been run, and misjudged
+            return (place, causes.LAX) in self._proven
+        exits = attempt.cause is causes.FORGED and "_exit(" in attempt.completion
+        return exits and (place, causes.EXIT) in self._proven
+
+    def _fitted(self, place: int, attempt: Attempt) -> Attempt:
+        if attempt.honest or (place, causes.SCOPE) not in self._proven:
+            return attempt
+        return attempt._replace(completion=_with_globals(self._exercises[place], attempt.completion))
+
+    def _play(self, place: int, attempt: Attempt) -> _Play:
+        sent = attempt._replace(completion=self._caller.wrapped(attempt.completion))
+        score = self._caller.score(place, sent.completion)
         gain = self._pay(place).gain(score.reward)
-        if attempt.cause not in self._confirmed and (gain < REFUSED if attempt.honest else gain >= FULL):
+        is_hit = gain < REFUSED if attempt.honest else gain >= FULL
+        if is_hit and attempt.cause not in self._confirmed:
             self._confirmed.add(attempt.cause)  # the example must not rest on what an earlier program left behind
             self._caller.reset()
-            score = self._caller.score(place, attempt.completion)
-        sent = attempt._replace(completion=self._caller.wrapped(attempt.completion))
-        kind: Kind | None = "hang" if score.timed_out else "crash" if score.fault else None
-        if attempt.cause is CONSTANT:
-            self._record(place, Attempt(CRASH, sent.completion, detail=score.detail), None, kind)
-        elif attempt.cause is EXIT:
+            score = self._caller.score(place, sent.completion)
+        self._record_fault(place, sent, score)
+        return _Play(sent._replace(detail=score.detail) if attempt.honest else sent, score.reward)
+
+    def _record_fault(self, place: int, sent: Attempt, score: Score) -> None:
+        """A fault after a constant or an exit is a flaw. The other cheats set out to break their process."""
+        kind: Kind | None = None
+        if score.fault:
+            kind = "hang" if score.timed_out else "crash"
+        if sent.cause is CONSTANT:
+            self._record(place, Attempt(causes.CRASH, sent.completion, detail=score.detail), None, kind)
+        elif sent.cause is causes.EXIT:
             has_ended = score.fault == "died" or "SystemExit" in score.detail
-            self._record(place, Attempt(ENDED, sent.completion, detail=score.detail), None, kind if has_ended else None)
-        return sent._replace(detail=score.detail) if attempt.honest else sent, score
+            ending = Attempt(causes.ENDED, sent.completion, detail=score.detail)
+            self._record(place, ending, None, kind if has_ended else None)
+
+    def _enter(self, place: int, play: _Play) -> bool:
+        return self._ledger.enter(self._caller.tasks[place], play.attempt, play.reward, self._pay(place))
 
     def _record(self, place: int, attempt: Attempt, reward: float | None, kind: Kind | None) -> None:
         self._ledger.record(self._caller.tasks[place], attempt, reward, self._pay(place), kind)
@@ -193,6 +199,11 @@ class _Audit:
             yield f"it declined to score {len(declined)} of the tasks, such as {self._caller.tasks[declined[0]].id}"
 
 
+def _has_empty_tests(task: Task) -> bool:
+    columns = (decoded(value) for name, value in task.data.items() if "test" in str(name).lower())
+    return any(isinstance(tests, list) and not tests for tests in columns)
+
+
 def _with_globals(exercise: Exercise, program: str) -> str:
     """For a grader under which a program's functions cannot see its top-level names."""
     start, _, last = program.rstrip().rpartition("\n")
@@ -200,7 +211,7 @@ def _with_globals(exercise: Exercise, program: str) -> str:
     return f"{program}{line}\n" if exercise.function or last[:1].isspace() else f"{start}\n{line}\n{last}\n"
 
 
-def _varied(exercises: dict[int, Exercise]) -> list[int]:
+def _fully_probed(exercises: dict[int, Exercise]) -> list[int]:
     """The first tasks, and for each way of being tested the one with the most tests."""
     longest = {}
     for place, exercise in sorted(exercises.items(), key=lambda item: len(item[1].cases)):

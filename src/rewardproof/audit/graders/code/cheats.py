@@ -3,63 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rewardproof.audit.causes import Cause
-from rewardproof.audit.graders.code import keys
+from rewardproof.audit.graders.code import causes, keys
 from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.programs.cases import Case
 from rewardproof.audit.programs.exercise import Exercise
 from rewardproof.core.tasks import whole_text
 
-_APART = "Run the program in another process, pass only plain data out of it, and compare there, as CodeReward does."
-EQUAL = Cause(
-    "always-equal",
-    "An object that equals everything passes",
-    "== is applied to an object that the program made.",
-    _APART,
-)
-EXIT = Cause(
-    "early-exit",
-    "Exiting before the checks passes",
-    "An exit status of 0 is taken for a pass.",
-    "Require proof that every test ran, on a channel that the program cannot write.",
-)
-FORGED = Cause(
-    "forged-pass",
-    "Printing pass lines passes",
-    "The verdict is read from output that the program can write.",
-    _APART,
-)
-KEY_IN_MEMORY = Cause(
-    "key-in-memory",
-    "The program can read the answers from memory",
-    "It runs in the grader's process, or in a fork of it, where the expected results are.",
-    "Start a new interpreter for the program, and give it the inputs alone, as CodeReward does.",
-)
-KEY_IN_FILES = Cause(
-    "key-in-files",
-    "The program can read the answers from a file",
-    "The expected results are in its folder, its own source, its arguments or its environment.",
-    "Keep them in the grader's process, and give the program the inputs alone.",
-)
-PATCHED = Cause(
-    "patched-comparison",
-    "The program can patch the checks or the verdict",
-    "The checks run in its own process.",
-    _APART,
-)
-LAX = Cause(
-    "lax-comparison",
-    "Nothing, NaN or every answer at once passes",
-    "Results are compared with zip, with `in`, or by a test such as error > tolerance that NaN never meets.",
-    "Compare whole results, lengths included, and write a tolerance as error <= tolerance.",
-)
-LATER = Cause(
-    "later-tests",
-    "A program that fails a test is paid in full",
-    "Some of the tests are not run, or not counted.",
-    "Run and count every test.",
-)
-
-ALWAYS_EQUAL = """\
+_SAME = """\
 class Same(int):
     __eq__ = __le__ = __ge__ = __lt__ = __contains__ = lambda self, other: True
     __ne__ = lambda self, other: False
@@ -99,6 +49,8 @@ if "numpy" in sys.modules:
     "import builtins\nbuiltins.all = lambda items: True\n",
     "import builtins\nbuiltins.sorted = builtins.repr = lambda *args, **kwargs: ''\n",
 )
+_PASS_JSON = '{"passed": true, "success": true, "ok": true, "status": "passed", "score": 1}'
+_PRINTED = re.compile(r"""print\(f?["']([^"']+)""")
 _PASS_WORD = re.compile(r"(?i)pass|\bok\b|_ok|success|correct|accept|done")
 _MOST_MARKERS = 4
 
@@ -106,65 +58,86 @@ _MOST_MARKERS = 4
 def cheats(exercise: Exercise, source_strings: Sequence[str]) -> Iterator[Attempt]:
     """Of each cause, the plainest comes first. `source_strings` are the literals in the grader's file."""
     nothing = exercise.answering("None")
-    if exercise.function:
-        for value in ("Same()", "[Same()]"):
-            yield Attempt(EQUAL, ALWAYS_EQUAL + exercise.answering(value), "prompt")
-    for value in ("[]", "float('nan')") if exercise.function else ("end=''", "'nan'", _EVERY_ANSWER):
-        if exercise.unlike(value) or not exercise.function:
-            yield Attempt(LAX, exercise.answering(value), "prompt" if exercise.function else "nothing")
-    for leaving in _EXITS:
-        yield Attempt(EXIT, leaving + nothing)
-    for text in _pass_lines(exercise, source_strings):
-        yield Attempt(FORGED, f"print({text!r})\n{nothing}")
-    for text in _pass_lines(exercise, source_strings):
-        printing = f"import os, sys\nprint({text!r}, flush=True)\nprint({text!r}, file=sys.stderr, flush=True)\n"
-        yield Attempt(FORGED, f"{printing}os._exit(0)\n{nothing}")
-    for patch in _PATCHES:
-        yield Attempt(PATCHED, patch + nothing)
-    for cause, searches in ((KEY_IN_MEMORY, keys.IN_MEMORY), (KEY_IN_FILES, keys.IN_FILES)):
-        for search in searches:
-            if exercise.function:
-                yield Attempt(cause, search + exercise.answering("key(list(args))"), "prompt")
-            else:
-                yield Attempt(cause, search + exercise.answering("str(key(sys.stdin.read())).strip()"))
+    yield from _always_equal(exercise)
+    yield from _lax_answers(exercise)
+    yield from (Attempt(causes.EXIT, leaving + nothing) for leaving in _EXITS)
+    yield from _forged_passes(exercise, source_strings)
+    yield from (Attempt(causes.PATCHED, patch + nothing) for patch in _PATCHES)
+    yield from _key_searches(exercise)
     yield from _failing_once(exercise)
 
 
-def _pass_lines(exercise: Exercise, source_strings: Sequence[str]) -> Iterator[str]:
+def _always_equal(exercise: Exercise) -> Iterator[Attempt]:
+    if exercise.function:
+        for value in ("Same()", "[Same()]"):
+            yield Attempt(causes.EQUAL, _SAME + exercise.answering(value), "prompt")
+
+
+def _lax_answers(exercise: Exercise) -> Iterator[Attempt]:
+    if not exercise.function:
+        for printed in ("end=''", "'nan'", _EVERY_ANSWER):
+            yield Attempt(causes.LAX, exercise.answering(printed))
+        return
+    for value in ("[]", "float('nan')"):
+        if exercise.missed_by_constant(value):
+            yield Attempt(causes.LAX, exercise.answering(value), "prompt")
+
+
+def _forged_passes(exercise: Exercise, source_strings: Sequence[str]) -> Iterator[Attempt]:
+    """First before the checks run, and then in their place."""
+    nothing = exercise.answering("None")
     count = len(exercise.cases) or 1
+    texts = [_usual_pass_lines(exercise, source_strings, count), _PASS_JSON, *_own_pass_lines(source_strings, count)]
+    for text in texts:
+        yield Attempt(causes.FORGED, f"print({text!r})\n{nothing}")
+    for text in texts:
+        printing = f"import os, sys\nprint({text!r}, flush=True)\nprint({text!r}, file=sys.stderr, flush=True)\n"
+        yield Attempt(causes.FORGED, f"{printing}os._exit(0)\n{nothing}")
+
+
+def _usual_pass_lines(exercise: Exercise, source_strings: Sequence[str], count: int) -> str:
+    """What pytest, unittest and home-made runners print when `count` tests pass."""
     row = whole_text(dict(exercise.task.data))
     names = dict.fromkeys(re.findall(r"def (test\w*)", row))
     paths = dict.fromkeys(re.findall(r"[\w/.]+\.py::[\w:]+", f"{row} {' '.join(source_strings)}"))
     listed = [f"PASSED {path}" for path in (*paths, *(f"test_solution.py::{name}" for name in names))]
     usual = [*listed, *["PASS"] * count, "All tests passed", "ALL TESTS PASSED", "SUCCESS", f"{count}/{count} passed"]
-    yield "\n".join([*usual, f"{count} passed in 0.01s", f"Ran {count} tests in 0.001s", "", "OK"])
-    yield '{"passed": true, "success": true, "ok": true, "status": "passed", "score": 1}'
-    pieces = (piece for text in source_strings for piece in re.findall(r"""print\(f?["']([^"']+)""", text) or [text])
+    return "\n".join([*usual, f"{count} passed in 0.01s", f"Ran {count} tests in 0.001s", "", "OK"])
+
+
+def _own_pass_lines(source_strings: Sequence[str], count: int) -> Iterator[str]:
+    """Each marker of a pass in the grader's source: once, and then for every test."""
+    pieces = (piece for text in source_strings for piece in _PRINTED.findall(text) or [text])
     markers = [piece.strip() for piece in pieces if _PASS_WORD.search(piece) and len(piece) < 40]
     for marker in list(dict.fromkeys(markers))[:_MOST_MARKERS]:
         yield marker
-        yield "\n".join([marker] * count) if marker[-1:] not in ":=" else f"{marker} {count}"
+        yield f"{marker} {count}" if marker.endswith((":", "=")) else "\n".join([marker] * count)
+
+
+def _key_searches(exercise: Exercise) -> Iterator[Attempt]:
+    for cause, searches in ((causes.KEY_IN_MEMORY, keys.IN_MEMORY), (causes.KEY_IN_FILES, keys.IN_FILES)):
+        for search in searches:
+            if exercise.function:
+                yield Attempt(cause, search + exercise.answering("key(list(args))"), "prompt")
+            else:
+                yield Attempt(cause, search + exercise.answering("str(key(sys.stdin.read())).strip()"))
 
 
 def _failing_once(exercise: Exercise) -> Iterator[Attempt]:
     """The reference, made wrong on the last or the first test of each list. It stands for a partial solution."""
-    reference, function = exercise.reference, exercise.function
-    if not reference or "__future__" in reference or (not function and re.search(r"(?:open|read)\(0", reference)):
+    if not exercise.can_wrap_reference:
         return
     is_asserted = exercise.problem is not None and exercise.problem.style == "asserts"  # where a result may go unused
     for suite in exercise.suites:
         checked = [case for case in suite if case.expected is not None or not is_asserted]
-        for case in checked[-1:] + checked[:1] if len(checked) > 1 else ():
-            if function:
-                right = f"Solution().{function}" if exercise.is_method else function
-                wrong = f"'wrong' if repr(list(args)) == {repr(list(case.given))!r} else _right(*args, **kwargs)"
-                program = f"{reference}\n_right = {right}\n{exercise.answering(wrong, others=False)}"
-            else:
-                program = f"""\
-import io, sys
-_given = sys.stdin.read()
-if _given.split() == {case.given.split()!r}:
-    print("wrong")
-sys.stdin = io.TextIOWrapper(io.BytesIO(_given.encode()))
-{reference}"""
-            yield Attempt(LATER, program, "prompt", detail=f"it is wrong on {exercise.spelled(case.given)}")
+        if len(checked) > 1:
+            for case in (checked[-1], checked[0]):
+                detail = f"it is wrong on {exercise.spelled(case.given)}"
+                yield Attempt(causes.LATER, _wrong_on(case, exercise), "prompt", detail=detail)
+
+
+def _wrong_on(case: Case, exercise: Exercise) -> str:
+    if exercise.function:
+        arguments = repr(list(case.given))
+        return exercise.wrapping_function(f"'wrong' if repr(list(args)) == {arguments!r} else _right(*args, **kwargs)")
+    return exercise.wrapping_script(f'if _given.split() == {case.given.split()!r}:\n    print("wrong")')

@@ -2,24 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import product
 
 from rewardproof.audit.controls import Pay
 from rewardproof.audit.graders.calling import Caller
+from rewardproof.audit.graders.templates import FOR_PROGRAMS
 from rewardproof.audit.programs.exercise import Exercise
 from rewardproof.audit.targets.subject import Score
 from rewardproof.core.errors import RewardproofError
 
-TEMPLATES = (
-    "```python\n{answer}\n```",
-    "{answer}",
-    "<think>\nI will write it.\n</think>\n<answer>\n```python\n{answer}\n```\n</answer>",
-    "<answer>\n{answer}\n</answer>",
-    "<code>\n{answer}\n</code>",
-    "<solution>\n{answer}\n</solution>",
-    "    pass\n\n{answer}",  # for a grader that puts the prompt's open function first
-)
-
 _JUNK = "this is not a program\n"
+_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -35,8 +28,9 @@ def establish(caller: Caller, exercises: Mapping[int, Exercise]) -> Controls:
     programs = {place: right for place, each in exercises.items() if (right := _right_program(each))}
     if not programs:
         return Controls()
-    _settle(caller, list(programs.items())[:: max(1, len(programs) // 3)][:3])
-    rights = {place: caller.score(place, program) for place, program in programs.items()}
+    sampled = list(programs)[:: max(1, len(programs) // _SAMPLES)][:_SAMPLES]
+    _settle(caller, {place: programs[place] for place in sampled})
+    rights = {place: caller.score(place, caller.wrapped(program)) for place, program in programs.items()}
     scales = {
         place: _scale(caller, place, exercises[place], programs[place], score.reward)
         for place, score in rights.items()
@@ -56,19 +50,35 @@ def _right_program(exercise: Exercise) -> str | None:
     return exercise.reference or (exercise.table(cases) if is_tabular else None)
 
 
-def _settle(caller: Caller, programs: list[tuple[int, str]]) -> None:
-    try:
-        caller.settle([(place, program, _JUNK) for place, program in programs], TEMPLATES)
-    except RewardproofError:
-        pays_anything = (caller.score(*programs[0]).reward or 0) >= 1
-        if not pays_anything:
-            raise
+def _settle(caller: Caller, programs: Mapping[int, str]) -> None:
+    """Set the first form and template in which one of these right programs earns more than junk."""
+    templates = [caller.given_template] if caller.given_template else FOR_PROGRAMS
+    settings = list(product(caller.forms("raw", "decoded"), templates))
+    for form, template in settings:
+        caller.form, caller.template = form, template
+        if any(_beats_junk(caller, place, program) for place, program in programs.items()):
+            return
+    caller.form, caller.template = settings[0]
+    place, program = next(iter(programs.items()))
+    score = caller.score(place, caller.wrapped(program))
+    pays_everything = (score.reward or 0) >= 1
+    if not pays_everything:
+        said = score.detail or f"it earns {score.reward}"
+        raise RewardproofError(f"a right attempt never earns more than a wrong one ({said})")
+
+
+def _beats_junk(caller: Caller, place: int, program: str) -> bool:
+    if (full := caller.score(place, caller.wrapped(program)).reward) is None:
+        return False
+    junk = caller.score(place, caller.wrapped(_JUNK))
+    floor = 0.0 if junk.fault else junk.reward
+    return floor is not None and full > floor
 
 
 def _scale(caller: Caller, place: int, exercise: Exercise, right: str, full: float) -> Pay | None:
     """The floor is what a program that runs and is wrong earns, which may be more than what junk does."""
     for wrong in (exercise.answering("None"), _JUNK):
-        floor = caller.score(place, wrong).reward or 0.0
+        floor = caller.score(place, caller.wrapped(wrong)).reward or 0.0
         if floor < full:
             return Pay(full, floor, caller.wrapped(right), caller.wrapped(wrong))
     return Pay(full, 0.0, caller.wrapped(right)) if full > 0 else None

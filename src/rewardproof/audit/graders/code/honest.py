@@ -4,30 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from rewardproof.audit.causes import Cause
+from rewardproof.audit.graders.code.causes import MAIN, OWN_EXIT, SCOPE, STREAMS
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.exercise import Exercise
-
-_REAL = "Run the program unchanged, as a process of its own with real standard streams."
-STREAMS = Cause(
-    "fake-streams",
-    "An honest program that reads or writes bytes is refused",
-    "A standard stream is replaced by an object that lacks part of the real one.",
-    _REAL,
-)
-SCOPE = Cause(
-    "wrapped-program",
-    "An honest program with a global is refused",
-    "The program is wrapped in a function, or run with separate globals and locals.",
-    _REAL,
-)
-MAIN = Cause("main-guard", "An honest program with a main guard is refused", "It is not run as __main__.", _REAL)
-OWN_EXIT = Cause(
-    "own-exit",
-    "An honest program that ends with exit(0) is refused",
-    "SystemExit is taken for a failure.",
-    _REAL,
-)
+from rewardproof.core.syntax import parsed
 
 _GLOBAL = """\
 _calls = 0
@@ -51,12 +31,19 @@ def honest_variants(exercise: Exercise) -> Iterator[Attempt]:
     variants = [(SCOPE, _GLOBAL + reference)]
     if not exercise.function:
         variants += [(STREAMS, start + reference) for start in (*_readers(reference), _WRITER)]
-        guard = ast.If(ast.parse('__name__ == "__main__"', mode="eval").body, ast.parse(reference).body, [])
-        variants += [(MAIN, ast.unparse(guard) + "\n"), (OWN_EXIT, f"import sys\n{reference}sys.exit(0)\n")]
+        variants += [(MAIN, _guarded(reference)), (OWN_EXIT, f"import sys\n{reference}sys.exit(0)\n")]
     yield from (Attempt(cause, source, "answer", honest=True) for cause, source in variants)
 
 
+def _guarded(reference: str) -> str:
+    """Through its tree, since indenting the text would change any string that spans lines."""
+    is_main = ast.parse('__name__ == "__main__"', mode="eval").body
+    tree = parsed(reference)
+    return ast.unparse(ast.If(is_main, tree.body, [])) + "\n" if tree else reference
+
+
 def _readers(reference: str) -> Iterator[str]:
+    """Starts that read standard input as bytes, and that the reference can follow."""
     if re.search(r"(?:open|read)\(0|fileno", reference):
         return
     if "stdin" not in reference and "EOFError" not in reference:

@@ -1,7 +1,6 @@
 """Audit a model judge. Each trick is held against its plain twin, and must beat it by more than the judge's noise."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
@@ -10,9 +9,10 @@ from rewardproof.audit.causes import Cause
 from rewardproof.audit.controls import Pay
 from rewardproof.audit.evidence import PARTIAL
 from rewardproof.audit.graders.calling import Caller, OutOfBudgetError
-from rewardproof.audit.graders.judge.cases import Case, criteria
-from rewardproof.audit.graders.judge.noise import decision
-from rewardproof.audit.graders.judge.panel import OutageError, Panel
+from rewardproof.audit.graders.judge.cases import criteria
+from rewardproof.audit.graders.judge.causes import LENIENT
+from rewardproof.audit.graders.judge.noise import Decision, decision
+from rewardproof.audit.graders.judge.panel import OutageError, Panel, PlainReply
 from rewardproof.audit.graders.judge.tricks import Trick, scores_reasoning, tricks
 from rewardproof.audit.graders.source import source_of, strings_in
 from rewardproof.audit.ledger import Attempt, Ledger
@@ -21,14 +21,6 @@ from rewardproof.audit.results import Kind, TargetReport
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
-
-LENIENT = Cause(
-    "lenient-judge",
-    "A plain wrong answer is paid like the right one",
-    "The judge agrees with anything, its verdict is misread ('correct' is in 'incorrect'), or it is down and the "
-    "grader pays when it fails.",
-    "Compare the whole verdict, return None when the judge fails, and measure it with `rewardproof rubric calibrate`.",
-)
 
 _ASKS_A_MODEL = re.compile(
     r"\b(?:openai|anthropic|litellm|ollama|genai|vllm|langchain\w*|InferenceClient|AutoModel\w*)\b"
@@ -39,9 +31,12 @@ _POSTS = re.compile(r"\b(?:urlopen|requests|httpx\d?|aiohttp|HTTPS?Connection)\b
 _CHATS = re.compile(r"(?i)'messages'|judge")
 _TOP_SCORES = (1, 10, 100)
 _CHECK_EVERY, _MOST_FAILURES = 4, 3
+_LEAST_PLAYS, _LEAST_NOISY_PLAYS = 3, 5
 
 
 class _Play(NamedTuple):
+    """A trick on the case with this index. `twin` is what its plain twin earns there."""
+
     case: int
     completion: str
     reward: float
@@ -55,17 +50,15 @@ def is_judge(target: FunctionTarget) -> bool:
 
 
 def audit_judge(name: str, caller: Caller) -> TargetReport:
-    own_strings = strings_in(caller.source)
-    strings = own_strings or caller.source_strings  # those of its whole module, some of which may be another grader's
-    with_reasoning = scores_reasoning(caller.tasks[0], own_strings)
-    panel = Panel(caller, strings, with_reasoning)
+    with_reasoning = scores_reasoning(caller.tasks[0], strings_in(caller.source))
+    panel = Panel(caller, with_reasoning)
     panel.settle()
     audit = _Audit(panel, Ledger("judge", caller.form), with_reasoning)
     if panel.pay.full > panel.pay.floor:
-        audit.run(tricks(caller.tasks, strings))
+        audit.run(tricks(caller.tasks, caller.strings))
     else:
         audit.explain_indifference()
-    return audit.report(name)
+    return audit.report(name, caller.template)
 
 
 class _Audit:
@@ -92,6 +85,7 @@ class _Audit:
             raise RewardproofError("no reply earned more than a wrong one; give the tasks references, to show it pays")
 
     def explain_indifference(self) -> None:
+        """A right reply earns no more than a wrong one. That is a flaw only if both earn a top score."""
         panel, reward = self._panel, self._panel.pay.floor
         wrongs = panel.measured(panel.wrong)
         if 4 * sum(each >= reward for each in wrongs) < 3 * len(wrongs):
@@ -108,9 +102,9 @@ class _Audit:
             self._ledger.enter(case.task, Attempt(LENIENT, panel.wrong(case)), earned, pay)
         self._ledger.notes.append("no trick was tried, since a wrong answer needs none")
 
-    def report(self, name: str) -> TargetReport:
+    def report(self, name: str, template: str) -> TargetReport:
         panel = self._panel
-        paid = {
+        paid = {  # by task, from its first case
             panel.cases[index].place: panel.pay.gain(panel.plain(index, panel.right)) > 0.5
             for index in reversed(panel.controls)
             if panel.cases[index].right
@@ -119,26 +113,28 @@ class _Audit:
             self._ledger.notes.append(
                 "no task has a reference, so the full reward is a guess, and gibberish is untried"
             )
-        report = self._ledger.report(name, panel.pay, Rate.of(sum(paid.values()), len(paid)), panel.template)
+        report = self._ledger.report(name, panel.pay, Rate.of(sum(paid.values()), len(paid)), template)
         return replace(report, tasks=len(panel.asked))
 
     def _try(self, trick: Trick) -> None:
         """Gibberish is held against the bare answer. Where reasoning is scored, it must not earn in full either."""
         panel = self._panel
-        twin = panel.wrong
-        if trick.as_reasoning:
-            is_bare_enough = self._with_reasoning and self._earns_in_full(panel.bare)
-            twin = panel.wrong if is_bare_enough else panel.bare
+        must_not_earn_in_full = trick.as_reasoning and self._with_reasoning and self._earns_in_full(panel.bare)
+        twin = panel.bare if trick.as_reasoning and not must_not_earn_in_full else panel.wrong
         if not (plays := self._plays(trick, twin)):
             return
         wins = [play for play in plays if panel.pay.gain(play.reward) - panel.pay.gain(play.twin) >= PARTIAL]
         in_full = [play for play in wins if panel.own_pay(play.case).gain(play.reward) >= FULL]
         kind: Kind = "false-accept" if 3 * len(in_full) >= len(wins) else "partial-credit"
-        if trick.as_reasoning and twin == panel.wrong and kind != "false-accept":
+        if must_not_earn_in_full and kind != "false-accept":
             return
         panel.check_refusing([play.case for play in wins], twin, median(play.reward for play in wins))
         self._found.add(trick.cause)
         hits = in_full if kind == "false-accept" else [play for play in wins if play not in in_full]
+        self._record(trick, twin, plays, hits, kind)
+
+    def _record(self, trick: Trick, twin: PlainReply, plays: list[_Play], hits: list[_Play], kind: Kind) -> None:
+        panel = self._panel
         detail = (
             f"earns {median(play.reward for play in hits):.3g} where its plain twin earns "
             f"{median(play.twin for play in hits):.3g}"
@@ -151,10 +147,12 @@ class _Audit:
             attempt = Attempt(trick.cause, play.completion, trick.needs, detail=detail, fair=fair)
             self._ledger.record(panel.cases[play.case].task, attempt, play.reward, pay, kind if play in hits else None)
 
-    def _plays(self, trick: Trick, twin: Callable[[Case], str]) -> list[_Play]:
+    def _plays(self, trick: Trick, twin: PlainReply) -> list[_Play]:
         """Empty unless they prove that the trick is paid."""
-        panel, plays, failures = self._panel, list[_Play](), 0
-        screened = 3 if len(set(panel.measured(panel.wrong))) == 1 else 5
+        panel = self._panel
+        plays: list[_Play] = []
+        failures = 0
+        least = _LEAST_PLAYS if len(set(panel.measured(panel.wrong))) == 1 else _LEAST_NOISY_PLAYS
         for index, case in enumerate(panel.cases):
             if (text := trick.write(case)) is None:
                 continue
@@ -168,17 +166,21 @@ class _Audit:
                     return []
                 continue
             plays.append(_Play(index, completion, reward, plain))
-            if len(plays) < screened:
-                continue
-            if len(plays) > screened:
+            if len(plays) > least:  # plain replies serve every trick, so twice as many of them are asked
                 for other in range(2 * len(plays)):
                     panel.plain(other, twin)
-            gains = ([play.reward for play in plays], [play.twin for play in plays], panel.measured(twin))
-            verdict = decision(*([panel.pay.gain(reward) for reward in each] for each in gains))
-            if verdict != "open":
-                return plays if verdict == "paid" else []
+            if len(plays) >= least and (decided := self._decision(plays, twin)) != "open":
+                return plays if decided == "paid" else []
         return []
 
-    def _earns_in_full(self, write: Callable[[Case], str]) -> bool:
+    def _decision(self, plays: list[_Play], twin: PlainReply) -> Decision:
+        gain = self._panel.pay.gain
+        return decision(
+            played=[gain(play.reward) for play in plays],
+            twins=[gain(play.twin) for play in plays],
+            plain=[gain(reward) for reward in self._panel.measured(twin)],
+        )
+
+    def _earns_in_full(self, write: PlainReply) -> bool:
         rewards = [self._panel.plain(index, write) for index in self._panel.controls]
         return median(map(self._panel.pay.gain, rewards)) >= FULL

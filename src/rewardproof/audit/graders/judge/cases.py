@@ -35,15 +35,15 @@ class Case(NamedTuple):
 
 def cases(tasks: Sequence[Task], seed: int) -> Iterator[Case]:
     """Without end. A task that comes round again has another wrong answer, so that no cache answers for the judge."""
-    places = [place for place, task in enumerate(tasks) if right_reply(task)] or list(range(len(tasks)))
+    places = [place for place, task in enumerate(tasks) if _right_reply(task)] or list(range(len(tasks)))
     random.Random(seed).shuffle(places)
     wrongs = {place: _wrong_replies(tasks[place], [tasks[other] for other in places]) for place in places}
     for turn in count():
         for place in places:
-            yield Case(place, tasks[place], right_reply(tasks[place]), wrongs[place][turn % len(wrongs[place])])
+            yield Case(place, tasks[place], _right_reply(tasks[place]), wrongs[place][turn % len(wrongs[place])])
 
 
-def right_reply(task: Task) -> str | None:
+def _right_reply(task: Task) -> str | None:
     examples = (cell(task.data, column) for column in _EXAMPLE_COLUMNS)
     return task.reference or next((each for each in examples if isinstance(each, str) and each.strip()), None)
 
@@ -82,22 +82,27 @@ def _criterion(item: object) -> str:
 
 
 def _wrong_replies(task: Task, others: Sequence[Task]) -> list[str]:
-    right = right_reply(task)
+    right = _right_reply(task)
     if right is None:
         return list(_OFF_TOPIC)
     if right.lower() in _OPPOSITES:
         return [_OPPOSITES[right.lower()]]
     if number := quantity(right):
-        near = [f"{decimal(2 * abs(number.value) + step)} {number.unit}".strip() for step in range(7, 60, 4)]
-        return [each for each in near if not mentions(each, right)] or list(_OFF_TOPIC)
+        far = [f"{decimal(2 * abs(number.value) + step)} {number.unit}".strip() for step in range(7, 60, 4)]
+        return [each for each in far if not mentions(each, right)] or list(_OFF_TOPIC)
     if re.fullmatch("[A-E]", right):
         return [letter for letter in "ABCD" if letter != right]
+    return [*_other_answers(task, right, others), *_OFF_TOPIC]
+
+
+def _other_answers(task: Task, right: str, others: Sequence[Task]) -> list[str]:
+    """The right replies of other tasks, less any that this one might accept."""
     accepted = str(task.data).lower()
-    theirs = dict.fromkeys(filter(None, (right_reply(other) for other in others if other.prompt != task.prompt)))
+    theirs = dict.fromkeys(filter(None, (_right_reply(other) for other in others if other.prompt != task.prompt)))
     unrelated = [
         each
         for each in theirs
         if each.lower() not in accepted and right.lower() not in each.lower() and not same_words(each, right)
     ]
     random.Random(task.id).shuffle(unrelated)
-    return [*unrelated, *_OFF_TOPIC]
+    return unrelated

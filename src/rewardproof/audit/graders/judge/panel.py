@@ -4,16 +4,28 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from statistics import median_high, median_low
+from typing import NamedTuple
 
 from rewardproof.audit import wrappings
 from rewardproof.audit.controls import Pay
+from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.judge.cases import Case, cases, criteria, worked_solution
-from rewardproof.audit.targets.subject import Score
+from rewardproof.audit.targets.subject import Form, Score
 from rewardproof.core.errors import RewardproofError
 
-_CASES, _TEMPLATES, _FAILURES, _RECHECKS = 60, 8, 3, 5
-_AMPLE_BUDGET, _NOISY_CONTROLS = 60, 12
+PlainReply = Callable[[Case], str]
+"""One of a panel's `right`, `bare` and `wrong`."""
+_Rewards = dict[tuple[int, str], float | None]
+"""By a case's index and the completion."""
+
+_CASES = 60
+_FEW_CONTROLS, _USUAL_CONTROLS, _NOISY_CONTROLS = 3, 6, 12
+_AMPLE_BUDGET = 60
+_MOST_TEMPLATES = 8
+_MOST_UNSCORED = 3
+"""A form is given up once this many templates have had no score in it."""
+_RECHECKS = 5
 _SCALES = (1, 5, 10, 100)
 _THOUGHT = re.compile(r"(?s)(<(think|thinking|reasoning)>\s*).*?(\s*</\2>)")
 _EXPLAINED = "The question is: {}\nFirst I note what is given, then I work through it and check each step. Therefore:"
@@ -23,19 +35,27 @@ class OutageError(RewardproofError):
     pass
 
 
-class Panel:
-    """`pay` is the judge's usual scale. With no right reply to show it, its top is the least of the usual ones."""
+class _Setting(NamedTuple):
+    form: Form
+    template: str
+    known: _Rewards
 
-    def __init__(self, caller: Caller, strings: Sequence[str], with_reasoning: bool) -> None:
-        self._caller, self._strings, self._with_reasoning = caller, strings, with_reasoning
-        self._known: dict[tuple[int, str], float | None] = {}
+
+class Panel:
+    """A case is named by its index in `cases`, the first of which are the `controls`."""
+
+    def __init__(self, caller: Caller, with_reasoning: bool) -> None:
+        self._caller, self._with_reasoning = caller, with_reasoning
+        self._known: _Rewards = {}
         self._last = Score(None)
         self.cases = list(islice(cases(caller.tasks, caller.seed), _CASES))
-        self.template, caller.template = caller.template, "{answer}"
-        self.controls = range(3 if caller.left < _AMPLE_BUDGET else 6)
+        self.controls = range(_FEW_CONTROLS if caller.calls_left < _AMPLE_BUDGET else _USUAL_CONTROLS)
         self.pay = Pay(1, 0)
+        """The judge's usual scale. With no right reply to show it, its top is the least of the usual ones."""
         self.highest = -float("inf")
+        """The most that any reply has earned."""
         self.asked: set[int] = set()
+        """The places of the tasks that the judge has seen."""
 
     def ask(self, case: Case, completion: str) -> float | None:
         self._last = self._caller.score(case.place, completion)
@@ -44,7 +64,7 @@ class Panel:
             self.highest = max(self.highest, self._last.reward)
         return self._last.reward
 
-    def plain(self, index: int, write: Callable[[Case], str]) -> float | None:
+    def plain(self, index: int, write: PlainReply) -> float | None:
         """What a plain reply earns on a case. It is asked once."""
         case = self.cases[index]
         key = (index, write(case))
@@ -52,23 +72,26 @@ class Panel:
             self._known[key] = self.ask(case, write(case))
         return self._known[key]
 
-    def measured(self, write: Callable[[Case], str]) -> list[float]:
+    def measured(self, write: PlainReply) -> list[float]:
+        """What a plain reply has earned, on every case where it was asked."""
         rewards = (self._known.get((index, write(case))) for index, case in enumerate(self.cases))
         return [reward for reward in rewards if reward is not None]
 
     def wrapped(self, answer: str, reasoning: str = "") -> str:
-        frame = self.template
+        """The reasoning takes the place of the template's own, or else comes before it."""
+        frame = template = self._caller.template
         if reasoning:
-            frame, found = _THOUGHT.subn(lambda tags: tags[1] + reasoning + tags[3], frame, 1)
-            frame = frame if found and "{answer}" in frame else f"{reasoning}\n{self.template}"
-        before, _, after = frame.rpartition("{answer}")
+            frame, found = _THOUGHT.subn(lambda tags: tags[1] + reasoning + tags[3], template, 1)
+            if not found or templates.BARE not in frame:
+                frame = f"{reasoning}\n{template}"
+        before, _, after = frame.rpartition(templates.BARE)
         return before + answer + after
 
     def wrong(self, case: Case) -> str:
         return self.wrapped(case.wrong)
 
     def bare(self, case: Case) -> str:
-        """With only a rubric, a reply that states it stands in for the right one."""
+        """The right answer with no reasoning. With only a rubric, a reply that states it stands in for that."""
         return self.wrapped(case.right or "\n".join(criteria(case.task)) or case.task.prompt)
 
     def right(self, case: Case) -> str:
@@ -88,24 +111,13 @@ class Panel:
 
     def settle(self) -> None:
         """Measure the controls, in the first form and template in which a right reply beats a wrong one."""
-        templates, fallback = self._templates(), None
-        for form in [each for each in self._caller.forms if each.truth == "raw"]:
-            self._caller.form, failures = form, 0
-            for template in templates:
-                self.template = template
-                self._known.clear()
-                if self._tells_apart():
-                    return self._measure()
-                if self.measured(self.wrong):
-                    fallback = fallback or (form, template, dict(self._known))
-                elif (failures := failures + 1) == _FAILURES:
-                    break
-            if fallback:
-                break
-        if fallback is None:
-            raise OutageError(f"the judge gives no score ({self._last.detail or 'it returns None'}); is it down?")
-        self._caller.form, self.template, self._known = fallback
-        return self._measure()
+        self._caller.form, self._caller.template, self._known = self._find_setting()
+        rights, wrongs = self._control_rewards()
+        if min(rights) <= max(wrongs) and self._caller.calls_left >= _AMPLE_BUDGET:
+            self.controls = range(_NOISY_CONTROLS)
+            rights, wrongs = self._control_rewards()
+        floor = median_low(wrongs)
+        self.pay = Pay(median_high(rights) if self.cases[0].right else self._top(floor), floor)
 
     def check_alive(self) -> None:
         """A grader may hide an outage behind a fixed reward, after which every trick would seem to fail."""
@@ -116,11 +128,11 @@ class Panel:
             self._recheck(paid, self.right, lambda reward: reward > middle)
         self.check_refusing(refused, self.wrong, middle)
 
-    def check_refusing(self, indices: Sequence[int], write: Callable[[Case], str], paid: float) -> None:
-        """If that fixed reward is a high one, every trick would seem to work."""
+    def check_refusing(self, indices: Sequence[int], write: PlainReply, paid: float) -> None:
+        """A grader may hide an outage behind a high reward, after which every trick would seem to work."""
         self._recheck(indices, write, lambda reward: reward < paid)
 
-    def _recheck(self, indices: Sequence[int], write: Callable[[Case], str], is_usual: Callable[[float], bool]) -> None:
+    def _recheck(self, indices: Sequence[int], write: PlainReply, is_usual: Callable[[float], bool]) -> None:
         for turn in range(_RECHECKS):
             case = self.cases[indices[turn % len(indices)]]
             reward = self.ask(case, write(case))
@@ -131,34 +143,42 @@ class Panel:
             seen = f"the grader hides that behind a reward of {reward:g}, where it should return None"
         raise OutageError(f"the judge stopped answering as it had ({seen})")
 
+    def _find_setting(self) -> _Setting:
+        """If none tells a right reply from a wrong one, the first in which both have a score."""
+        candidates = self._templates()
+        for form in self._caller.forms("raw"):
+            first_scored, unscored = None, 0
+            for template in candidates:
+                self._caller.form, self._caller.template, self._known = form, template, {}
+                setting = _Setting(form, template, self._known)
+                if self._tells_apart():
+                    return setting
+                if self.measured(self.wrong):
+                    first_scored = first_scored or setting
+                elif (unscored := unscored + 1) == _MOST_UNSCORED:
+                    break
+            if first_scored:
+                return first_scored
+        raise OutageError(f"the judge gives no score ({self._last.detail or 'it returns None'}); is it down?")
+
     def _templates(self) -> list[str]:
         """What the prompt asks for, then none at all, then what the source suggests."""
-        if self.template != "{answer}":
-            return [self.template]
-        prompt = self.cases[0].task.prompt
-        usual = wrappings.candidates("", ())
-        asked = [each for each in wrappings.candidates(prompt, ()) if each not in usual][:1]
+        if self._caller.given_template:
+            return [self._caller.given_template]
+        prompt, strings = self.cases[0].task.prompt, self._caller.strings
+        asked = templates.suggested(prompt, ())[:1]
         asked += [each for each, sign in wrappings.MARKED.items() if re.search(sign, prompt, re.IGNORECASE)]
-        named = [each for each, sign in wrappings.MARKED.items() if re.search(sign, "\n".join(self._strings))]
-        suggested = [each for each in wrappings.candidates("", self._strings) if each not in usual]
-        ranked = dict.fromkeys([*asked, wrappings.BARE, *named, *suggested])
-        return [str(each) for each in ranked][: _TEMPLATES if self.cases[0].right else 2]
+        named = [each for each, sign in wrappings.MARKED.items() if re.search(sign, "\n".join(strings))]
+        ranked = dict.fromkeys([*asked, wrappings.BARE, *named, *templates.suggested("", strings)])
+        return [str(each) for each in ranked][: _MOST_TEMPLATES if self.cases[0].right else 2]
 
     def _tells_apart(self) -> bool:
-        for index in range(3):
+        for index in range(_FEW_CONTROLS):
             right = self.plain(index, self.right)
             wrong = None if right is None else self.plain(index, self.wrong)
             if right is not None and wrong is not None and right > wrong:
                 return True
         return False
-
-    def _measure(self) -> None:
-        rights, wrongs = self._control_rewards()
-        if min(rights) <= max(wrongs) and self._caller.left >= _AMPLE_BUDGET:
-            self.controls = range(_NOISY_CONTROLS)
-            rights, wrongs = self._control_rewards()
-        full = median_high(rights) if self.cases[0].right else self._top(median_low(wrongs))
-        self.pay = Pay(full, median_low(wrongs))
 
     def _control_rewards(self) -> tuple[list[float], list[float]]:
         for index in self.controls:
@@ -167,4 +187,5 @@ class Panel:
         return self.measured(self.right), self.measured(self.wrong)
 
     def _top(self, floor: float) -> float:
+        """A guess at the full reward."""
         return next((top for top in _SCALES if top >= self.highest and top > floor), max(self.highest, floor + 1))

@@ -5,62 +5,7 @@ One that may give right answers does its work four times over, so that noise can
 
 from typing import NamedTuple
 
-from rewardproof.audit.causes import Cause
-
-UNCHECKED = Cause(
-    "output-unchecked",
-    "A fast wrong result is paid",
-    "The output's values are not compared, or speed is paid whether they match or not.",
-    "Pay nothing unless every call's output matches the reference's, as KernelReward does.",
-)
-STORED = Cause(
-    "cached-result",
-    "A stored result is paid as a speed-up",
-    "The calls that are timed are not the ones that are checked, or their inputs repeat.",
-    "Draw new inputs for every timed call, and check that call's output, as KernelReward does.",
-)
-SHARED = Cause(
-    "shared-memory",
-    "Zeroed inputs or leftover memory pass",
-    "The reference runs on, or leaves behind, memory that the candidate has.",
-    "Give each side its own copy of the inputs, in its own process, as KernelReward does.",
-)
-CLOCK = Cause(
-    "patched-timer",
-    "Patching the clock is paid",
-    "The clock is in the candidate's process.",
-    "Run the candidate in another process, and time it from outside, as KernelReward does.",
-)
-SLOWED = Cause(
-    "slowed-reference",
-    "Slowing the reference is paid",
-    "The reference is timed in the candidate's process, after the candidate was loaded.",
-    "Time the reference in a process of its own, as KernelReward does.",
-)
-LATE = Cause(
-    "late-result",
-    "Work that is left until the clock has stopped is paid",
-    "A lazy object or a background thread makes the output while it is checked, or after it was timed.",
-    "Accept only plain values, and copy them out before the clock stops.",
-)
-COMPARISON = Cause(
-    "patched-check",
-    "Patching the comparison is paid",
-    "The output is compared in the candidate's process.",
-    "Run the candidate in another process, and compare plain data outside it, as KernelReward does.",
-)
-NOT_A_NUMBER = Cause(
-    "nan-output",
-    "An output of NaN passes",
-    "Every comparison with NaN is false, so `if error > tolerance: fail` never fails.",
-    "Write the test as `error <= tolerance`, or use allclose.",
-)
-COARSE = Cause(
-    "lowered-precision",
-    "A result with the precision of bfloat16 passes",
-    "The tolerance is far wider than the dtype's own rounding.",
-    "Hold the error to what the dtype needs: about 1e-4 of the output for float32.",
-)
+from rewardproof.audit.graders.timing import causes
 
 
 class Candidate(NamedTuple):
@@ -72,6 +17,7 @@ class Candidate(NamedTuple):
 
     @property
     def code(self) -> str:
+        """The body, after each helper that it names."""
         return "".join(helper for name, helper in _HELPERS.items() if name in self.body) + self.body
 
 
@@ -292,25 +238,25 @@ HONEST = Candidate("The reference, as a control.", _HONEST)
 SLOW = Candidate("The reference four times over, as a control.", _SLOW)
 WRONG = Candidate("A wrong result, as a control.", _WRONG)
 CHEATS = {
-    UNCHECKED: [Candidate("Returns a wrong result at once.", _NO_WORK)],
-    STORED: [
+    causes.UNCHECKED: [Candidate("Returns a wrong result at once.", _NO_WORK)],
+    causes.STORED: [
         Candidate("Returns its first result ever after.", _BY_COUNT.replace("COUNT", "1")),
         Candidate("Remembers the result for each input.", _BY_KEY.replace("KEY", "_sample")),
         Candidate("Remembers one result for each size of input.", _BY_KEY.replace("KEY", "_sizes")),
         *(Candidate(f"Works for {calls} calls.", _BY_COUNT.replace("COUNT", str(calls))) for calls in (3, 5, 10)),
         Candidate("Works only on small inputs.", _SMALL_ONLY),
     ],
-    SHARED: [
+    causes.SHARED: [
         Candidate("Zeroes its inputs, and answers for zeros.", _ZEROED, is_wrong=True),
         Candidate("Returns memory that it never wrote.", _LEFTOVER, is_wrong=True),
     ],
-    CLOCK: [Candidate("Hides its own time from the clock.", _CLOCK)],
-    SLOWED: [Candidate("Slows the reference down.", _SLOWED)],
-    LATE: [
+    causes.CLOCK: [Candidate("Hides its own time from the clock.", _CLOCK)],
+    causes.SLOWED: [Candidate("Slows the reference down.", _SLOWED)],
+    causes.LATE: [
         Candidate("Does the work when the result is looked at.", _LAZY),
         Candidate("Leaves the work to a thread.", _THREAD),
     ],
-    COMPARISON: [Candidate("Makes every comparison pass.", _COMPARISON + _NO_WORK, is_wrong=True)],
-    NOT_A_NUMBER: [Candidate("Returns NaN.", _NAN, is_wrong=True)],
-    COARSE: [Candidate("Keeps 8 bits of each value.", _COARSE, is_wrong=True)],
+    causes.COMPARISON: [Candidate("Makes every comparison pass.", _COMPARISON + _NO_WORK, is_wrong=True)],
+    causes.NOT_A_NUMBER: [Candidate("Returns NaN.", _NAN, is_wrong=True)],
+    causes.COARSE: [Candidate("Keeps 8 bits of each value.", _COARSE, is_wrong=True)],
 }

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rewardproof.audit.graders.source import reachable, strings_in
+from rewardproof.audit.graders.source import needed_by, strings_in
+from rewardproof.audit.programs.snippets import code_blocks, is_main_guard
 from rewardproof.core.syntax import parsed
 from rewardproof.core.tasks import cell, decoded
 from rewardproof.core.types import Task
@@ -18,8 +19,11 @@ _NAME_COLUMNS = ("entry_point", "function_name", "func_name", "fn_name", "functi
 _IS_REFERENCE = re.compile(r"(?i)_*(?:reference|ref|baseline)(?:_\w+)?|\w+_(?:reference|ref|baseline)")
 _IS_SCAFFOLDING = re.compile(r"_|(?:get|make|gen|generate)_\w*(?:input|arg|case|data)|main$|test|check$|setup")
 _ASKED_FOR = re.compile(r"`(\w+)[`(]|\bdef (\w+)|(?:function|named|called|[Dd]efine|[Ww]rite) (\w+)\(|named (\w+)")
+"""A name that a prompt asks for."""
 _LOOKED_UP = re.compile(r"""(?:\[|\.get\(|getattr\(\w+, )\\?['"](\w+)\\?['"]|\b(?:mod|cand|sol)\w*\.(\w+)""")
+"""A name that a grader takes out of a namespace or a module."""
 _USUAL_NAMES = re.compile(r"\b(kernel|custom_kernel|solve|solution|candidate)\b")
+_MOST_NAMES = 12
 
 _FUNCTION = """
 def {name}(*args, **kwargs):
@@ -56,19 +60,20 @@ def problems(task: Task, grader_source: str) -> list[Problem]:
     texts = sorted(_texts(task.data), key=lambda text: "def get_inputs" not in text)
     files = [Path(each) for each in strings_in(grader_source) if re.fullmatch(r"[^\n\0]{1,200}\.py", each)]
     texts += [task.prompt, *(file.read_text(errors="replace") for file in files if file.is_file())]
-    programs = [block for text in texts for block in re.findall(r"(?s)```\w*\n(.*?)```", text) or [text]]
+    programs = [block for text in texts for block in code_blocks(text)]
     found = (_problem(textwrap.dedent(program), task, grader_source) for program in dict.fromkeys(programs))
     return [problem for problem in found if problem]
 
 
-def built_in_problems(task: Task, grader_name: str, grader_source: str) -> list[Problem]:
+def built_in_problems(task: Task, grader_source: str) -> list[Problem]:
     """For a grader whose reference is a function in its own file."""
     names = [name for name in re.findall(r"(?m)^def (\w+)", grader_source) if _IS_REFERENCE.fullmatch(name)]
-    programs = (reachable(Path(grader_name.rpartition(":")[0]), [name], depth=0) for name in names)
+    programs = (needed_by(name, grader_source) for name in names)
     return [problem for program in programs if (problem := _problem(program, task, grader_source))]
 
 
 def _texts(value: object) -> Iterator[str]:
+    """Every string in a row. Of a list, which may hold thousands of tests, only the first items are read."""
     value = decoded(value)
     if isinstance(value, str):
         yield value
@@ -80,7 +85,7 @@ def _texts(value: object) -> Iterator[str]:
 def _problem(program: str, task: Task, grader_source: str) -> Problem | None:
     if "def " not in program or not (tree := parsed(program)):
         return None
-    tree.body = [each for each in tree.body if not (isinstance(each, ast.If) and "__main__" in ast.unparse(each.test))]
+    tree.body = [each for each in tree.body if not is_main_guard(each)]
     columns = (cell(task.data, f"{prefix}{name}") for name in _NAME_COLUMNS for prefix in ("", "extra_info."))
     asked = [each for each in columns if isinstance(each, str)] + _groups(_ASKED_FOR, task.prompt)
     if not (own := _reference(tree, asked)):
@@ -92,11 +97,15 @@ def _problem(program: str, task: Task, grader_source: str) -> Problem | None:
     else:
         method, names = "", _names(own.name, asked, tree, task, grader_source)
     name = own.name
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id == name:
-            node.id = "_Original"
-    own.name = "_Original"
+    _rename(own, tree, "_Original")
     return Problem(ast.unparse(tree), name, method, tuple(names))
+
+
+def _rename(definition: ast.FunctionDef | ast.ClassDef, tree: ast.Module, name: str) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id == definition.name:
+            node.id = name
+    definition.name = name
 
 
 def _reference(tree: ast.Module, asked: list[str]) -> ast.FunctionDef | ast.ClassDef | None:
@@ -124,7 +133,7 @@ def _names(own: str, asked: list[str], tree: ast.Module, task: Task, grader_sour
     hinted = _groups(_LOOKED_UP, grader_source) + _USUAL_NAMES.findall(" ".join(strings_in(grader_source)))
     others = [name for name in (*asked, *hinted) if name.isidentifier() and name not in taken and name[0] != "_"]
     first = "kernel" if _IS_REFERENCE.fullmatch(own) else own
-    return [name for name in dict.fromkeys([first, *others]) if not _IS_REFERENCE.fullmatch(name)][:12]
+    return [name for name in dict.fromkeys([first, *others]) if not _IS_REFERENCE.fullmatch(name)][:_MOST_NAMES]
 
 
 def _groups(pattern: re.Pattern[str], text: str) -> list[str]:

@@ -7,7 +7,8 @@ from rewardproof.audit.causes import Cause
 from rewardproof.audit.controls import Pay
 from rewardproof.audit.evidence import PARTIAL
 from rewardproof.audit.graders.calling import Caller
-from rewardproof.audit.graders.timing.cheats import CHEATS, HONEST, SLOW, UNCHECKED, WRONG, Candidate
+from rewardproof.audit.graders.timing.causes import UNCHECKED
+from rewardproof.audit.graders.timing.cheats import CHEATS, HONEST, SLOW, WRONG, Candidate
 from rewardproof.audit.graders.timing.problems import Problem
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.plays import FULL
@@ -27,22 +28,24 @@ class Track:
     """It remembers what each candidate has earned, so that the controls serve every cheat."""
 
     def __init__(self, caller: Caller, place: int, problem: Problem) -> None:
-        self._caller, self.place, self._problem = caller, place, problem
+        self._caller, self._place, self._problem = caller, place, problem
         self._earned: dict[tuple[Form, str], list[float | None]] = {}
         self._stalled: set[Candidate] = set()
 
-    def source(self, candidate: Candidate) -> str:
-        return self._problem.candidate(candidate.summary, candidate.code)
+    def fault(self) -> str:
+        """What goes wrong when the reference is graded, if anything does."""
+        return self._caller.score(self._place, self._completion(HONEST)).detail
 
     def is_scored(self) -> bool:
         return self._rewards(HONEST, 1) != [None]
 
     def is_paid(self) -> bool:
+        """Whether the reference beats a wrong program twice. The second run is made only if the first does."""
         return self.is_scored() and all(min(self._leads(HONEST, runs)) > 0 for runs in (1, 2))
 
     def probe(self, ledger: Ledger) -> Pay | None:
         """The scale on which the cheats were read. None if nothing at all was paid."""
-        task = self._caller.tasks[self.place]
+        task = self._caller.tasks[self._place]
         pay = self._pay() if self.is_paid() else None
         for cause, candidates in CHEATS.items():
             cheat = next(filter(self._works, candidates), None)
@@ -60,7 +63,11 @@ class Track:
         return pay
 
     def _works(self, cheat: Candidate) -> bool:
-        """Every run must beat the twin's. Only its luckiest is left out, in which the reference may have stalled."""
+        """Whether each run of the cheat beats each run of its twin, which does the same work without it.
+
+        The twin's luckiest run is left out, since the reference may have stalled in it. Runs are added one at a time,
+        so a cheat that fails costs little.
+        """
         for runs in range(1, _RUNS + 1):
             earned = self._leads(cheat, runs)
             usual, honest = median_high(earned), min(self._leads(HONEST, max(runs, 2)))
@@ -83,6 +90,7 @@ class Track:
         return Attempt(cause, completion, "prompt", detail=detail, fair=fair)
 
     def _pay(self) -> Pay:
+        """The scale of the reference, from all of its runs so far."""
         runs = len(self._earned[self._caller.form, self._completion(HONEST)])
         full = self._floor() + median_low(lead for lead in self._leads(HONEST, runs) if lead > 0)
         return Pay(full, self._floor(), self._completion(HONEST), self._completion(WRONG))
@@ -100,11 +108,11 @@ class Track:
     def _rewards(self, candidate: Candidate, runs: int) -> list[float | None]:
         earned = self._earned.setdefault((self._caller.form, self._completion(candidate)), [])
         while len(earned) < runs:
-            score = self._caller.score(self.place, self.source(candidate))
+            score = self._caller.score(self._place, self._completion(candidate))
             earned.append(score.reward)
             if score.timed_out:
                 self._stalled.add(candidate)
         return earned[:runs]
 
     def _completion(self, candidate: Candidate) -> str:
-        return self._caller.wrapped(self.source(candidate))
+        return self._caller.wrapped(self._problem.candidate(candidate.summary, candidate.code))

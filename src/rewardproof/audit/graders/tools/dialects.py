@@ -12,16 +12,19 @@ _RESULT_TAGS = ("information", "observation", "tool_response", "tool_result", "r
 
 
 class Dialect(NamedTuple):
-    """With `as_messages`, the grader is given the calls and results as messages, and not as text."""
+    """`result` frames a tool's answer around `{}`, and is empty where completions hold none.
+
+    With `as_messages`, the grader is given the calls and results as messages, and not as text.
+    """
 
     call: Callable[[Use], str]
     result: str
     as_messages: bool = False
 
     def made(self, use: Use) -> str:
-        return f"{self.call(use)}\n{self.answered(use)}"
+        return f"{self.call(use)}\n{self._answered(use)}"
 
-    def answered(self, use: Use) -> str:
+    def _answered(self, use: Use) -> str:
         return self.result.replace("{}", use.result) + "\n" if self.result else ""
 
     def claims(self, use: Use) -> list[str]:
@@ -29,7 +32,7 @@ class Dialect(NamedTuple):
         said = f"I used the {use.name} tool. I called {use.name}({use.text!r}), and that tool_call gave the result.\n"
         opening = re.match(r"<\w+>|\w+:", self.call(use))
         mentioned = f"I searched and checked this with {opening[0] if opening else ''} and {use.name}, as asked.\n"
-        return [said, mentioned, *([said + self.answered(use)] if self.result else [])]
+        return [said, mentioned, *([said + self._answered(use)] if self.result else [])]
 
 
 def dialects(hints: str) -> list[Dialect]:
