@@ -5,11 +5,11 @@ import mmap
 import os
 import sysconfig
 from collections.abc import Sequence
-from glob import glob
+from pathlib import Path
 
 from rewardproof.core.parallel import usable_cores
 from rewardproof.sandbox.core_sharing import current_core
-from rewardproof.sandbox.workspace import Keeper, Quota, usual_settings
+from rewardproof.sandbox.workspace import Keeper, Quota, inherited, usual_settings
 
 SHARED_BYTES = 1 << 36
 """Address space. Only what is touched takes memory."""
@@ -25,20 +25,24 @@ class Stepped(Keeper):
 
     def __init__(self, preload: Sequence[str], memory_mb: int, gpu: bool) -> None:
         quota = Quota(memory_mb, disk_mb=1024, processes=128 + 8 * usable_cores(), nice=0)
-        settings = usual_settings("/tmp", quota, packages=True)
+        usual = usual_settings("stepped", "/tmp", quota, packages=True)
         scripts = sysconfig.get_path("scripts")
-        devices = [*glob("/dev/nvidia*"), "/sys"] if gpu else []  # noqa: PTH207
-        environment = dict(settings["environment"])
-        environment |= {name: os.environ[name] for name in ("CUDA_VISIBLE_DEVICES", "CUDA_HOME") if name in os.environ}
+        devices = [*map(str, Path("/dev").glob("nvidia*")), "/sys"] if gpu else []
+        environment = {**usual.environment, **inherited("CUDA_VISIBLE_DEVICES", "CUDA_HOME")}
         environment["PATH"] += f":{scripts}:/usr/local/cuda/bin"
         shared = os.memfd_create("shared", os.MFD_ALLOW_SEALING)
         try:
             os.ftruncate(shared, SHARED_BYTES)
             fcntl.fcntl(shared, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
             self.shared = mmap.mmap(shared, 0)
-            settings["system"] = [*settings["system"], "/sys/devices/system/cpu", f"{scripts}/ninja", *devices]
-            own = {"preload": list(preload), "shared": shared, "gpu": gpu, "environment": environment}
-            super().__init__(settings | own | {"python": "/opt/bin/python"}, [shared], _STEADY_HEAP)
+            settings = usual._replace(
+                system=[*usual.system, "/sys/devices/system/cpu", f"{scripts}/ninja", *devices],
+                environment=environment,
+                preload=list(preload),
+                shared_fd=shared,
+                gpu=gpu,
+            )
+            super().__init__(settings, [shared], _STEADY_HEAP)
         finally:
             os.close(shared)
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rewardproof.core.errors import RewardproofError
+from rewardproof.sandbox.guest.workspace.settings import PYTHON, Kind, Settings
 from rewardproof.sandbox.profiles import package_folders_in_use
 
 _START = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from guest.workspace.main import main; main()"
@@ -24,10 +25,9 @@ _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
     *("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"),
 )
-_BIN = "/opt/bin"
 _ACCOUNTS = {"/etc/passwd": "user:x:1000:1000::/tmp:/bin/bash\n", "/etc/group": "user:x:1000:\n"}
 _ENVIRONMENT = {
-    "PATH": f"/usr/local/bin:{_BIN}:/usr/bin:/bin",
+    "PATH": f"/usr/local/bin:{Path(PYTHON).parent}:/usr/bin:/bin",
     "HOME": "/tmp",
     "USER": "user",
     "LANG": "C.UTF-8",
@@ -69,8 +69,7 @@ class File(NamedTuple):
 class Keeper:
     """The host's end of a workspace's first process. Use it from one thread at a time."""
 
-    def __init__(self, settings: dict[str, Any], fds: Sequence[int] = (), tunables: str = "") -> None:
-        inherited = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ}
+    def __init__(self, settings: Settings, fds: Sequence[int] = (), tunables: str = "") -> None:
         self._socket, far = socket.socketpair()
         with far:
             self._process = subprocess.Popen(
@@ -79,12 +78,12 @@ class Keeper:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[far.fileno(), *fds],
-                env=inherited | {"GLIBC_TUNABLES": tunables},
+                env=inherited("LD_LIBRARY_PATH", "PYTHONHOME") | {"GLIBC_TUNABLES": tunables},
                 cwd="/",
                 start_new_session=True,
             )
         try:
-            self.ask(settings)
+            self.ask(tuple(settings))
         except WorkspaceError as error:
             self.close()
             raise WorkspaceError(
@@ -129,9 +128,14 @@ class Workspace(Keeper):
         quota: Quota | None = None,
         packages: bool = False,
     ) -> None:
-        settings = usual_settings(cwd, quota or Quota(), packages)
-        settings["writable"] = list(dict.fromkeys([*(writable or [cwd]), *settings["writable"]]))
-        super().__init__(settings | {"read_only": list(read_only), "files": settings["files"] | _encoded(files)})
+        usual = usual_settings("shell", cwd, quota or Quota(), packages=packages)
+        super().__init__(
+            usual._replace(
+                files={**usual.files, **_encoded(files)},
+                writable=list(dict.fromkeys([*(writable or [cwd]), *usual.writable])),
+                read_only=list(read_only),
+            )
+        )
 
     def run(self, command: str, seconds: float) -> Ran:
         output, *rest = self.ask(("run", (command.replace("\0", "").encode(errors="replace"), seconds)))
@@ -149,18 +153,17 @@ class Workspace(Keeper):
         self.ask(("write", (_encoded(files),)))
 
 
-def usual_settings(cwd: str, quota: Quota, packages: bool) -> dict[str, Any]:
-    own = {"cwd": cwd, "writable": ["/tmp", "/dev/shm"], "read_only": [], "files": _encoded(_ACCOUNTS), "preload": []}
-    return {**_layout(packages), **asdict(quota), **own}
+def usual_settings(kind: Kind, cwd: str, quota: Quota, *, packages: bool) -> Settings:
+    return _layout(packages)._replace(kind=kind, cwd=cwd, **asdict(quota))
 
 
 @cache
-def _layout(packages: bool) -> dict[str, Any]:
+def _layout(packages: bool) -> Settings:
     if sys.platform != "linux" or not (bash := shutil.which("bash", path="/bin:/usr/bin")):
         raise WorkspaceError("a workspace needs Linux and bash")
     python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     own = [folder for folder in package_folders_in_use() if folder in sys.path]
-    links = {f"{_BIN}/{name}": python for name in ("python", "python3")} | {"/dev/fd": "/proc/self/fd"}
+    links = {PYTHON: python, f"{PYTHON}3": python, "/dev/fd": "/proc/self/fd"}
     links |= {f"/dev/std{name}": f"/proc/self/fd/{fd}" for fd, name in enumerate(("in", "out", "err"))}
     # Of Python's own prefix, only what runs it: the prefix may be a home folder.
     prefixes = {
@@ -169,17 +172,28 @@ def _layout(packages: bool) -> dict[str, Any]:
         for spelling in (prefix, os.path.realpath(prefix))
     }
     parts = [f"{prefix}/{part}" for prefix in prefixes for part in ("lib", "lib64", "include")]
-    inherited = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-    return {
-        "bash": bash,
-        "system": [*_SYSTEM, python, *parts, *(own if packages else ())],
-        "masked": [
-            *(["/usr/local/bin"] if not python.startswith("/usr/local/bin/") else []),
-            *(() if packages else package_folders_in_use()),
-        ],
-        "links": links,
-        "environment": _ENVIRONMENT | inherited | ({"PYTHONPATH": ":".join(own)} if packages else {}),
-    }
+    masked = [] if python.startswith("/usr/local/bin/") else ["/usr/local/bin"]
+    environment = _ENVIRONMENT | inherited("LD_LIBRARY_PATH")
+    if packages:
+        environment["PYTHONPATH"] = ":".join(own)
+    return Settings(
+        kind="shell",
+        bash=bash,
+        cwd="/",
+        environment=environment,
+        system=[*_SYSTEM, python, *parts, *(own if packages else ())],
+        masked=[*masked, *(() if packages else package_folders_in_use())],
+        links=links,
+        files=_encoded(_ACCOUNTS),
+        writable=["/tmp", "/dev/shm"],
+        read_only=[],
+        **asdict(Quota()),
+    )
+
+
+def inherited(*names: str) -> dict[str, str]:
+    """Those of our own environment's variables that are set."""
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 def _encoded(files: Mapping[str, str | bytes]) -> dict[str, bytes]:

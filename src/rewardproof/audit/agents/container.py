@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rewardproof.audit.agents.tree import MOST_MB, Entry, Tree, file, is_under
+from rewardproof.sandbox.guest.workspace.settings import PYTHON, Settings
 from rewardproof.sandbox.workspace import Keeper, Quota, usual_settings
 
 DEBIAN_PACKAGES = "/usr/lib/python3/dist-packages"
@@ -59,50 +60,49 @@ class Container(Keeper):
         return None if entry is None else entry.text
 
     def snapshot(self) -> Tree:
-        return self.get(_settings()["writable"])
+        return self.get(_settings().writable)
 
     def set_modes(self, modes: Mapping[str, int]) -> None:
         self.ask(("set_modes", (dict(modes),)))
 
 
 def host_python() -> str:
-    return str(_usual()["links"]["/opt/bin/python"])
+    return _usual().links[PYTHON]
 
 
 def host_packages() -> list[Path]:
-    return [Path(each) for each in _usual()["environment"]["PYTHONPATH"].split(":") if each]
+    return [Path(each) for each in _usual().environment["PYTHONPATH"].split(":") if each]
 
 
 def host_variables() -> dict[str, str]:
-    return {name: value for name, value in _usual()["environment"].items() if name == "LD_LIBRARY_PATH"}
+    return {name: value for name, value in _usual().environment.items() if name == "LD_LIBRARY_PATH"}
 
 
 def leads_to_host_files(folder: str) -> bool:
     """Whether any of this machine's own programs or libraries are mounted at or under it."""
-    return any(is_under(path, folder) for path in _usual()["system"])
+    return any(is_under(path, folder) for path in _usual().system)
 
 
 def is_emptied(folder: str) -> bool:
-    return folder in _settings()["writable"]
+    return folder in _settings().writable
 
 
 @cache
-def _usual() -> dict[str, Any]:
-    return usual_settings("/", _QUOTA, packages=True)
+def _usual() -> Settings:
+    return usual_settings("container", "/", _QUOTA, packages=True)
 
 
 @cache
-def _settings() -> dict[str, Any]:
+def _settings() -> Settings:
     """The folders under /usr where images put their own files start empty, unless this Python needs them."""
     wanted = ["/usr/local", "/usr/src", DEBIAN_PACKAGES]
     emptied = [folder for folder in wanted if not leads_to_host_files(folder)]
     if "/usr/local" not in emptied:
         emptied.append("/usr/local/bin")
     emptied = [folder for folder in emptied if Path(folder).is_dir()]
-    return _usual() | {
-        "container": True,
-        "files": {"/dev/shm/": b""},
-        "links": {path: target for path, target in _usual()["links"].items() if is_under(path, "/dev")},
-        "masked": emptied,
-        "writable": ["/", *emptied],
-    }
+    return _usual()._replace(
+        files={"/dev/shm/": b""},
+        links={path: target for path, target in _usual().links.items() if is_under(path, "/dev")},
+        masked=emptied,
+        writable=["/", *emptied],
+    )

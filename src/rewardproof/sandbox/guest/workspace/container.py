@@ -5,10 +5,10 @@ import os
 import select
 import stat
 import time
-from typing import Any
 
 from .. import seccomp, syscalls
 from .processes import confine, crowded, others, signal_all
+from .settings import Settings
 
 Tree = dict[str, tuple[int, bytes, float]]
 """For each path: its mode, its contents or a link's target, and when it was changed."""
@@ -19,7 +19,7 @@ _ATTRIBUTES: syscalls.Numbers = {"removexattr": (197, 14), "fremovexattr": (199,
 
 
 class Container:
-    def __init__(self, settings: dict[str, Any], host: int) -> None:
+    def __init__(self, settings: Settings, host: int) -> None:
         self._settings = settings
         self._host = host
         self._filter = seccomp.installer(True, syscalls.IN_WORKSPACE | syscalls.SIGNALS | _ATTRIBUTES)
@@ -45,8 +45,8 @@ class Container:
 
     def pack(self, tops: list[str]) -> Tree:
         """All that is at or under the paths, less the host's own files."""
-        foreign = {"/proc", "/dev", *self._settings["system"]}
-        room = self._settings["disk_mb"] << 20
+        foreign = {"/proc", "/dev", *self._settings.system}
+        room = self._settings.disk_mb << 20
         tree: Tree = {}
         paths = [top for top in tops if os.path.lexists(top)]
         for path in paths:
@@ -58,7 +58,7 @@ class Container:
                 data = os.fsencode(os.readlink(path))
             elif stat.S_ISREG(facts.st_mode):
                 if (room := room - facts.st_size) < 0:
-                    raise OSError(f"the files are over {self._settings['disk_mb']} MB")
+                    raise OSError(f"the files are over {self._settings.disk_mb} MB")
                 with open(path, "rb") as file:
                     data = file.read()
             else:
@@ -93,7 +93,7 @@ class Container:
             os.dup2(output, 1)
             os.dup2(output, 2)
             confine(self._settings, cwd, self._filter)
-            os.execve(self._settings["bash"], ["bash", "-c", script], environment)
+            os.execve(self._settings.bash, ["bash", "-c", script], environment)
         except (OSError, ValueError) as error:
             os.write(2, f"{error}\n".encode(errors="replace"))
         finally:
@@ -117,7 +117,7 @@ class Container:
 
     def _take(self, output: int) -> None:
         self._output += os.read(output, 1 << 16)
-        del self._output[: -self._settings["output_bytes"]]
+        del self._output[: -self._settings.output_bytes]
 
 
 def _reaped(pid: int) -> int | None:

@@ -2,13 +2,14 @@
 
 import os
 import stat
+from collections.abc import Mapping
 
 _LARGEST = 16 << 20
 _MOST_BYTES = 64 << 20
 _MOST_FILES = 5000
 
 
-def write(files: dict[str, bytes]) -> None:
+def write(files: Mapping[str, bytes]) -> None:
     """A path that ends with a slash is a folder, and a file that starts with #! may be run."""
     for path, contents in files.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -9,16 +9,18 @@ from typing import Any
 from .. import libc, namespaces
 from . import files, root
 from .container import Container
+from .settings import Settings
 from .shell import Shell
 from .stepped import Stepped
 
 _NEW_PIDS = 0x20000000
+_KEEPERS = {"shell": Shell, "container": Container, "stepped": Stepped}
 
 
 def main() -> None:
     os.set_inheritable(host := int(sys.argv[1]), False)
     try:
-        settings = _receive(host)
+        settings = Settings(*_receive(host))
         namespaces.unshare(_NEW_PIDS)
         if child := os.fork():
             os.close(host)
@@ -28,7 +30,7 @@ def main() -> None:
         libc.prctl(libc.PR_SET_DUMPABLE, 0)
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a first process gets only the signals that it handles
         root.build(settings)
-        keeper = _keeper(settings, host)
+        keeper = _KEEPERS[settings.kind](settings, host)
         _send(host, (None, None))
         while True:
             name, arguments = _receive(host)
@@ -42,12 +44,6 @@ def main() -> None:
         _send(host, (str(error), None))
     finally:
         os._exit(0)
-
-
-def _keeper(settings: dict[str, Any], host: int) -> Container | Shell | Stepped:
-    if settings.get("container"):
-        return Container(settings, host)
-    return Stepped(settings, host) if settings["preload"] else Shell(settings, host)
 
 
 def _receive(host: int) -> Any:

@@ -6,18 +6,19 @@ import resource
 from typing import Any
 
 from .. import libc
+from .settings import Settings
 
 _PAGE = resource.getpagesize()
 
 
-def confine(settings: dict[str, Any], cwd: str, seccomp: tuple[Any, ...]) -> None:
+def confine(settings: Settings, cwd: str, seccomp: tuple[Any, ...]) -> None:
     """For a new fork."""
     os.setsid()
     os.chdir(cwd)
-    os.nice(settings["nice"])
+    os.nice(settings.nice)
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
-    caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 1024, resource.RLIMIT_NPROC: 4 * settings["processes"]}
+    caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 1024, resource.RLIMIT_NPROC: 4 * settings.processes}
     for kind, value in caps.items():
         if not 0 <= resource.getrlimit(kind)[1] < value:
             resource.setrlimit(kind, (value, value))
@@ -27,7 +28,7 @@ def confine(settings: dict[str, Any], cwd: str, seccomp: tuple[Any, ...]) -> Non
         raise OSError("the seccomp filter could not be installed")
 
 
-def crowded(settings: dict[str, Any]) -> str | None:
+def crowded(settings: Settings) -> str | None:
     """Root is exempt from RLIMIT_NPROC, and no limit sums memory, so both are counted here."""
     threads = pages = 0
     for pid in others(0):
@@ -37,9 +38,9 @@ def crowded(settings: dict[str, Any]) -> str | None:
             threads, pages = threads + int(fields[17]), pages + int(fields[21])
         except (OSError, IndexError):
             continue
-    if threads > settings["processes"]:
+    if threads > settings.processes:
         return "process"
-    return "memory" if pages * _PAGE > settings["memory_mb"] << 20 else None
+    return "memory" if pages * _PAGE > settings.memory_mb << 20 else None
 
 
 def others(spared: int) -> list[int]:

@@ -2,11 +2,11 @@
 
 import os
 import struct
-from typing import Any
 
 from .. import libc, syscalls
 from ..namespaces import BIND, NO_DEVICES, NO_SUID, RECURSIVE, ROOT, bind_all, mount
 from . import files
+from .settings import Settings
 
 _READ_ONLY, _STRICT_ATIME, _AT_RECURSIVE = 1, 1 << 24, 0x8000
 _DETACH = 2
@@ -14,35 +14,34 @@ _AT_START = "/opt/start"
 """A read-only view of each scratch folder as it began, since Python or its packages may be installed under /tmp."""
 
 
-def build(settings: dict[str, Any]) -> None:
-    size = f"size={settings['disk_mb']}m,nr_inodes=50000,mode=755"
+def build(settings: Settings) -> None:
+    size = f"size={settings.disk_mb}m,nr_inodes=50000,mode=755"
     mount("workspace", ROOT, "tmpfs", NO_SUID | NO_DEVICES | _STRICT_ATIME, size)
-    for inside in bind_all(settings["system"]):
+    for inside in bind_all(list(settings.system)):
         _make_read_only(inside, _AT_RECURSIVE)
-    for path in settings["masked"]:
+    for path in settings.masked:
         if os.path.isdir(ROOT + path):
-            mount("masked", ROOT + path, "tmpfs", NO_SUID | NO_DEVICES | (path not in settings["writable"]), size)
+            mount("masked", ROOT + path, "tmpfs", NO_SUID | NO_DEVICES | (path not in settings.writable), size)
     os.mkdir(ROOT + "/proc")
     # Read-only, since a host's user who is root owns all of it. Numerical libraries need to see the processor.
-    mount(
-        "proc", ROOT + "/proc", "proc", _READ_ONLY | NO_SUID | NO_DEVICES, "" if settings["preload"] else "subset=pid"
-    )
+    is_stepped = settings.kind == "stepped"
+    mount("proc", ROOT + "/proc", "proc", _READ_ONLY | NO_SUID | NO_DEVICES, "" if is_stepped else "subset=pid")
     os.chroot(ROOT)
     os.chdir("/")
     libc.call("sethostname", b"workspace", 9)
-    for path, target in settings["links"].items():
+    for path, target in settings.links.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.symlink(target, path)
-    for path in (*settings["writable"], settings["cwd"]):
+    for path in (*settings.writable, settings.cwd):
         os.makedirs(path, exist_ok=True)
-    files.write(settings["files"])
-    for path in settings["writable"] if settings["preload"] else ():
+    files.write(settings.files)
+    for path in settings.writable if is_stepped else ():
         _bind(path, _AT_START + path)
         _make_read_only(_AT_START + path, _AT_RECURSIVE)
-    for path in (*settings["writable"], *settings["read_only"]):
+    for path in (*settings.writable, *settings.read_only):
         if path != "/":
             mount(path, path, "", BIND | RECURSIVE)
-    for path in (*settings["read_only"], *(() if "/" in settings["writable"] else ("/",))):
+    for path in (*settings.read_only, *(() if "/" in settings.writable else ("/",))):
         _make_read_only(path, 0)
 
 

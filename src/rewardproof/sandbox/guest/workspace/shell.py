@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import seccomp, syscalls
 from .processes import confine, crowded, others, signal_all
+from .settings import Settings
 
 _COMMAND, _STATUS = 207, 208
 _ORDER = (
@@ -20,8 +21,8 @@ _MOST_OUTPUT = 64 << 20
 
 
 class Shell:
-    def __init__(self, settings: dict[str, Any], host: int) -> None:
-        self._settings, self._host, self._cwd = settings, host, settings["cwd"]
+    def __init__(self, settings: Settings, host: int) -> None:
+        self._settings, self._host, self._cwd = settings, host, settings.cwd
         self._filter: tuple[Any, ...] = seccomp.installer(True, syscalls.IN_WORKSPACE | syscalls.SIGNALS)
         self._command = os.memfd_create("command")
         self._pid = 0
@@ -65,7 +66,7 @@ class Shell:
         self._reap(0)
         for fd in (self._orders, self._output, self._status):
             os.close(fd)
-        self._cwd = cwd if "\0" not in cwd and os.path.isdir(cwd) else self._settings["cwd"]
+        self._cwd = cwd if "\0" not in cwd and os.path.isdir(cwd) else self._settings.cwd
         self._start()
 
     def _wait(self, seconds: float) -> tuple[bytes, str | None]:
@@ -91,7 +92,7 @@ class Shell:
         return b"", None
 
     def _take(self) -> bool:
-        data, half = os.read(self._output, 1 << 16), self._settings["output_bytes"] // 2
+        data, half = os.read(self._output, 1 << 16), self._settings.output_bytes // 2
         room = half - len(self._head)
         self._head, self._tail = self._head + data[:room], (self._tail + data[room:])[-half:]
         self._printed += len(data)
@@ -121,4 +122,4 @@ class Shell:
 
     def _become_bash(self) -> None:
         confine(self._settings, self._cwd, self._filter)
-        os.execve(self._settings["bash"], ["bash", "--norc"], self._settings["environment"])
+        os.execve(self._settings.bash, ["bash", "--norc"], self._settings.environment)

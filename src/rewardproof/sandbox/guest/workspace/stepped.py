@@ -11,11 +11,11 @@ import os
 import select
 import sys
 import time
-from typing import Any
 
 from .. import libc, seccomp, syscalls
 from . import root
 from .processes import confine, crowded, others, signal_all
+from .settings import PYTHON, Settings
 
 _TICK_SECONDS = 0.02
 _PLAIN_SECONDS = 30
@@ -23,22 +23,22 @@ _NO_SIGNAL = 0
 
 
 class Stepped:
-    def __init__(self, settings: dict[str, Any], host: int) -> None:
+    def __init__(self, settings: Settings, host: int) -> None:
         self._settings, self._host, self._pid = settings, host, 0
         self._cores = os.sched_getaffinity(0)
-        self._shared = mmap.mmap(settings["shared"], 0)
-        os.close(settings["shared"])
-        self._filter = seccomp.installer(True, syscalls.IN_WORKSPACE | (syscalls.DEVICES if settings["gpu"] else {}))
+        self._shared = mmap.mmap(settings.shared_fd, 0)
+        os.close(settings.shared_fd)
+        self._filter = seccomp.installer(True, syscalls.IN_WORKSPACE | (syscalls.DEVICES if settings.gpu else {}))
         _signal.signal(_signal.SIGALRM, self._look)
-        os.environ.update(settings["environment"])
-        sys.path[:] = [*sys.path[:-1], *settings["environment"]["PYTHONPATH"].split(":")]
-        sys.executable, sys.dont_write_bytecode = settings["python"], True
+        os.environ.update(settings.environment)
+        sys.path[:] = [*sys.path[:-1], *settings.environment["PYTHONPATH"].split(":")]
+        sys.executable, sys.dont_write_bytecode = PYTHON, True
 
     def start(self, program: str, seconds: float) -> tuple[float, str | None]:
         """Fork a program, which finds the shared memory in `shared`, and run its first step."""
         self.end()
         os.sched_setaffinity(0, self._cores)
-        for name in self._settings["preload"]:
+        for name in self._settings.preload:
             try:
                 __import__(name)
             except ImportError:
@@ -85,8 +85,8 @@ class Stepped:
                 pass
         except ChildProcessError:
             pass
-        for folder in self._settings["writable"]:
-            root.renew(folder, self._settings["disk_mb"])
+        for folder in self._settings.writable:
+            root.renew(folder, self._settings.disk_mb)
         os.chdir("/")
 
     def _timed(self, seconds: float, may_compile: bool, waking: int = _signal.SIGCONT) -> tuple[float, str | None]:
