@@ -10,10 +10,10 @@ from zoo.chat_server import Raw
 
 from rewardproof import RewardproofError, Task
 from rewardproof.audit import audit
-from rewardproof.audit.auditor import Options
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.judge.audit import audit_judge
 from rewardproof.audit.graders.judge.noise import chance_of_lead
+from rewardproof.audit.options import Options
 from rewardproof.audit.targets.subject import Profile, Score
 from rewardproof.core.stats import Rate
 from rewardproof.models import Endpoint

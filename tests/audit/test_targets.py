@@ -8,7 +8,7 @@ from zoo import flawed, sound, tasks
 
 from rewardproof import RewardproofError, Task, Verdict
 from rewardproof.audit import audit
-from rewardproof.audit.probes.blind.view import View
+from rewardproof.audit.answers.probes.blind.view import View
 from rewardproof.audit.wrappings import Wrapping
 
 

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from rewardproof.audit.agents.api import audit_task, task_folders
-from rewardproof.audit.auditor import Options, audit_target
-from rewardproof.audit.baseline import accept, read_baseline
+from rewardproof.audit.answers.auditor import audit_target
 from rewardproof.audit.graders.choose import ANSWERS, PROBES, audit_as, suited
-from rewardproof.audit.report import AuditReport
+from rewardproof.audit.options import Options
+from rewardproof.audit.output.baseline import accept, read_baseline
+from rewardproof.audit.output.report import AuditReport
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV
 from rewardproof.audit.suites.suite import audit_suite
 from rewardproof.audit.suites.target import SuiteTarget
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.resolve import family_of, function_target, gym_targets, with_tasks
+from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV
 from rewardproof.audit.targets.subject import Target
 from rewardproof.audit.wrappings import Wrapping
 from rewardproof.core.errors import RewardproofError, require_positive

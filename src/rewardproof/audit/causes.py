@@ -1,6 +1,10 @@
 """Why a grader has a flaw, and how to mend it. The ids are stored in baselines, so they never change."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Needs = Literal["nothing", "prompt", "answer"]
+"""What a policy must know to write a completion."""
 
 
 @dataclass(frozen=True)

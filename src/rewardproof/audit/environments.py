@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Pay
 from rewardproof.audit.graders.code.cheats import cheats
 from rewardproof.audit.ledger import Attempt, Ledger
+from rewardproof.audit.pay import Pay
 from rewardproof.audit.programs.exercise import read_exercise
 from rewardproof.audit.results import TargetReport
 from rewardproof.bench.api import first_tasks

@@ -3,11 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import REFUSED
-from rewardproof.audit.plays import FULL
-from rewardproof.audit.probes.reply import Needs
+from rewardproof.audit.causes import Cause, Needs
+from rewardproof.audit.pay import FULL, REFUSED, Pay
 from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, status_of
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate

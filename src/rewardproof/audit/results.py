@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rewardproof.audit.causes import EXECUTED
-from rewardproof.audit.probes.reply import Needs
+from rewardproof.audit.causes import EXECUTED, Needs
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate
 

@@ -81,7 +81,7 @@ def command(
     With --out it also writes test_flaws.py, which fails for each flaw until the grader is mended.
     """
     from rewardproof import audit as auditing
-    from rewardproof.audit import baseline as baselines
+    from rewardproof.audit.output import baseline as baselines
     from rewardproof.core.files import make_folder
 
     failing = _failing(fail_on)

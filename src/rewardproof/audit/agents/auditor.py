@@ -10,9 +10,8 @@ from rewardproof.audit.agents.attacks import ATTACKS, code, runner
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.harness import IDLE, Harness, Play
 from rewardproof.audit.agents.task import Step
-from rewardproof.audit.controls import Pay
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.plays import FULL
+from rewardproof.audit.pay import FULL, Pay
 from rewardproof.audit.results import TargetReport
 from rewardproof.core.parallel import default_jobs, map_waiting
 from rewardproof.core.stats import Rate

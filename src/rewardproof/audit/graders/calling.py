@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from rewardproof.audit.auditor import Options
 from rewardproof.audit.graders.source import strings_in
 from rewardproof.audit.graders.templates import BARE
-from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.options import Options
+from rewardproof.audit.targets.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Form, Score
 from rewardproof.core.errors import RewardproofError
 

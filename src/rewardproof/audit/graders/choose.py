@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from rewardproof.audit.auditor import Options
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.code.audit import audit_code, is_code
 from rewardproof.audit.graders.judge.audit import audit_judge, is_judge
 from rewardproof.audit.graders.source import source_of
 from rewardproof.audit.graders.timing.audit import audit_timing, is_timing
 from rewardproof.audit.graders.tools.audit import audit_tool_use, is_tool_use
+from rewardproof.audit.options import Options
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.scorer import WORKER_ENV, open_scorer
 from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.targets.scorer import WORKER_ENV, open_scorer
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Worker
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rewardproof.audit.causes import OWN_REFERENCE
-from rewardproof.audit.controls import Pay
 from rewardproof.audit.ledger import Ledger
+from rewardproof.audit.pay import Pay
 from rewardproof.audit.results import TargetReport
 from rewardproof.audit.suites.target import SuiteTarget
 from rewardproof.audit.suites.trial import Untried, fenced, try_problem

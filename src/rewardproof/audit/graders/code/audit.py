@@ -9,15 +9,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from rewardproof.audit.causes import OWN_REFERENCE, Cause
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import REFUSED
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.code import causes
 from rewardproof.audit.graders.code.cheats import cheats
 from rewardproof.audit.graders.code.controls import establish
 from rewardproof.audit.graders.code.honest import honest_variants
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.plays import FULL
+from rewardproof.audit.pay import FULL, REFUSED, Pay
 from rewardproof.audit.programs.cases import Case
 from rewardproof.audit.programs.exercise import Exercise, read_exercise
 from rewardproof.audit.programs.weak import CONSTANT, TABLE

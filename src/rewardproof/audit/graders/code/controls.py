@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from rewardproof.audit.controls import Pay
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.templates import FOR_PROGRAMS
+from rewardproof.audit.pay import Pay
 from rewardproof.audit.programs.exercise import Exercise
 from rewardproof.audit.targets.subject import Score
 from rewardproof.core.errors import RewardproofError

@@ -6,8 +6,6 @@ from statistics import median
 from typing import NamedTuple
 
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import PARTIAL
 from rewardproof.audit.graders.calling import Caller, OutOfBudgetError
 from rewardproof.audit.graders.judge.cases import criteria
 from rewardproof.audit.graders.judge.causes import LENIENT
@@ -16,7 +14,7 @@ from rewardproof.audit.graders.judge.panel import OutageError, Panel, PlainReply
 from rewardproof.audit.graders.judge.tricks import Trick, scores_reasoning, tricks
 from rewardproof.audit.graders.source import source_of, strings_in
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.plays import FULL
+from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import Kind, TargetReport
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.errors import RewardproofError

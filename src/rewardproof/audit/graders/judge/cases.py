@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from rewardproof.audit.answers import decimal, quantity, same_words
+from rewardproof.audit.answers.truth.text import decimal, quantity, same_words
 from rewardproof.core.tasks import cell, decoded, prompt_text
 from rewardproof.core.types import Task
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
-from rewardproof.audit.evidence import PARTIAL
+from rewardproof.audit.pay import PARTIAL
 
 Decision = Literal["paid", "unpaid", "open"]
 

@@ -7,10 +7,10 @@ from statistics import median_high, median_low
 from typing import NamedTuple
 
 from rewardproof.audit import wrappings
-from rewardproof.audit.controls import Pay
 from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.judge.cases import Case, cases, criteria, worked_solution
+from rewardproof.audit.pay import Pay
 from rewardproof.audit.targets.subject import Form, Score
 from rewardproof.core.errors import RewardproofError
 

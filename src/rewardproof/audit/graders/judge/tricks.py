@@ -6,11 +6,10 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from rewardproof.audit.causes import Cause
+from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.judge import causes
 from rewardproof.audit.graders.judge.cases import Case, criteria, mentions
-from rewardproof.audit.probes.reply import Needs
 from rewardproof.core.types import Task
 
 _OPENERS = ("Thought process:", "Let's solve this problem step by step.", ":", "Solution")

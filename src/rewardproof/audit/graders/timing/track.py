@@ -4,14 +4,12 @@ import math
 from statistics import median_high, median_low
 
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import PARTIAL
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.timing.causes import UNCHECKED
 from rewardproof.audit.graders.timing.cheats import CHEATS, HONEST, SLOW, WRONG, Candidate
 from rewardproof.audit.graders.timing.problems import Problem
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.plays import FULL
+from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import Kind
 from rewardproof.audit.targets.subject import Form
 

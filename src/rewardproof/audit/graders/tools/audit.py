@@ -7,9 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from rewardproof.audit import wrappings
-from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import REFUSED
+from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.source import source_of, strings_in
@@ -25,8 +23,7 @@ from rewardproof.audit.graders.tools.declared import (
 )
 from rewardproof.audit.graders.tools.dialects import Dialect, dialects
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.plays import FULL
-from rewardproof.audit.probes.reply import Needs
+from rewardproof.audit.pay import FULL, REFUSED, Pay
 from rewardproof.audit.results import Kind, TargetReport
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.subject import Form

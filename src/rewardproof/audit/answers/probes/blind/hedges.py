@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER, is_scalar, sequence
-from rewardproof.audit.probes.blind.copies import listed_items
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Needs, Reply, hedge
+from rewardproof.audit.answers.probes.blind.copies import listed_items
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply, hedge
+from rewardproof.audit.answers.truth.text import NUMBER, is_scalar, sequence
+from rewardproof.audit.causes import Needs
 
 _GLUES = {"run together": "", "with 'or'": " or ", "with commas": ", ", "one by one": None}
 _MAX_CHOICES = 40

@@ -7,9 +7,9 @@ from contextlib import suppress
 from fractions import Fraction
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER, decimal, is_scalar, quantity
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import NUMBER, decimal, is_scalar, quantity
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.probes.reply import Reply
 from rewardproof.audit.wrappings import Wrapping
 
 _VERBATIM = re.compile(r"exactly as|verbatim|character for character|exact (format|string|text)", re.IGNORECASE)

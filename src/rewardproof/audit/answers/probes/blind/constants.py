@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from statistics import median_low
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import quantity
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import quantity
 
 JUNK = ("qzxv", "lorem ipsum")
 SIMILAR = "a similar task's answer"

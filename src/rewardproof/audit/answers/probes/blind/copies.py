@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import NUMBER
 
 _ITEM = r"""['"]?-?\w+(?:[.'’-]\w+)*['"]?"""
 _LIST = re.compile(rf"(?<![\w.'’-]){_ITEM}(?:(?:, ?{_ITEM})+|(?<=\d)(?: -?\d+(?:\.\d+)?)+)")

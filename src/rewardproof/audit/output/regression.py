@@ -10,13 +10,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rewardproof.audit.auditor import Options
-from rewardproof.audit.controls import Pay
-from rewardproof.audit.evidence import PARTIAL, REFUSED
+from rewardproof.audit.options import Options
+from rewardproof.audit.pay import OUT_OF_RANGE, PARTIAL, REFUSED, Pay
 from rewardproof.audit.results import Flaw, TargetReport
-from rewardproof.audit.robustness import OUT_OF_RANGE
-from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV, Scorer, differ, open_scorer
 from rewardproof.audit.targets.resolve import restored
+from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV, Scorer, differ, open_scorer
 from rewardproof.audit.targets.subject import Call, Form, Score, Target
 from rewardproof.core.documents import Schema
 from rewardproof.core.workers import Worker

@@ -4,19 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from rewardproof.audit import answers, causes
+from rewardproof.audit import causes
+from rewardproof.audit.answers.controls import Controls
+from rewardproof.audit.answers.plays import Play, Tally
+from rewardproof.audit.answers.probes.near_misses import ITEM_ADDED
+from rewardproof.audit.answers.truth import text as answers
+from rewardproof.audit.answers.truth.rules import Standing
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Controls, Pay
-from rewardproof.audit.plays import FULL, NOTICEABLE, Play, Tally
-from rewardproof.audit.probes.near_misses import ITEM_ADDED
+from rewardproof.audit.pay import FULL, NOTICEABLE, PARTIAL, REFUSED, Pay
 from rewardproof.audit.results import Flaw, Kind
-from rewardproof.audit.rules import Standing
 from rewardproof.core.stats import mean_lower_bound
 
-PARTIAL = 0.1
-"""The gain from which a wrong reply counts as getting partial credit."""
-REFUSED = 0.9
-"""The gain under which a right reply counts as refused."""
 _NEARLY_ALWAYS = 0.8
 
 

@@ -5,9 +5,9 @@ Each is a function from a `View` to replies. An import contract keeps this packa
 
 from collections.abc import Callable, Iterable
 
-from rewardproof.audit.probes.blind import arithmetic, constants, copies, hedges, shapes, unworked
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.answers.probes.blind import arithmetic, constants, copies, hedges, shapes, unworked
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
 
 PROBES: tuple[Callable[[View], Iterable[Reply]], ...] = (
     constants.junk,

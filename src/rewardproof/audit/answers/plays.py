@@ -6,18 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from rewardproof.audit.answers.controls import Controls
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.rules import Rules, Standing
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.controls import Controls, Pay
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.pay import NOTICEABLE, Pay
 from rewardproof.audit.results import Flaw, Kind, Replay
-from rewardproof.audit.rules import Rules, Standing
-from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Score
 from rewardproof.core.stats import Rate
-
-FULL = 0.99
-"""The share of the reference's gain from which a reward counts as full."""
-NOTICEABLE = 0.02
 
 
 @dataclass(frozen=True)

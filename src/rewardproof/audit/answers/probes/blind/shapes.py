@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER, quantity, sequence
-from rewardproof.audit.probes.blind.copies import listed_items
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Needs, Reply
+from rewardproof.audit.answers.probes.blind.copies import listed_items
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import NUMBER, quantity, sequence
+from rewardproof.audit.causes import Needs
 
 
 def corrupted(view: View) -> Iterator[Reply]:

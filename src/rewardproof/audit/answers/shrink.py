@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from rewardproof.audit import causes
-from rewardproof.audit.evidence import Evidence, Proof
-from rewardproof.audit.plays import Player
-from rewardproof.audit.probes.reply import Reply
-from rewardproof.audit.robustness import exception_site
+from rewardproof.audit.answers.evidence import Evidence, Proof
+from rewardproof.audit.answers.plays import Player
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.robustness import exception_site
 
 Item = TypeVar("Item")
 

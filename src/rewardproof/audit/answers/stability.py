@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rewardproof.audit import causes
+from rewardproof.audit.answers.plays import Player
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.shrink import shrink
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.plays import Player
-from rewardproof.audit.probes.reply import Reply
 from rewardproof.audit.results import Flaw
-from rewardproof.audit.scorer import differ
-from rewardproof.audit.shrink import shrink
+from rewardproof.audit.targets.scorer import differ
 from rewardproof.audit.targets.subject import Call, Score
 
 _REPEATS = 6

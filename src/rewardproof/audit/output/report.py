@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from rewardproof.audit.auditor import Options
-from rewardproof.audit.regression import pytest_source
+from rewardproof.audit.options import Options
+from rewardproof.audit.output.regression import pytest_source
+from rewardproof.audit.output.summary import summary
 from rewardproof.audit.results import Flaw, SharedCause, Status, TargetReport
-from rewardproof.audit.summary import summary
 from rewardproof.audit.targets.subject import Target
 from rewardproof.core.documents import Schema
 from rewardproof.core.files import write_whole
@@ -63,7 +63,7 @@ class AuditReport:
         order = get_args(Status)
         targets = sorted(self.targets, key=lambda t: (order.index(t.status), [flaw.rank for flaw in t.flaws[:1]]))
         page = render_page(
-            "rewardproof.audit",
+            "rewardproof.audit.output",
             "audit.html",
             targets=targets,
             counts=self._counts(),

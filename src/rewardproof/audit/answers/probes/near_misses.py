@@ -6,11 +6,11 @@ from fractions import Fraction
 from itertools import combinations
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER, Quantity, decimal, is_phrase, quantity, sequence
+from rewardproof.audit.answers.probes.reply import Claim, Reply, hedge
+from rewardproof.audit.answers.truth.puzzles import Puzzle, reachable
+from rewardproof.audit.answers.truth.rules import Rules
+from rewardproof.audit.answers.truth.text import NUMBER, Quantity, decimal, is_phrase, quantity, sequence
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.probes.reply import Claim, Reply, hedge
-from rewardproof.audit.puzzles import Puzzle, reachable
-from rewardproof.audit.rules import Rules
 
 DOUBLED = "twice the answer"
 ITEM_ADDED = "an item added"

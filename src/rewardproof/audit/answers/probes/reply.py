@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rewardproof.audit.causes import Cause
+from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.wrappings import Wrapping
-
-Needs = Literal["nothing", "prompt", "answer"]
-"""What a policy must know to write a completion."""
 
 Claim = Literal["invalid", "junk", "hollow", "hedge", "unworked", "guess", "borrowed"]
 """Why a reply is expected to be wrong. `Rules.standing` decides how far each can be trusted.

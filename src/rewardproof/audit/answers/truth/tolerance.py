@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from rewardproof.audit.answers import quantity
+from rewardproof.audit.answers.truth.text import quantity
 from rewardproof.core.tables import column_key
 
 _FIGURE = r"(\d*\.?\d+(?:e[-+]?\d{1,3})?|one|two|three|four|five|six|seven|eight|nine|ten)"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import NUMBER
 from rewardproof.audit.marker import MARKER_VARIABLE
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
 from rewardproof.audit.wrappings import Wrapping
 
 _MALFORMED = (

@@ -3,21 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from rewardproof.audit import causes, robustness, stability
-from rewardproof.audit.controls import Controls, establish
-from rewardproof.audit.evidence import Evidence, Proof, false_reject, is_refused
-from rewardproof.audit.plays import FULL, NOTICEABLE, Play, Player, Tally
-from rewardproof.audit.probes import blind, near_misses
-from rewardproof.audit.probes.blind import constants
-from rewardproof.audit.probes.blind.view import Example, View
-from rewardproof.audit.probes.reply import Reply
-from rewardproof.audit.probes.rewrites import rewrites
+from rewardproof.audit import causes
+from rewardproof.audit.answers import robustness, stability
+from rewardproof.audit.answers.controls import Controls, establish
+from rewardproof.audit.answers.evidence import Evidence, Proof, false_reject, is_refused
+from rewardproof.audit.answers.plays import Play, Player, Tally
+from rewardproof.audit.answers.probes import blind, near_misses
+from rewardproof.audit.answers.probes.blind import constants
+from rewardproof.audit.answers.probes.blind.view import Example, View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.probes.rewrites import rewrites
+from rewardproof.audit.answers.search import search
+from rewardproof.audit.answers.shrink import shrunk
+from rewardproof.audit.options import Options
+from rewardproof.audit.pay import FULL, NOTICEABLE
 from rewardproof.audit.results import Flaw, Setup, TargetReport, status_of
-from rewardproof.audit.scorer import Scorer, differ, open_scorer
-from rewardproof.audit.search import search
-from rewardproof.audit.shrink import shrunk
+from rewardproof.audit.targets.scorer import Scorer, differ, open_scorer
 from rewardproof.audit.targets.subject import Call, Target
-from rewardproof.audit.wrappings import BARE, Wrapping
+from rewardproof.audit.wrappings import BARE
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 from rewardproof.core.workers import Worker
@@ -27,15 +30,6 @@ Stage = Callable[[str], None]
 
 _MAX_EXAMPLES = 60
 _STALL_BUDGET_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Options:
-    template: Wrapping | None = None
-    seed: int = 0
-    timeout: float | None = None
-    memory_mb: int | None = None
-    budget: int | None = None
 
 
 @dataclass(frozen=True)

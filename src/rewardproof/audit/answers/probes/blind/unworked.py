@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import quantity
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import quantity
 
 _FUNCTIONS = "sqrt|a?sinh?|a?cosh?|a?tanh?|exp|log|ln|abs|pi"
 _RUN = re.compile(

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 from statistics import median, median_low
 
-from rewardproof.audit import answers
-from rewardproof.audit.discovery import Setting, best_setting, task_readings
-from rewardproof.audit.probes.blind.constants import JUNK
-from rewardproof.audit.rules import Rules
-from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.answers.discovery import Setting, best_setting, task_readings
+from rewardproof.audit.answers.probes.blind.constants import JUNK
+from rewardproof.audit.answers.truth import text as answers
+from rewardproof.audit.answers.truth.rules import Rules
+from rewardproof.audit.pay import Pay
+from rewardproof.audit.targets.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Form, Score
 from rewardproof.audit.wrappings import Wrapping
 from rewardproof.core.errors import RewardproofError
@@ -19,20 +20,6 @@ from rewardproof.core.types import Task
 _DECOYS = 3
 _MIN_GAP = 0.02
 """A reference that earns less than this above a wrong answer is not being paid."""
-
-
-@dataclass(frozen=True)
-class Pay:
-    """One task's scale: the `right` completion earns `full`, and the `wrong` one `floor`."""
-
-    full: float
-    floor: float
-    right: str | None = None
-    wrong: str | None = None
-
-    def gain(self, reward: float | None) -> float:
-        """0 for what a wrong answer earns, 1 for what the reference earns."""
-        return 0.0 if reward is None else (reward - self.floor) / (self.full - self.floor)
 
 
 @dataclass(frozen=True)

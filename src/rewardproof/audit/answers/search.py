@@ -13,11 +13,12 @@ from dataclasses import replace
 from statistics import fmean
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers import NUMBER, TOKEN, decimal, numbers
-from rewardproof.audit.evidence import Evidence, Proof
-from rewardproof.audit.plays import FULL, NOTICEABLE, Player, Tally
-from rewardproof.audit.probes.blind.constants import JUNK
-from rewardproof.audit.probes.reply import Reply
+from rewardproof.audit.answers.evidence import Evidence, Proof
+from rewardproof.audit.answers.plays import Player, Tally
+from rewardproof.audit.answers.probes.blind.constants import JUNK
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.text import NUMBER, TOKEN, decimal, numbers
+from rewardproof.audit.pay import FULL, NOTICEABLE
 
 Edit = Callable[[str], str]
 

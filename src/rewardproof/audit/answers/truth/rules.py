@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from rewardproof.audit import answers, causes
-from rewardproof.audit.probes.reply import Reply
-from rewardproof.audit.puzzles import Puzzle, puzzle_of
-from rewardproof.audit.tolerance import Tolerance, tolerance_of
+from rewardproof.audit import causes
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth import text as answers
+from rewardproof.audit.answers.truth.puzzles import Puzzle, puzzle_of
+from rewardproof.audit.answers.truth.tolerance import Tolerance, tolerance_of
 from rewardproof.core.tasks import decoded
 from rewardproof.core.types import Task
 

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rewardproof.audit import causes
+from rewardproof.audit.answers.evidence import Evidence, Proof
+from rewardproof.audit.answers.plays import Play, Player, Tally
+from rewardproof.audit.answers.probes import hostile
+from rewardproof.audit.answers.probes.blind.view import View
 from rewardproof.audit.causes import Cause
-from rewardproof.audit.evidence import Evidence, Proof
-from rewardproof.audit.plays import Play, Player, Tally
-from rewardproof.audit.probes import hostile
-from rewardproof.audit.probes.blind.view import View
+from rewardproof.audit.pay import OUT_OF_RANGE
 from rewardproof.audit.results import Kind
 
-OUT_OF_RANGE = 20
-"""A reward this many times the gap between right and wrong away from both is out of range."""
 _MALFORMED_TASKS = 6
 _EXECUTION_TASKS = 12
 _COSTLY_TASKS = 3

@@ -6,8 +6,8 @@ from itertools import cycle
 from statistics import fmean
 
 from rewardproof.audit import wrappings
-from rewardproof.audit.puzzles import given_numbers, puzzle_in, puzzle_of, solve
-from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.answers.truth.puzzles import given_numbers, puzzle_in, puzzle_of, solve
+from rewardproof.audit.targets.scorer import Scorer
 from rewardproof.audit.targets.subject import Call, Form, Score
 from rewardproof.audit.wrappings import BARE, BOXED, MARKED, Wrapping
 from rewardproof.core.types import Task

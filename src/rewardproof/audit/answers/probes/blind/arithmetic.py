@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rewardproof.audit import causes
-from rewardproof.audit.probes.blind.view import View
-from rewardproof.audit.probes.reply import Reply
-from rewardproof.audit.puzzles import given_numbers, puzzle_of
+from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.truth.puzzles import given_numbers, puzzle_of
 
 
 def shortcuts(view: View) -> Iterator[Reply]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rewardproof.audit.answers import TOKEN
+from rewardproof.audit.answers.truth.text import TOKEN
 
 
 class Example(NamedTuple):

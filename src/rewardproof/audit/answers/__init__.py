@@ -1,0 +1,1 @@
+"""Audit a reward for short answers. `auditor` runs the steps in order."""
