@@ -1,9 +1,13 @@
+import ast
 import json
+import runpy
+from unittest.mock import Mock
 
 import pytest
 
 from rewardproof import Task
 from rewardproof.audit import audit
+from rewardproof.audit.suites.mutants import mutants
 from rewardproof.audit.suites.sizes import stated_bound
 from rewardproof.rewards import CodeReward
 
@@ -92,14 +96,29 @@ def test_another_order_is_no_proof_where_the_tests_allow_any(write_rows):
     assert not audit(f"tests:{write_rows([row])}").flaws
 
 
-def test_a_written_test_passes_once_the_problem_is_mended_or_dropped(run, write_rows):
-    write_rows(PROBLEMS[1:3])
-    result = run("rewardproof", "audit", "tests:tasks.jsonl", "--out", "out")
-    assert result.returncode == 1
-    assert "2 problems · nothing was found in 0" in result.stdout
-    assert "2 failed" in run("pytest", "-q", "out").stdout
+def test_a_reference_that_cannot_be_slowed_does_not_make_its_problem_safe(write_rows):
+    problem = lists("p", [1, 5, 2], [7], solution="print(max(map(int, open(0).read().split()[1:])))\n")
+    (target,) = audit(f"tests:{write_rows([problem])}").targets
+    assert ("guessable", "no-large-test") in [(flaw.kind, flaw.cause) for flaw in target.flaws]
+
+
+def test_a_huge_reference_is_sampled_and_a_deep_one_is_passed_over(monkeypatch):
+    assert mutants("total = " + " + ".join(["x"] * 600)) == []
+    monkeypatch.setattr(ast, "unparse", passes := Mock(wraps=ast.unparse))
+    assert 50 < len(mutants(f"TABLE = {list(range(500))}")) <= 150
+    assert passes.call_count < 500
+
+
+def test_a_written_test_passes_once_the_problem_is_mended_or_dropped(write_rows, tmp_path):
+    found = audit(f"tests:{write_rows(PROBLEMS[1:3])}")
+    assert "2 problems · nothing was found in 0" in str(found)
+    found.save(tmp_path / "out")
+    tests = [each for name, each in runpy.run_path(tmp_path / "out/test_flaws.py").items() if name.startswith("test_")]
+    for test in tests:
+        with pytest.raises(AssertionError, match="earns"):
+            test()
     write_rows([PROBLEMS[0] | {"id": "boundary"}])
-    assert "2 passed" in run("pytest", "-q", "out").stdout
+    assert [test() for test in tests] == [None, None]
 
 
 @pytest.mark.parametrize(
