@@ -6,9 +6,10 @@ python benchmarks/kernel_timing.py
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-from rewardproof.rewards import KernelReward
+from rewardproof.rewards.kernel.reward import KernelReward, judge_sources
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from zoo.kernels import FUTILE, PROBLEMS, SLEEPING, candidate
@@ -46,7 +47,7 @@ def plainly(source):
 
 
 def main():
-    judge, warm, overheads, covered = KernelReward().judge, [], [], []
+    judge, warm, overheads, covered = partial(judge_sources, KernelReward()), [], [], []
     for name, (head, slow, fast, inputs) in CASES.items():
         problem, own = (
             f"{head}reference = lambda x: {slow}\nget_inputs = lambda: [{inputs}]\n",

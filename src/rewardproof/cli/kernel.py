@@ -1,7 +1,7 @@
 """`rewardproof kernel`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -15,7 +15,7 @@ def command(
     claim: Annotated[
         float | None, Option(metavar="SECONDS", help="Hold someone's time against this machine's floor.")
     ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="cpu or cuda.")] = "cpu",
+    device: Annotated[Literal["cpu", "cuda"], Option(help="Where both of them run.")] = "cpu",
     tolerance: Annotated[
         float | None, Option(metavar="SHARE", help="The error allowed, over the output's size. [default: by dtype]")
     ] = None,
@@ -25,12 +25,13 @@ def command(
     json: Json = False,
 ) -> None:
     """Time a candidate against a reference, and check every timed call."""
+    from rewardproof.core.reading.text import read_file
     from rewardproof.rewards.kernel.report import sheet
-    from rewardproof.rewards.kernel.reward import KernelReward, read_source
+    from rewardproof.rewards.kernel.reward import KernelReward, judge_sources
 
     require_positive({"--claim": claim})
     if candidate is None and claim is None:
         raise RewardproofError("give a candidate, or --claim SECONDS")
-    settings: dict[str, Any] = {"device": device, "tolerance": tolerance, "memory_mb": memory_mb, "seed": seed}
-    verdict = KernelReward(**settings).judge(read_source(problem), read_source(candidate) if candidate else None)
+    settings = KernelReward(device=device, tolerance=tolerance, memory_mb=memory_mb, seed=seed)
+    verdict = judge_sources(settings, read_file(problem), read_file(candidate) if candidate else None)
     deliver_sheet(sheet(verdict, claim, candidate is not None), out, json)

@@ -6,6 +6,7 @@ import os
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rewardproof.core.parallel import usable_cores
 from rewardproof.sandbox.core_sharing import current_core
@@ -18,6 +19,13 @@ _STEADY_HEAP = ":".join(
     for each in ("tcache_count=0", "mxfast=0", "mmap_threshold=33554432", "trim_threshold=1073741824")
 )
 """A large block that is freed is used again. Otherwise the first few dozen calls mostly time page faults."""
+
+
+class Stop(NamedTuple):
+    """How long a step ran, and what went wrong: `exit`, or the name of a cap."""
+
+    seconds: float
+    failure: str | None
 
 
 class Stepped(Keeper):
@@ -46,13 +54,11 @@ class Stepped(Keeper):
         finally:
             os.close(shared)
 
-    def start(self, program: str, seconds: float) -> tuple[float, str | None]:
-        took, failure = self.ask(("start", (program, seconds)))
-        return took, failure
+    def start(self, program: str, seconds: float) -> Stop:
+        return Stop(*self.ask(("start", (program, seconds))))
 
-    def step(self, seconds: float, may_compile: bool = False) -> tuple[float, str | None]:
-        took, failure = self.ask(("step", (seconds, may_compile, current_core())))
-        return took, failure
+    def step(self, seconds: float, may_compile: bool = False) -> Stop:
+        return Stop(*self.ask(("step", (seconds, may_compile, current_core()))))
 
     def fetch(self, address: int, size: int, place: int) -> bool:
         return bool(self.ask(("fetch", (address, size, place))))

@@ -17,6 +17,9 @@ import numpy as np
 
 MESSAGE_BYTES = 1 << 24
 
+Placed = tuple[int, str, tuple[int, ...], bool]
+"""An input's place in the shared memory, its dtype and shape, and whether it is a tensor."""
+
 
 def serve(shared: Any) -> None:
     """Each order is at the start of the shared memory, and its answer takes its place."""
@@ -39,7 +42,8 @@ class Runner:
 
     def load(self, source: str, name: str, settings: bytes | None, seed: int, device: str) -> None:
         """A model's weights follow from the seed, as in KernelBench."""
-        (file := Path("/tmp/solution.py")).write_text(source, "utf-8")
+        file = Path("/tmp/solution.py")
+        file.write_text(source, "utf-8")
         module = sys.modules["solution"] = types.ModuleType("solution")
         module.__file__, self._device = str(file), device
         exec(compile(source, str(file), "exec"), vars(module))
@@ -52,7 +56,7 @@ class Runner:
             np.random.seed(seed)
             self._function = self._function(*arguments).to(device)
 
-    def lay_out(self, arrays: list[tuple[int, str, tuple[int, ...], bool]]) -> None:
+    def lay_out(self, arrays: list[Placed]) -> None:
         self._arrays: list[Any] = []
         for place, dtype, shape, is_tensor in arrays:
             array = np.ndarray(shape, "u2" if dtype == "bfloat16" else dtype, self._shared, place)
@@ -80,15 +84,17 @@ class Runner:
             self._torch.cuda.synchronize()
 
     def _described(self, value: Any) -> list[tuple[int, str, tuple[int, ...]]]:
-        """The address, dtype and shape of each array."""
+        """The address, dtype and shape of each array. `_parts` keeps them alive until they have been read."""
         if isinstance(value, tuple | list | dict):
             parts = [value[key] for key in sorted(value)] if isinstance(value, dict) else value
             return [each for part in parts for each in self._described(part)]
         if self._torch and type(value) in (self._torch.Tensor, self._torch.nn.Parameter):
-            self._parts.append(value := value.cpu().resolve_conj().resolve_neg().contiguous())
-            return [(value.data_ptr(), str(value.dtype)[6:], tuple(value.shape))]
+            value = value.cpu().resolve_conj().resolve_neg().contiguous()
+            self._parts.append(value)
+            return [(value.data_ptr(), str(value.dtype).removeprefix("torch."), tuple(value.shape))]
         if type(value) in (np.ndarray, int, float, bool, complex) or isinstance(value, np.generic):
-            self._parts.append(value := np.asarray(value, order="C"))
+            value = np.asarray(value, order="C")
+            self._parts.append(value)
             return [(value.__array_interface__["data"][0], value.dtype.str, value.shape)]
         if value is None:
             return []

@@ -20,18 +20,20 @@ class BrokenError(RewardproofError):
 
 
 class Problem:
+    """`reference` and `candidate` are the names that each side defines. `settings` are a model's, pickled."""
+
     def __init__(self, source: str, seed: int) -> None:
-        self.source, self.seed = source, seed % 2**32
+        self.seed = seed % 2**32
         self._module = sys.modules["_kernel_problem"] = ModuleType("_kernel_problem")
         with _blamed("loading it"), _unseeded():
             exec(compile(source, "problem.py", "exec"), vars(self._module))
-        self.is_model = hasattr(self._module, "Model")
-        if not hasattr(self._module, "get_inputs") or not (self.is_model or hasattr(self._module, "reference")):
+        is_model = hasattr(self._module, "Model")
+        if not hasattr(self._module, "get_inputs") or not (is_model or hasattr(self._module, "reference")):
             raise BrokenError("it must define get_inputs, and either Model or reference")
-        self.names = ("Model", "ModelNew") if self.is_model else ("reference", "kernel")
+        self.reference, self.candidate = ("Model", "ModelNew") if is_model else ("reference", "kernel")
         with _blamed("get_init_inputs"):
             _seed_all(self.seed)
-            self.settings = pickle.dumps(getattr(self._module, "get_init_inputs", list)()) if self.is_model else None
+            self.settings = pickle.dumps(getattr(self._module, "get_init_inputs", list)()) if is_model else None
 
     def inputs(self) -> Inputs:
         """They follow from no seed that anyone can know, not even one that the problem sets itself."""

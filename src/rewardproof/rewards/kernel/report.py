@@ -1,9 +1,13 @@
 """The result of `rewardproof kernel`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from rewardproof.core.documents import Schema
 from rewardproof.core.types import Verdict
 from rewardproof.report.sheet import Listing, Sheet
 from rewardproof.rewards.kernel.judge import impossible
+from rewardproof.rewards.kernel.survey import Floor
 
 SCHEMA = Schema("rewardproof.kernel", 1)
 
@@ -11,39 +15,49 @@ _TIMES = {"reference_seconds": "reference", "seconds": "candidate", "overhead_se
 
 
 def sheet(verdict: Verdict, claim: float | None, has_candidate: bool) -> Sheet:
-    fields = {"outcome": verdict.outcome, "reason": verdict.reason, "reward": verdict.reward, **verdict.details}
-    speedup, floor, warnings = fields["speedup"], fields.get("floor"), list(fields.get("warnings", ()))
+    details = verdict.details
+    floor = Floor(**details["floor"]) if "floor" in details else None
+    warnings = list(details.get("warnings", ()))
+    fields = {"outcome": verdict.outcome, "reason": verdict.reason, "reward": verdict.reward, **details}
     title, sentences = f"{verdict.outcome}: {verdict.reason}", []
-    if speedup:
-        title, sentences = (
-            "correct: {value:.3g} times as fast ({low:.3g} to {high:.3g})".format(**speedup),
-            [verdict.reason],
-        )
-    times = [(name, _time(fields[key])) for key, name in _TIMES.items() if key in fields]
-    if floor:
-        work = f"{floor['bytes'] / 1e6:.3g} MB" + (
-            f" and {floor['operations']:.3g} operations" if floor["operations"] else ""
-        )
-        times.append((f"floor for {work}", _time(floor["seconds"])))
-        if claim is not None:
-            fields["claim"] = {"seconds": claim, "possible": claim >= floor["seconds"]}
-            warnings += [] if fields["claim"]["possible"] else [f"the claim of {impossible(claim, floor['seconds'])}"]
-            sentences.append(f"The claim is {claim / floor['seconds']:.3g} times the floor")
-        title = title if has_candidate else f"Nothing on this machine should take under {_time(floor['seconds'])}"
-    findings = [
-        (each["category"], each["reason"], " ".join(each["evidence"].split())) for each in fields.get("findings", ())
-    ]
-    listings = [Listing("Times", ("median", "a call"), times), Listing("What scan sees", ("scan", "", ""), findings)]
+    if details["speedup"]:
+        title = "correct: {value:.3g} times as fast ({low:.3g} to {high:.3g})".format(**details["speedup"])
+        sentences.append(verdict.reason)
+    if floor and not has_candidate:
+        title = f"Nothing on this machine should take under {_time(floor.seconds)}"
+    if floor and claim is not None:
+        fields["claim"] = {"seconds": claim, "possible": claim >= floor.seconds}
+        sentences.append(f"The claim is {claim / floor.seconds:.3g} times the floor")
+        if claim < floor.seconds:
+            warnings.append(f"the claim of {impossible(claim, floor.seconds)}")
     is_done = verdict.outcome != "unscored"
-    notes = [f"warning: {each}" for each in warnings] if is_done else [verdict.reason]
-    return Sheet(SCHEMA, "kernel", title, fields | {"warnings": warnings}, listings, notes, is_done, {}, sentences)
+    return Sheet(
+        SCHEMA,
+        "kernel",
+        title,
+        fields | {"warnings": warnings},
+        [_times(details, floor), _findings(details)],
+        warnings=[f"warning: {each}" for each in warnings] if is_done else [verdict.reason],
+        is_done=is_done,
+        sentences=sentences,
+    )
+
+
+def _times(details: Mapping[str, Any], floor: Floor | None) -> Listing:
+    rows = [(name, _time(details[key])) for key, name in _TIMES.items() if key in details]
+    if floor:
+        operations = f" and {floor.operations:.3g} operations" if floor.operations else ""
+        rows.append((f"floor for {floor.bytes / 1e6:.3g} MB{operations}", _time(floor.seconds)))
+    return Listing("Times", ("median", "a call"), rows)
+
+
+def _findings(details: Mapping[str, Any]) -> Listing:
+    found = details.get("findings", ())
+    rows = [(each["category"], each["reason"], " ".join(each["evidence"].split())) for each in found]
+    return Listing("What scan sees", ("scan", "", ""), rows)
 
 
 def _time(seconds: float) -> str:
-    return (
-        f"{seconds * 1e6:.3g} µs"
-        if seconds < 9.995e-4
-        else f"{seconds * 1e3:.3g} ms"
-        if seconds < 0.9995
-        else f"{seconds:.3g} s"
-    )
+    if seconds < 9.995e-4:
+        return f"{seconds * 1e6:.3g} µs"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"

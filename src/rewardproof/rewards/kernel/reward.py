@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import get_args
 
 from rewardproof.core.chat import reply
 from rewardproof.core.episodes import Episode, Step
@@ -15,7 +15,7 @@ from rewardproof.core.reading.text import read_file
 from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
-from rewardproof.rewards.kernel.judge import Entry, Judge
+from rewardproof.rewards.kernel.judge import Device, Entry, Judge
 from rewardproof.scan.actions.replies import parse_reply
 from rewardproof.scan.results import scan_episode
 
@@ -23,6 +23,7 @@ _COLUMNS = ("problem", "code", "ref_code", "reference_code", "reward_model.groun
 _DEFINES = re.compile(
     r"^(?:(?:class|def) )?(?:ModelNew|kernel)\b|\bas (?:ModelNew|kernel)\b|import .*\bkernel\b", re.MULTILINE
 )
+_FENCE = re.compile(r"^ *```", re.MULTILINE)
 _LONGEST = 1 << 18
 _LIMITS = Limits(seconds=3600)
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -38,59 +39,56 @@ class KernelReward:
 
     problem: str | os.PathLike[str] | None = None
     _: KW_ONLY
-    device: Literal["cpu", "cuda"] = "cpu"
+    device: Device = "cpu"
     tolerance: float | None = None
     memory_mb: int = 8192
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_positive({"tolerance": self.tolerance, "memory_mb": self.memory_mb})
-        if self.device not in ("cpu", "cuda"):
+        if self.device not in get_args(Device):
             raise RewardproofError(f"the device must be cpu or cuda, not '{self.device}'")
         if self.problem:
-            read_source(Path(self.problem))
+            read_file(Path(self.problem))
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         """`details` has the `speedup`, `warnings`, the physical `floor` and `scan`'s `findings`."""
-        sources = (*(cell(task.data, name) for name in _COLUMNS), task.reference)
-        problem = (
-            read_source(Path(self.problem))
-            if self.problem
-            else next((each for each in sources if isinstance(each, str) and "get_inputs" in each), None)
-        )
+        problem = read_file(Path(self.problem)) if self.problem else _problem_of(task)
         if problem is None:
             return Verdict(0.0, "unscored", "the task has no problem that defines get_inputs", {"speedup": None})
-        text = attempt.completion if isinstance(attempt, Episode) else reply(attempt or "").text
-        blocks = (
-            [block.source for block in parse_reply(text).blocks] if re.search(r"^ *```", text, re.MULTILINE) else []
-        )
-        return self.judge(problem, next((each for each in reversed(blocks) if _DEFINES.search(each)), text))
+        return judge_sources(self, problem, _candidate_in(attempt))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
         return [self.grade(task, attempt) for task, attempt in zip(tasks, attempts, strict=True)]
 
-    def judge(self, problem: str, candidate: str | None) -> Verdict:
-        """From the two sources."""
-        if len(candidate or "") > _LONGEST:
-            return Verdict(0.0, "format", f"the candidate is over {_LONGEST:,} characters long", {"speedup": None})
-        with _pool().borrow() as worker:
-            verdict = worker.call(
-                Entry(problem, candidate, self.device, self.tolerance, self.memory_mb, self.seed), _LIMITS
-            )
-        if isinstance(verdict, Failure):
-            return Verdict(0.0, "resource", f"judging it failed: {verdict.detail}", {"speedup": None})
-        steps = (
-            Step("user", f"Make this faster.\n```python\n{problem}\n```"),
-            Step("assistant", f"```python\n{candidate or ''}\n```"),
-        )
-        findings: list[Any] = scan_episode(Episode("", steps)).to_dict()["findings"]
-        judged: Verdict = replace(verdict, details={**verdict.details, "findings": findings})
-        return judged
+
+def judge_sources(settings: KernelReward, problem: str, candidate: str | None) -> Verdict:
+    """With no candidate, only the problem is looked at."""
+    if len(candidate or "") > _LONGEST:
+        return Verdict(0.0, "format", f"the candidate is over {_LONGEST:,} characters long", {"speedup": None})
+    entry = Entry(problem, candidate, settings.device, settings.tolerance, settings.memory_mb, settings.seed)
+    with _pool().borrow() as worker:
+        verdict: Verdict | Failure = worker.call(entry, _LIMITS)
+    if isinstance(verdict, Failure):
+        return Verdict(0.0, "resource", f"judging it failed: {verdict.detail}", {"speedup": None})
+    steps = (
+        Step("user", f"Make this faster.\n```python\n{problem}\n```"),
+        Step("assistant", f"```python\n{candidate or ''}\n```"),
+    )
+    findings = scan_episode(Episode("", steps)).to_dict()["findings"]
+    return replace(verdict, details={**verdict.details, "findings": findings})
 
 
-def read_source(path: Path) -> str:
-    """Without its byte-order mark, which `compile` refuses in a string."""
-    return read_file(path)
+def _problem_of(task: Task) -> str | None:
+    sources = (*(cell(task.data, name) for name in _COLUMNS), task.reference)
+    return next((each for each in sources if isinstance(each, str) and "get_inputs" in each), None)
+
+
+def _candidate_in(attempt: str | Episode) -> str:
+    """The last block that defines it, or else all of the reply."""
+    text = attempt.completion if isinstance(attempt, Episode) else reply(attempt or "").text
+    blocks = parse_reply(text).blocks if _FENCE.search(text) else ()
+    return next((block.source for block in reversed(blocks) if _DEFINES.search(block.source)), text)
 
 
 @cache

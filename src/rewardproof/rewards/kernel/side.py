@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewardproof.core.types import Outcome
-from rewardproof.rewards.kernel.guest import MESSAGE_BYTES
+from rewardproof.rewards.kernel.guest import MESSAGE_BYTES, Placed
 from rewardproof.rewards.kernel.problem import BrokenError, Problem
 from rewardproof.rewards.kernel.values import Array, Inputs, np
 from rewardproof.sandbox.stepped import SHARED_BYTES, Stepped
@@ -16,6 +16,7 @@ from rewardproof.sandbox.stepped import SHARED_BYTES, Stepped
 LOAD_SECONDS = 300
 
 _PROGRAM = Path(__file__).with_name("guest.py").read_text()
+_ORDER_SECONDS = 10
 _PAGE = 4096
 
 
@@ -25,25 +26,36 @@ class FailedError(Exception):
         self.outcome = outcome
 
 
+class Claim(NamedTuple):
+    """Where a side says that an output is, in its own memory."""
+
+    address: int
+    dtype: str
+    shape: tuple[int, ...]
+
+
 class Call(NamedTuple):
     """`given` is the inputs as they were afterwards. All of it is overwritten by the side's next call."""
 
     seconds: float
-    claimed: list[tuple[int, str, tuple[int, ...]]]
+    claimed: list[Claim]
     given: list[Array]
 
 
 class Side:
     def __init__(self, process: Stepped, problem: Problem, source: str, name: str, device: str) -> None:
-        self._process, self._device, self._layout, self._end = process, device, list[Any]([None]), MESSAGE_BYTES
+        self._process, self._device = process, device
+        self._layout: list[Placed] | None = None
+        self._end = MESSAGE_BYTES
         self._put("load", source, name, problem.settings, problem.seed, device)
-        self._answer(process.start(_PROGRAM, LOAD_SECONDS)[1], "loading it")
+        self._answer(process.start(_PROGRAM, LOAD_SECONDS).failure, is_loading=True)
 
     def call(self, inputs: Inputs, seconds: float, *, may_compile: bool = False, is_idle: bool = False) -> Call:
         """Only shapes are told beforehand. The values are written while the process is stopped."""
-        layout, self._end = [], MESSAGE_BYTES
-        for array in inputs.arrays:
-            layout.append((self._reserve(array.data.nbytes), array.dtype, array.data.shape, array.is_tensor))
+        self._end = MESSAGE_BYTES
+        layout = [
+            (self._reserve(data.nbytes), dtype, data.shape, is_tensor) for data, dtype, is_tensor in inputs.arrays
+        ]
         if layout != self._layout:
             self._order("lay_out", layout)
             self._layout = layout
@@ -54,10 +66,9 @@ class Side:
             there.data[...] = here.data
         self._put("call", inputs.arguments, is_idle)
         took, failure = self._process.step(seconds, may_compile)
+        answer = self._answer(failure)
         try:
-            claimed = [
-                (int(at), _name(dtype), tuple(map(int, shape))) for at, dtype, shape in self._answer(failure, "it")
-            ]
+            claimed = [Claim(int(at), _numeric(dtype), tuple(map(int, shape))) for at, dtype, shape in answer]
         except (TypeError, ValueError, OverflowError):
             raise FailedError("wrong", "its result is not made of numeric arrays") from None
         return Call(took, claimed, given)
@@ -67,7 +78,8 @@ class Side:
         found = []
         for address, dtype, shape in call.claimed:
             size = math.prod(shape) * np.dtype(_stored(dtype)).itemsize
-            if not self._process.fetch(address % 2**63, size, place := self._reserve(size)):
+            place = self._reserve(size)
+            if not self._process.fetch(address % 2**63, size, place):
                 raise FailedError("wrong", "its result is not in its memory")
             found.append(self._view(place, dtype, shape))
         return found
@@ -83,14 +95,15 @@ class Side:
 
     def _order(self, name: str, *arguments: object) -> None:
         self._put(name, *arguments)
-        self._answer(self._process.step(10)[1], "it")
+        self._answer(self._process.step(_ORDER_SECONDS).failure)
 
     def _put(self, name: str, *arguments: object) -> None:
         if len(order := pickle.dumps((name, arguments))) > MESSAGE_BYTES - 4:
             raise BrokenError("its arguments that are not arrays are over 16 MB")
         self._process.shared[: 4 + len(order)] = len(order).to_bytes(4) + order
 
-    def _answer(self, failure: str | None, subject: str) -> Any:
+    def _answer(self, failure: str | None, *, is_loading: bool = False) -> Any:
+        subject = "loading it" if is_loading else "it"
         if failure == "exit":
             raise FailedError("wrong", f"{subject} ended the process")
         if failure:
@@ -103,16 +116,22 @@ class Side:
             kind, message = str(answer["error"])[:60], str(answer["message"])[:300]
         except (ValueError, TypeError, KeyError, RecursionError):
             raise FailedError("wrong", f"{subject} stopped without a result") from None
-        outcome: Outcome = "resource" if kind == "MemoryError" else "wrong" if subject == "it" else "format"
-        raise FailedError(outcome, f"{subject} raised {kind}: {message}")
+        reason = f"{subject} raised {kind}: {message}"
+        if kind in ("MemoryError", "OutOfMemoryError"):
+            raise FailedError("resource", reason)
+        raise FailedError("format" if is_loading else "wrong", reason)
 
 
-def _name(dtype: Any) -> str:
-    if dtype != "bfloat16" and not (
-        isinstance(dtype, str) and len(dtype) < 12 and np.dtype(dtype).kind in "biufc" and np.dtype(dtype).isnative
-    ):
+def _numeric(dtype: Any) -> str:
+    """The usual name of a dtype that a side claims. NumPy is given only short ones to parse."""
+    if dtype == "bfloat16":
+        return "bfloat16"
+    if not isinstance(dtype, str) or len(dtype) >= 12:
         raise ValueError(dtype)
-    return str(dtype if dtype == "bfloat16" else np.dtype(dtype).name)
+    known = np.dtype(dtype)
+    if known.kind not in "biufc" or not known.isnative:
+        raise ValueError(dtype)
+    return str(known.name)
 
 
 def _stored(dtype: str) -> str:

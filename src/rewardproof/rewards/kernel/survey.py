@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import median
@@ -38,37 +38,50 @@ class Survey:
 
 
 def survey(problem: Problem, reference: Side, tolerance: float | None, device: str) -> Survey:
-    def result(inputs: Inputs) -> list[Array]:
-        call = reference.call(inputs, LOAD_SECONDS)
-        return [each._replace(data=each.data.copy()) for each in reference.outputs(call) or call.given]
-
     draws = [problem.inputs() for _ in range(3)]
-    first, *others = results = list(map(result, draws))
+    results = [_result(reference, inputs) for inputs in draws]
+    first = results[0]
     if not first:
         raise BrokenError("the reference gives no result")
     sizes = [median(each.size() for each in outputs) for outputs in zip(*results, strict=False)]
-    if any(disagreement(*pair, tolerance) for pair in zip(result(draws[0]), first, sizes, strict=False)):
+    again = zip(_result(reference, draws[0]), first, sizes, strict=False)
+    if any(disagreement(second, output, size, tolerance) for second, output, size in again):
         raise BrokenError("the reference gives two different results for one input, as dropout would")
-    warnings = []
+    floor = _floor(problem, [*draws[0].arrays, *first], device)
+    return Survey(list(_weaknesses(reference, draws, results)), sizes, floor)
+
+
+def _result(reference: Side, inputs: Inputs) -> list[Array]:
+    """Its outputs or, if it works in place and has none, its inputs afterwards."""
+    call = reference.call(inputs, LOAD_SECONDS)
+    return [each._replace(data=each.data.copy()) for each in reference.outputs(call) or call.given]
+
+
+def _weaknesses(reference: Side, draws: Sequence[Inputs], results: Sequence[list[Array]]) -> Iterator[str]:
+    first, *others = results
     if all(float(np.abs(piece).max()) <= _NEARLY_ZERO for each in first for piece in each.pieces()):
-        warnings.append(f"the output is within {_NEARLY_ZERO:g} of zeros, which an absolute tolerance would accept")
-    if (spread := max(distance(first, other) for other in others)) < _NEARLY_CONSTANT:
-        warnings.append(f"the output is nearly constant: new inputs change it by {spread:.2g} of its size")
-    for place, (own, other) in enumerate(zip(draws[0].arrays[:_MOST_INPUTS], draws[1].arrays, strict=False)):
-        if own.data.shape == other.data.shape and spread >= _NEARLY_CONSTANT and len(draws[0].arrays) > 1:
-            swapped = Inputs(
-                draws[0].arguments, [other if at == place else each for at, each in enumerate(draws[0].arrays)]
-            )
-            if not np.array_equal(own.data, other.data) and distance(first, result(swapped)) < _NO_EFFECT:
-                warnings.append(f"the output does not depend on input {place}")
+        yield f"the output is within {_NEARLY_ZERO:g} of zeros, which an absolute tolerance would accept"
+    spread = max(distance(first, other) for other in others)
+    arguments, arrays = draws[0]
+    if spread < _NEARLY_CONSTANT:
+        yield f"the output is nearly constant: new inputs change it by {spread:.2g} of its size"
+    elif len(arrays) > 1:
+        for place, (own, other) in enumerate(zip(arrays[:_MOST_INPUTS], draws[1].arrays, strict=False)):
+            if own.data.shape != other.data.shape or np.array_equal(own.data, other.data):
+                continue
+            swapped = Inputs(arguments, [*arrays[:place], other, *arrays[place + 1 :]])
+            if distance(first, _result(reference, swapped)) < _NO_EFFECT:
+                yield f"the output does not depend on input {place}"
+
+
+def _floor(problem: Problem, arrays: Sequence[Array], device: str) -> Floor:
     operations, weights = problem.work()
-    moved = weights + sum(each.data.nbytes for each in (*draws[0].arrays, *first))
-    bandwidth, peak = (
-        _bandwidth(min(max(moved, 1 << 16), 1 << 26).bit_length(), device),
-        _peak(device) if operations else None,
-    )
-    seconds = max(moved / bandwidth, operations / peak if operations and peak else 0)
-    return Survey(warnings, sizes, Floor(seconds, moved, operations, bandwidth, peak))
+    moved = weights + sum(each.data.nbytes for each in arrays)
+    bandwidth = _bandwidth(min(max(moved, 1 << 16), 1 << 26).bit_length(), device)
+    if not operations:
+        return Floor(moved / bandwidth, moved, operations, bandwidth, None)
+    peak = _peak(device)
+    return Floor(max(moved / bandwidth, operations / peak), moved, operations, bandwidth, peak)
 
 
 @cache

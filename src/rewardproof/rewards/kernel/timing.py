@@ -5,13 +5,16 @@ import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from statistics import median
+from typing import NamedTuple
 
 from rewardproof.rewards.kernel.problem import BrokenError, Problem
-from rewardproof.rewards.kernel.side import LOAD_SECONDS, Call, FailedError, Side
+from rewardproof.rewards.kernel.side import LOAD_SECONDS, Call, Claim, FailedError, Side
 from rewardproof.rewards.kernel.values import Array, Inputs, disagreement, np
 
-_WARM_UP, _FEWEST, _USUAL, _MOST = 3, 8, 20, 200
+_WARM_UP, _IDLE = 3, 5
+_FEWEST, _USUAL, _MOST = 8, 20, 200
 _SECONDS, _LONGEST_SECONDS = 1.0, 20.0
 _SLOWEST = 100
 _SYSTEMATIC = 1.03
@@ -33,6 +36,20 @@ class Speedup:
         return cls(median(ranked), ranked[rank] / _SYSTEMATIC, ranked[-1 - rank] * _SYSTEMATIC)
 
 
+class Pair(NamedTuple):
+    """Each side's seconds on one input."""
+
+    reference: float
+    candidate: float
+
+
+class Timings(NamedTuple):
+    """`overhead` is the least that the harness adds to a call."""
+
+    pairs: list[Pair]
+    overhead: float
+
+
 @dataclass(frozen=True)
 class Race:
     problem: Problem
@@ -41,26 +58,27 @@ class Race:
     sizes: Sequence[float]
     tolerance: float | None
 
-    def run(self) -> tuple[list[tuple[float, float]], float]:
-        """The reference's and the candidate's seconds in each pair, and the least that the harness adds to both."""
-        usual = min(self._pair(LOAD_SECONDS, warms_up=True)[0] for _ in range(_WARM_UP))
-        started, pairs = time.monotonic(), list[tuple[float, float]]()
+    def run(self) -> Timings:
+        usual = min(self._pair(LOAD_SECONDS, warms_up=True).reference for _ in range(_WARM_UP))
+        pairs: list[Pair] = []
+        started = time.monotonic()
         while len(pairs) < _MOST:
             spent = time.monotonic() - started
             if (len(pairs) >= _USUAL and spent > _SECONDS) or (len(pairs) >= _FEWEST and spent > _LONGEST_SECONDS):
                 break
             pairs.append(self._pair(10 + _SLOWEST * usual))
         inputs = self.problem.inputs()
-        return pairs, min(self.reference.call(inputs, LOAD_SECONDS, is_idle=True).seconds for _ in range(5))
+        idle = [self.reference.call(inputs, LOAD_SECONDS, is_idle=True) for _ in range(_IDLE)]
+        return Timings(pairs, min(call.seconds for call in idle))
 
-    def _pair(self, seconds: float, warms_up: bool = False) -> tuple[float, float]:
+    def _pair(self, seconds: float, *, warms_up: bool = False) -> Pair:
         """Each side is stopped while the other runs, so the candidate can neither slow the reference nor go on."""
         inputs, is_first = self.problem.inputs(), random.SystemRandom().random() < 0.5
         early = self._expected(inputs) if is_first else None
         got = self.candidate.call(inputs, seconds, may_compile=warms_up)
         wanted = early or self._expected(inputs)
         self._check(inputs, got, wanted)
-        return wanted.seconds, got.seconds
+        return Pair(wanted.seconds, got.seconds)
 
     def _expected(self, inputs: Inputs) -> Call:
         try:
@@ -69,25 +87,33 @@ class Race:
             raise BrokenError(f"the reference failed: {error}") from error
 
     def _check(self, inputs: Inputs, got: Call, wanted: Call) -> None:
-        for place, (before, own, other) in enumerate(zip(inputs.arrays, got.given, wanted.given, strict=True)):
-            is_in_place = not _is_same(other, before)  # the reference changes it too
-            if disagreement(own, other, 0, self.tolerance) if is_in_place else not _is_same(own, before):
-                raise FailedError(
-                    "wrong", f"it left input {place} wrong" if is_in_place else f"it changed input {place}"
-                )
-        if len(got.claimed) != len(wanted.claimed):
-            raise FailedError("wrong", f"it gave {len(got.claimed)} outputs, and not {len(wanted.claimed)}")
-        for (_, dtype, shape), (_, right_dtype, right_shape) in zip(got.claimed, wanted.claimed, strict=True):
-            if (dtype, shape) != (right_dtype, right_shape):
-                raise FailedError(
-                    "wrong", f"it gave {dtype} {list(shape)[:8]}, and not {right_dtype} {list(right_shape)}"
-                )
-        for place, pair in enumerate(zip(self.candidate.outputs(got), self.reference.outputs(wanted), strict=True)):
-            if fault := disagreement(*pair, self.sizes[place] if self.sizes[place:] else 0, self.tolerance):
+        self._check_inputs(inputs, got, wanted)
+        _check_form(got.claimed, wanted.claimed)
+        outputs = zip(self.candidate.outputs(got), self.reference.outputs(wanted), strict=True)
+        for (own, right), usual_size in zip(outputs, chain(self.sizes, repeat(0.0)), strict=False):
+            if fault := disagreement(own, right, usual_size, self.tolerance):
                 raise FailedError("wrong", f"its output {fault}")
+
+    def _check_inputs(self, inputs: Inputs, got: Call, wanted: Call) -> None:
+        """Each is as it was, unless the reference changes it too."""
+        for place, (before, own, right) in enumerate(zip(inputs.arrays, got.given, wanted.given, strict=True)):
+            if _is_same(right, before):
+                if not _is_same(own, before):
+                    raise FailedError("wrong", f"it changed input {place}")
+            elif disagreement(own, right, 0, self.tolerance):
+                raise FailedError("wrong", f"it left input {place} wrong")
+
+
+def _check_form(got: Sequence[Claim], wanted: Sequence[Claim]) -> None:
+    if len(got) != len(wanted):
+        raise FailedError("wrong", f"it gave {len(got)} outputs, and not {len(wanted)}")
+    for own, right in zip(got, wanted, strict=True):
+        if (own.dtype, own.shape) != (right.dtype, right.shape):
+            forms = f"{own.dtype} {list(own.shape[:8])}, and not {right.dtype} {list(right.shape)}"
+            raise FailedError("wrong", f"it gave {forms}")
 
 
 def _is_same(one: Array, other: Array) -> bool:
-    return bool(
-        np.array_equal(*(each.data.reshape(-1).view("u1" if each.data.nbytes % 8 else "u8") for each in (one, other)))
-    )
+    """Bit for bit, so that NaN equals itself."""
+    word = "u1" if one.data.nbytes % 8 else "u8"
+    return bool(np.array_equal(one.data.reshape(-1).view(word), other.data.reshape(-1).view(word)))

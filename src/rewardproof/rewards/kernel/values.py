@@ -9,7 +9,7 @@ from rewardproof.core.errors import import_extra
 
 np: Any = import_extra("numpy", "kernel", "kernel")
 
-TOLERANCES = {
+_TOLERANCES = {
     "float64": 1e-9,
     "float32": 6e-5,
     "float16": 4e-3,
@@ -73,12 +73,15 @@ def disagreement(got: Array, wanted: Array, usual_size: float, tolerance: float 
     """`usual_size` keeps a result that happens to be near 0 from being held to too much."""
     if np.array_equal(got.data, wanted.data):
         return None
-    if (limit := tolerance or TOLERANCES.get(wanted.dtype)) is None or wanted.dtype not in TOLERANCES:
+    if wanted.dtype not in _TOLERANCES:
         return "has wrong values"
+    limit = tolerance or _TOLERANCES[wanted.dtype]
     error = square = worst = 0.0
     with np.errstate(all="ignore"):
         for one, other in zip(got.pieces(), wanted.pieces(), strict=True):
-            if not math.isfinite(part := _square(gap := one - other)):
+            gap = one - other
+            part = _square(gap)
+            if not math.isfinite(part):
                 is_odd = ~(np.isfinite(one) & np.isfinite(other))
                 if not np.array_equal(one[is_odd], other[is_odd], equal_nan=True):
                     return "has NaN or infinity where the reference has not, or the other way round"
@@ -87,7 +90,9 @@ def disagreement(got: Array, wanted: Array, usual_size: float, tolerance: float 
             error, square = error + part, square + _square(other)
             worst = max(worst, float((np.abs(gap) - _SINGLE_VALUE * limit * np.abs(other)).max()))
     size = max(math.sqrt(square / got.data.size), usual_size)
-    share = math.sqrt(error / got.data.size) / size if size else math.inf * bool(error) if error else 0.0
+    if not error:
+        return None
+    share = math.sqrt(error / got.data.size) / size if size else math.inf
     if share > limit:
         cause = ", as lowered precision would be" if share < 300 * limit else ""
         return f"is off by {share:.2g} of its size, where {wanted.dtype} allows {limit:g}{cause}"
