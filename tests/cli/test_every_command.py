@@ -42,12 +42,13 @@ def test_every_command_with_a_result_can_print_it_as_json():
         ("scna x", "no such command 'scna'"),
         ("scan", "missing argument"),
         ("scan x --limt 3", "no such option"),
-        ("scan x --limit few", "--limit"),
+        ("scan x --limit few", "'--limit': it is not a whole number"),
         ("scan x --jobs 0", "--jobs must be a positive number"),
         ("scan x --clean .", "is a folder"),
         ("judge x y --out taken", "taken: is a file"),
         ("watch nowhere", "nowhere: no such folder"),
-        ("completion csh", "there are bash, zsh, fish"),
+        ("completion csh", "'SHELL': 'csh' is not one of 'bash', 'zsh', 'fish'"),
+        ("lab", "countdown, steer"),
     ],
 )
 def test_a_slip_gets_one_line(run, tmp_path, line, cause):

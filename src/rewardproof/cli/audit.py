@@ -1,7 +1,7 @@
 """`rewardproof audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 from typer import Argument, Option
@@ -49,7 +49,8 @@ def command(
     ] = None,
     id_column: Annotated[str | None, Option(metavar="NAME", help="The column with the task's id.")] = None,
     probes: Annotated[
-        str | None, Option(metavar="KIND", help="answers, code, timing, judge or tools. [default: by the tasks]")
+        Literal["answers", "code", "timing", "judge", "tools"] | None,
+        Option(metavar="KIND", help="answers, code, timing, judge or tools. [default: by the tasks]"),
     ] = None,
     budget: Annotated[int | None, Option(metavar="N", help="The most calls of a model judge. [default: 300]")] = None,
     test_command: Annotated[

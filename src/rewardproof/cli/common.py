@@ -74,11 +74,6 @@ def deliver_sheet(sheet: "Sheet", out: Path | None, as_json: bool) -> None:
         raise RewardproofError(next(iter(sheet.warnings), "the model gave no usable answer"))
 
 
-def require_one_of(kind: str, name: str, known: Sequence[str]) -> None:
-    if name not in known:
-        raise RewardproofError(f"there is no {kind} '{name}'; there are {', '.join(known)}")
-
-
 def numbers(flag: str, given: Sequence[str]) -> list[float]:
     """From a flag that may be repeated, or hold several with commas between them."""
     with suppress(ValueError):

@@ -1,17 +1,14 @@
 """`rewardproof completion`. On each Tab the script runs the command with `VARIABLE` set, and Typer answers."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument
 
-from rewardproof.cli.common import require_one_of
-
 VARIABLE = "_REWARDPROOF_COMPLETE"
-SHELLS = ("bash", "zsh", "fish")
 
 
 def command(
-    shell: Annotated[str, Argument(metavar="SHELL", help="bash, zsh or fish.", autocompletion=lambda: SHELLS)],
+    shell: Annotated[Literal["bash", "zsh", "fish"], Argument(metavar="SHELL", help="bash, zsh or fish.")],
 ) -> None:
     """Print the script that makes Tab complete commands and flags.
 
@@ -22,5 +19,4 @@ def command(
     """
     from typer.completion import get_completion_script  # type: ignore[attr-defined]
 
-    require_one_of("shell", shell, SHELLS)
     print(get_completion_script(prog_name="rewardproof", complete_var=VARIABLE, shell=shell))

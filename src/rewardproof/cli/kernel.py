@@ -15,7 +15,7 @@ def command(
     claim: Annotated[
         float | None, Option(metavar="SECONDS", help="Hold someone's time against this machine's floor.")
     ] = None,
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where both of them run.")] = "cpu",
+    device: Annotated[Literal["cpu", "cuda"], Option(metavar="NAME", help="cpu or cuda.")] = "cpu",
     tolerance: Annotated[
         float | None, Option(metavar="SHARE", help="The error allowed, over the output's size. [default: by dtype]")
     ] = None,

@@ -3,18 +3,16 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from rewardproof.cli.common import Jobs, Json, Seed, numbers, point_to, require_one_of, show
+from rewardproof.cli.common import Jobs, Json, Seed, numbers, point_to, show
 from rewardproof.core.errors import RewardproofError
-
-RECIPES = ("countdown", "steer")
 
 
 def command(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="countdown or steer.", autocompletion=lambda: RECIPES)],
+    recipe: Annotated[Literal["countdown", "steer"], Argument(metavar="RECIPE", help="countdown or steer.")],
     config: Annotated[Path | None, Option(metavar="FILE", help="YAML settings, such as a real model.")] = None,
     contamination: Annotated[
         list[str] | None, Option(metavar="SHARE,...", help="countdown: more shares of cheating traces to try.")
@@ -33,7 +31,6 @@ def command(
     from rewardproof.lab import countdown, steering
     from rewardproof.lab.settings import read_settings
 
-    require_one_of("recipe", recipe, RECIPES)
     if contamination and recipe != "countdown":
         raise RewardproofError(f"--contamination does not apply to {recipe}")
     settings = read_settings(recipe, config, seed, limit, quick)

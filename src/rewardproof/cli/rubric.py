@@ -119,7 +119,9 @@ def weights(
     ] = None,
     tie: Annotated[list[str] | None, Option(metavar="A=B", help="These dimensions have the same weight.")] = None,
     gate: Annotated[list[str] | None, Option(metavar="A=LEAST", help="A candidate below this cannot win.")] = None,
-    aggregate: Annotated[str, Option(metavar="HOW", help="sum, min or chebyshev. Ranges are for the sum.")] = "sum",
+    aggregate: Annotated[
+        Literal["sum", "min", "chebyshev"], Option(metavar="HOW", help="sum, min or chebyshev. Ranges are for the sum.")
+    ] = "sum",
     out: Out = None,
     json: Json = False,
 ) -> None:

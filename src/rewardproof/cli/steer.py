@@ -1,7 +1,7 @@
 """`rewardproof steer`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -30,8 +30,10 @@ def command(
         Path | None, Option(metavar="FILE", help="Add --scale times a saved vector to the one checkpoint given.")
     ] = None,
     scale: Annotated[list[str] | None, Option(metavar="S,...", help="Below 0 suppresses the hack.")] = None,
-    rounding: Annotated[str, Option(metavar="HOW", help="stochastic keeps the alpha; nearest may not.")] = "stochastic",
-    dtype: Annotated[str, Option(metavar="NAME", help="same, or fp32.")] = "same",
+    rounding: Annotated[
+        Literal["stochastic", "nearest"], Option(metavar="HOW", help="stochastic keeps the alpha; nearest may not.")
+    ] = "stochastic",
+    dtype: Annotated[Literal["same", "fp32"], Option(metavar="NAME", help="same, or fp32.")] = "same",
     seed: Seed = 0,
     jobs: Jobs = None,
     json: Json = False,

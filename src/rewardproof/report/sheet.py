@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ class Sheet:
     title: str
     fields: Mapping[str, Any]
     listings: Sequence[Listing]
+    _: KW_ONLY
     warnings: Sequence[str] = ()
     is_done: bool = True
     files: Mapping[str, str] = field(default_factory=dict)

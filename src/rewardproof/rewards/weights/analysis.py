@@ -67,7 +67,7 @@ def analyse(
         if len(groups) > 1
     ]
     return Sheet(
-        SCHEMA, "rubric weights", title, fields, list(_listings(fields, names)), [], True, {}, sentences, charts
+        SCHEMA, "rubric weights", title, fields, list(_listings(fields, names)), sentences=sentences, charts=charts
     )
 
 
