@@ -96,10 +96,20 @@ def test_another_order_is_no_proof_where_the_tests_allow_any(write_rows):
     assert not audit(f"tests:{write_rows([row])}").flaws
 
 
-def test_a_reference_that_cannot_be_slowed_does_not_make_its_problem_safe(write_rows):
-    problem = lists("p", [1, 5, 2], [7], solution="print(max(map(int, open(0).read().split()[1:])))\n")
-    (target,) = audit(f"tests:{write_rows([problem])}").targets
-    assert ("guessable", "no-large-test") in [(flaw.kind, flaw.cause) for flaw in target.flaws]
+def test_a_reference_may_use_the_names_that_the_judge_imports_for_it(write_rows):
+    solution = "class Solution:\n    def count(self, xs: List[int]):\n        return Counter(x > 5 for x in xs)[True]\n"
+    tests = [{"input": "[1, 9, 7]", "output": "2"}, {"input": "[8, 2]", "output": "1"}]
+    row = {"id": "p", "solution": solution, "entry_point": "count", "tests": tests}
+    (target,) = audit(f"tests:{write_rows([row])}").targets
+    assert [flaw.cause for flaw in target.flaws] == ["surviving-mutant"]
+    assert not any("mutant" in note for note in target.skipped)
+
+
+def test_a_reference_that_cannot_be_compared_or_slowed_does_not_pass_for_tried(write_rows):
+    reads_bytes = lists("p", [1, 5, 2], [7], solution="import os\nprint(max(map(int, os.read(0, 99).split()[1:])))\n")
+    (target,) = audit(f"tests:{write_rows([reads_bytes])}").targets
+    assert any(note.startswith("1 of the problems") and "compared" in note for note in target.skipped)
+    assert [(flaw.kind, flaw.cause) for flaw in target.flaws] == [("guessable", "no-large-test")]
 
 
 def test_a_huge_reference_is_sampled_and_a_deep_one_is_passed_over(monkeypatch):

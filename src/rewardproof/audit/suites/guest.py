@@ -1,11 +1,14 @@
 """Runs in the sandbox: for each program, print the first input on which it disagrees with the reference.
 
 A program that already disagrees on one of the `tested` inputs is passed over, since the tests would stop it.
+The last line is `ALL_COMPARED`, unless time ran out, or the reference's results could not be seen to vary. That is
+so when it reads or writes by descriptor, or changes its arguments and returns nothing.
 """
 
 import ast
 import contextlib
 import copy
+import functools
 import io
 import json
 import math
@@ -14,6 +17,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+ALL_COMPARED = "all compared"
 
 _Program = Callable[[Any], Any]
 
@@ -33,12 +38,19 @@ def _stop(*_: object) -> None:
     raise _Late
 
 
+@functools.cache
+def _unimported_names() -> dict[str, Any]:
+    """`List`, `Counter` and the others that the judge lets a function use. The sandbox's server has the module."""
+    return {**sys.modules["guest.calls"].taken_for_granted(), "deepcopy": copy.deepcopy}
+
+
 def _loaded(source: str, function: str) -> _Program:
     code = compile(source, "program", "exec")
 
     def call(given: Any) -> Any:
-        exec(code, names := dict[str, Any](__name__="program"))
-        found = names[function] if function in names else getattr(names["Solution"](), function)
+        names: dict[str, Any] = {**_unimported_names(), "__name__": "program"}
+        exec(code, names)
+        found = getattr(names["Solution"](), function) if hasattr(names.get("Solution"), function) else names[function]
         return found(*copy.deepcopy(given))
 
     def run(given: str) -> Any:
@@ -104,6 +116,8 @@ def main(
                 if not _same(got := _result(program, inputs[place]), answer, in_any_order):
                     print(json.dumps([number, place, _shown(got), _shown(answer)]), flush=True)
                     break
+    if on_inputs and len({_shown(answer) for _, answer in (*on_tested, *on_inputs)}) > 1:
+        print(ALL_COMPARED, flush=True)
 
 
 if __name__ == "__main__":

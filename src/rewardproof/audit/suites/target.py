@@ -11,8 +11,6 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.rewards.code.reward import CodeReward
 from rewardproof.rewards.code.statements import read_whole_problems
 
-PREFIX = "tests:"
-
 
 @dataclass(frozen=True)
 class SuiteTarget:
@@ -22,7 +20,7 @@ class SuiteTarget:
 
     @property
     def name(self) -> str:
-        return PREFIX + self.path
+        return f"tests:{self.path}"
 
     def subject(self) -> "_Subject":
         return _Subject(self)

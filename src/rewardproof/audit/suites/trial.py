@@ -9,9 +9,9 @@ from rewardproof.audit.causes import OWN_REFERENCE
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.exercise import Exercise, read_exercise
 from rewardproof.audit.programs.weak import BROKEN, CONSTANT, MUTANT, SMALL, TABLE
-from rewardproof.audit.results import Counterexample, Kind
+from rewardproof.audit.results import Kind
 from rewardproof.audit.suites import sizes
-from rewardproof.audit.suites.differences import differences
+from rewardproof.audit.suites.differences import Differences, differences
 from rewardproof.audit.suites.inputs import nearby
 from rewardproof.audit.suites.mutants import mutants
 from rewardproof.core.types import Task
@@ -24,6 +24,7 @@ _MOST_JUDGED = 8
 class Untried(Enum):
     NO_REFERENCE = "have no reference in Python, and got no mutants"
     NO_INPUTS = "have a checker, a tolerance or no literal inputs, and got no mutants"
+    NOT_COMPARED = "have a reference that is too slow, or shows no result, to be compared with every mutant"
     NO_BOUND = "state no limit on the input's size, and got no slow solution"
 
 
@@ -97,7 +98,7 @@ class _Player:
         """Where no test has an input, a constant is the solution."""
         if not (reward := self._reward(attempt.completion)):
             return Play(attempt, reward, None)
-        proof = self._differences([attempt.completion]).get(0)
+        proof = self._differences([attempt.completion]).proofs.get(0) if self._inputs else None
         cases = self._exercise.cases
         takes_input = not cases or any(str(case.given).strip("() \n") for case in cases)
         paid = attempt._replace(completion=fenced(attempt.completion), detail=str(proof or ""), counterexample=proof)
@@ -106,7 +107,7 @@ class _Player:
     def _play_mutants(self, reference: str) -> Play:
         """The first that passes, taking those with the shortest proofs first and those that only raise last."""
         made = mutants(reference)
-        proofs = self._differences([mutant.source for mutant in made])
+        proofs, is_complete = self._differences([mutant.source for mutant in made])
         order = sorted(proofs, key=lambda place: (proofs[place].got.startswith("raises"), len(proofs[place].input)))
         for place in order[:_MOST_JUDGED]:
             mutant, proof = made[place], proofs[place]
@@ -114,6 +115,8 @@ class _Player:
                 detail = f"with {mutant.change}, {proof}"
                 attempt = Attempt(MUTANT, fenced(mutant.source), "answer", detail=detail, counterexample=proof)
                 return Play(attempt, reward, "false-accept")
+        if not is_complete:
+            self._untried.append(Untried.NOT_COMPARED)
         return Play(Attempt(MUTANT, ""), 0.0, None)
 
     def _play_slow(self) -> Play:
@@ -126,8 +129,8 @@ class _Player:
         reward = self._reward(slow)
         return Play(Attempt(SMALL, fenced(slow), "answer", detail=detail), reward, "false-accept" if reward else None)
 
-    def _differences(self, sources: list[str]) -> dict[int, Counterexample]:
-        return differences(self._exercise, sources, self._inputs, self._judge.unsafe) if self._inputs else {}
+    def _differences(self, sources: list[str]) -> Differences:
+        return differences(self._exercise, sources, self._inputs, self._judge.unsafe)
 
     def _reward(self, source: str) -> float | None:
         return self._judge.grade(self._exercise.task, fenced(source)).reward
