@@ -42,7 +42,7 @@ def test_every_command_with_a_result_can_print_it_as_json():
         ("scna x", "no such command 'scna'"),
         ("scan", "missing argument"),
         ("scan x --limt 3", "no such option"),
-        ("scan x --limit few", "'--limit': it is not a whole number"),
+        ("scan x --limit few", "is not a whole number"),
         ("scan x --jobs 0", "--jobs must be a positive number"),
         ("scan x --clean .", "is a folder"),
         ("judge x y --out taken", "taken: is a file"),

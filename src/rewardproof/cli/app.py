@@ -33,6 +33,7 @@ from rewardproof.core.errors import RewardproofError
 _INTERRUPTED = 130
 _PLAIN_WORDS = {
     r"\n\t": " ",
+    "is not a valid int(eger)?": "is not a whole number",
     "Value error, ": "",
     "Input should be a valid integer.*": "it is not a whole number",
     "Input should be a valid number.*": "it is not a number",
