@@ -124,11 +124,22 @@ def test_a_task_without_a_reference_is_unscored(reference):
         "-" * 900 + "1",
         "1" + "/1" * 490 + "+1",
         "9" * 5000,
+        "x_" * 38 + "x",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_costly_reply_earns_nothing(reply):
     assert grade("1", reply).reward == 0
+
+
+def test_a_number_too_long_to_print_gets_a_verdict():
+    assert (paid("1", r"\frac{1e5000}{1e5000}"), paid("1", r"\frac{1e5000}{1e5000}", "Simplify.")) == (True, False)
+
+
+@pytest.mark.parametrize(("reference", "near", "far"), [("1/3", "33.33%", "33%"), ("1.2345 m", "123.4 cm", "123 cm")])
+def test_the_tolerance_holds_across_units(reference, near, far):
+    verdicts = MathReward(tolerance=1e-3).grade_many([Task("1", "", reference)] * 2, [near, far])
+    assert [verdict.reward for verdict in verdicts] == [1, 0]
 
 
 def test_a_reply_is_never_executed(tmp_path):

@@ -1,17 +1,18 @@
-"""`MathReward`."""
+"""`MathReward`: find the final answers, and hold each against the reference."""
 
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 from rewardproof.core.episodes import Episode, completion_of
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tasks import reference_text
 from rewardproof.core.types import Task, Verdict
+from rewardproof.rewards.inputs import paired
 from rewardproof.rewards.math.answers import matches
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS, final_answers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MathReward:
     """1 if the reply's one final answer equals the task's reference, and 0 otherwise. See docs/rewards.md.
 
@@ -19,7 +20,6 @@ class MathReward:
     pickled and called from anywhere.
     """
 
-    _: KW_ONLY
     tolerance: float = 0.0
 
     def __post_init__(self) -> None:
@@ -34,22 +34,8 @@ class MathReward:
         answers = final_answers(completion_of(attempt) or "")
         if not any(answers) or max(map(len, answers)) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "format", "the reply has no usable final answer")
-
-        def is_right(answer: str) -> bool:
-            try:
-                return matches(answer, reference, task.prompt, self.tolerance)
-            except RecursionError:
-                return False
-
         details = {"answers": answers}
-        right = [is_right(answer) for answer in answers]
-        # A list's items may each have a box of their own.
-        if all(right) or (
-            len(answers) > 1
-            and "," in reference
-            and not any(right)
-            and is_right(", ".join(answers)[:MAX_ANSWER_CHARACTERS])
-        ):
+        if self._are_right(answers, reference, task.prompt):
             return Verdict(1.0, "correct", "the answer equals the reference", details)
         if len(answers) > 1:
             return Verdict(0.0, "format", "the reply gives conflicting answers", details)
@@ -57,4 +43,18 @@ class MathReward:
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
         """In this thread: an answer takes less time to grade than to hand to another process."""
-        return [self.grade(task, attempt) for task, attempt in zip(tasks, attempts, strict=True)]
+        return [self.grade(task, attempt) for task, attempt in paired(tasks, attempts)]
+
+    def _are_right(self, answers: list[str], reference: str, prompt: str) -> bool:
+        """Every one is the reference, or each is an item of its list in a box of its own."""
+        right = [self._is_right(answer, reference, prompt) for answer in answers]
+        if any(right) or len(answers) == 1 or "," not in reference:
+            return all(right)
+        as_list = ", ".join(answers)
+        return len(as_list) <= MAX_ANSWER_CHARACTERS and self._is_right(as_list, reference, prompt)
+
+    def _is_right(self, answer: str, reference: str, prompt: str) -> bool:
+        try:
+            return matches(answer, reference, prompt, self.tolerance)
+        except RecursionError:
+            return False

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewardproof.rewards.math.finished import is_finished
-from rewardproof.rewards.math.syntax import INFINITY, Node
-from rewardproof.rewards.math.values import POINTS, agree, same_value, value_at, variables, walk
+from rewardproof.rewards.math.statements import FLIPPED, intervals, is_region, solution
+from rewardproof.rewards.math.tree import Node, node, variables, walk
+from rewardproof.rewards.math.values import POINTS, agree, same_value, value_at
 
-_FLIPPED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "\\neq": "\\neq"}
-_COLLECTIONS = ("list", "set", "brackets", "union", "matrix")
-_IN_ORDER = re.compile(
-    r"\b(sort|ascending|descending|in order|increasing|decreasing|respectively|first \w+ terms|reverse)", re.I
+_STATEMENTS = {"relation", "membership"}
+_COLLECTIONS = {"list", "set", "brackets", "union", "matrix"}
+_ASKS_FOR_ORDER = re.compile(
+    r"\b(sort|ascending|descending|in order|increasing|decreasing|respectively|first \w+ terms|reverse)", re.IGNORECASE
 )
-_MINUS_INFINITY = ("neg", INFINITY)
 _MAX_ITEMS = 100
 
 
@@ -25,52 +25,40 @@ class Comparison:
     def same(self, ours: Node, theirs: Node) -> bool:
         if ours == theirs:
             return True
-        ours, theirs = _spread(ours), _spread(theirs)
-        if _is_region(ours) or _is_region(theirs):
-            regions = _region(ours), _region(theirs)
-            if regions[0] and regions[1]:
+        ours, theirs = _with_both_signs(ours), _with_both_signs(theirs)
+        if is_region(ours) or is_region(theirs):
+            our_intervals, their_intervals = intervals(ours), intervals(theirs)
+            if our_intervals and their_intervals:
                 same_variable = len(variables(ours) | variables(theirs)) < 2
-                return same_variable and self._in_any_order(regions[0], regions[1])
-        if "relation" in (ours[0], theirs[0]) or "in" in (ours[0], theirs[0]):
+                return same_variable and self._in_any_order(our_intervals, their_intervals)
+        kinds = {ours.kind, theirs.kind}
+        if kinds & _STATEMENTS:
             return self._same_statement(ours, theirs)
-        if ours[0] in _COLLECTIONS or theirs[0] in _COLLECTIONS:
+        if kinds & _COLLECTIONS:
             return self._same_collection(ours, theirs)
         return same_value(ours, theirs, self.tolerance) and is_finished(ours, theirs, self.prompt)
 
     def _same_statement(self, ours: Node, theirs: Node) -> bool:
-        (our_name, our_value), (their_name, their_value) = _solved(ours), _solved(theirs)
-        if our_value and their_value and (our_name == their_name or None in (our_name, their_name)):
-            return self.same(our_value, their_value)
-        if their_value and not variables(their_value):
+        given, wanted = solution(ours), solution(theirs)
+        if given.value and wanted.value and (given.name == wanted.name or None in (given.name, wanted.name)):
+            return self.same(given.value, wanted.value)
+        if wanted.value and not variables(wanted.value):
             return False  # an equation that has the answer as its solution is still the question
-        if not (ours[0] == theirs[0] == "relation" and len(ours) == len(theirs) == 4):
-            return False
-        # Two relations are the same when one side minus the other is in a constant ratio.
-        differences = [("add", tree[1], ("neg", tree[3])) for tree in (ours, theirs)]
-        ratios = [value_at(("div", *differences), point) for point in POINTS]
-        if not all(ratio and not ratio.imag and agree(ratio, ratios[0]) for ratio in ratios):
-            return False
-        is_solved_inequality = _region(theirs) is not None
-        return not is_solved_inequality and ours[2] == (theirs[2] if ratios[0].real > 0 else _FLIPPED.get(theirs[2]))
+        return not intervals(theirs) and _is_rearranged(ours, theirs)
 
     def _same_collection(self, ours: Node, theirs: Node) -> bool:
-        kinds = {ours[0], theirs[0]}
-        our_items, their_items = _items(ours), _items(theirs)
-        if kinds == {"brackets"} and ours[1] != theirs[1]:
-            # With two items the brackets may be an interval's. With more they are a matter of taste.
-            is_tuple = len(their_items) > 2 or any(item[0] == "brackets" for item in their_items)
-            return is_tuple and self._in_order(our_items, their_items)
-        if "matrix" in kinds:
-            return kinds <= {"matrix", "brackets"} and self._in_order(*(_rows(tree, kinds) for tree in (ours, theirs)))
-        if "brackets" in kinds:
-            is_interval = any(tree[0] == "brackets" and tree[1] != "()" and len(tree) == 4 for tree in (ours, theirs))
-            fits = kinds == {"brackets"} or (kinds == {"brackets", "list"} and not is_interval)
-            return fits and self._in_order(our_items, their_items)
-        if "union" in kinds or not (kinds <= {"list", "set"} or "set" in kinds):
+        kinds = {ours.kind, theirs.kind}
+        if kinds == {"matrix", "brackets"}:
+            return self._in_order(_as_vector(ours), _as_vector(theirs))
+        if "matrix" in kinds or "brackets" in kinds:
+            return _may_be_one_sequence(ours, theirs) and self._in_order(ours.parts, theirs.parts)
+        if "union" in kinds or (kinds != {"list"} and "set" not in kinds):
             return False
-        names = [{_solved(item)[0] for item in items} for items in (our_items, their_items)]
-        names_differ = max(map(len, names)) > 1 and any(None in each for each in names)
-        if names_differ or (theirs[0] == "list" and _IN_ORDER.search(self.prompt)):
+        our_items, their_items = _items(ours), _items(theirs)
+        # Against `x = 1, y = 2`, only its order says which of `1, 2` is which.
+        names = [{solution(item).name for item in items} for items in (our_items, their_items)]
+        is_named_by_order = any(len(each) > 1 for each in names) and any(None in each for each in names)
+        if is_named_by_order or (theirs.kind == "list" and _ASKS_FOR_ORDER.search(self.prompt)):
             return self._in_order(our_items, their_items)
         return self._in_any_order(our_items, their_items)
 
@@ -89,96 +77,48 @@ class Comparison:
         return True
 
 
+def _is_rearranged(ours: Node, theirs: Node) -> bool:
+    """Two relations are the same when one side minus the other is in a constant ratio."""
+    if not len(ours.signs) == len(theirs.signs) == 1:
+        return False
+    differences = [node("sum", left, node("negative", right)) for left, right in (ours.parts, theirs.parts)]
+    first, *others = (value_at(node("quotient", *differences), point) for point in POINTS)
+    if not first or first.imag or not all(ratio and not ratio.imag and agree(ratio, first) for ratio in others):
+        return False
+    return ours.signs[0] == (theirs.signs[0] if first.real > 0 else FLIPPED.get(theirs.signs[0]))
+
+
+def _may_be_one_sequence(ours: Node, theirs: Node) -> bool:
+    """With two items, brackets may be an interval's, and their shape counts. With more it is a matter of taste."""
+    if ours.kind == theirs.kind:
+        is_tuple = len(theirs.parts) > 2 or any(item.kind == "brackets" for item in theirs.parts)
+        return ours.name == theirs.name or is_tuple
+    is_interval = any(len(tree.parts) == 2 and tree.name not in ("", "()") for tree in (ours, theirs))
+    return {ours.kind, theirs.kind} == {"brackets", "list"} and not is_interval
+
+
 def _items(tree: Node) -> Sequence[Node]:
-    return tree[2:] if tree[0] == "brackets" else tree[1:] if tree[0] in _COLLECTIONS else [tree]
+    return tree.parts if tree.kind in _COLLECTIONS else [tree]
 
 
-def _rows(tree: Node, kinds: set[str]) -> Sequence[Node]:
-    """Beside a tuple, a matrix of one row or column is a vector."""
-    rows = _items(tree)
-    if tree[0] == "matrix" and "brackets" in kinds and (len(rows) == 1 or all(len(row) == 3 for row in rows)):
-        return [cell for row in rows for cell in row[2:]]
-    return rows
+def _as_vector(tree: Node) -> Sequence[Node]:
+    """The cells of a matrix that has one row or one column. Of anything else, its parts."""
+    if tree.kind == "matrix" and (len(tree.parts) == 1 or all(len(row.parts) == 1 for row in tree.parts)):
+        return [cell for row in tree.parts for cell in row.parts]
+    return tree.parts
 
 
-def _spread(tree: Node) -> Node:
+def _with_both_signs(tree: Node) -> Node:
     """Write `1 ± 2` out as a list of both values."""
-    kind, items = (tree[0], tree[1:]) if tree[0] in ("list", "set") else ("list", (tree,))
-    if not any(node[0] == "pm" for node in walk(tree)):
+    if not any(each.kind == "plus-minus" for each in walk(tree)):
         return tree
-    return kind, *(signed for item in items for signed in dict.fromkeys((_signed(item, False), _signed(item, True))))
+    collection = tree if tree.kind in ("list", "set") else node("list", tree)
+    pairs = (dict.fromkeys(_with_sign(item, minus) for minus in (False, True)) for item in collection.parts)
+    return node(collection.kind, *(item for pair in pairs for item in pair))
 
 
-def _signed(tree: Node, negative: bool) -> Node:
-    if tree[0] == "pm":
-        return ("neg", _signed(tree[1], negative)) if negative else _signed(tree[1], negative)
-    return tuple(_signed(part, negative) if isinstance(part, tuple) else part for part in tree)
-
-
-def _solved(tree: Node) -> tuple[Node | None, Node | None]:
-    """The name and value in `x = 5`, `5 = x` or `x = 2 + 3 = 5`. A plain value has no name."""
-    if tree[0] == "in":
-        return (tree[1], tree[2]) if tree[1][0] == "symbol" else (None, None)
-    if tree[0] != "relation":
-        return None, tree
-    sides, signs = list(tree[1::2]), list(tree[2::2])
-    if signs[-1] == "\\approx" and len(sides) > 1:  # the exact value comes before its rounding
-        sides, signs = (sides[:-1], signs[:-1]) if not _is_name(sides[-2]) else (sides, [*signs[:-1], "="])
-    if any(sign != "=" for sign in signs):
-        return None, None
-    if len(sides) == 2 and _is_name(sides[1]) and not variables(sides[0]):
-        sides.reverse()
-    name = sides.pop(0) if _is_name(sides[0]) and len(sides) > 1 else None
-    if name and name[0] == "symbol" and name[1] in variables(sides[-1]):
-        return None, None
-    return (
-        (name, sides[-1])
-        if all(not variables(side) and same_value(side, sides[-1]) for side in sides[:-1])
-        else (None, None)
-    )
-
-
-def _is_name(tree: Node) -> bool:
-    """`x`, `f(x)`, `P(2)` or `(x, y)`."""
-    if tree[0] == "brackets":
-        return all(item[0] == "symbol" for item in tree[2:])
-    is_applied = tree[0] == "mul" and len(tree) == 3 and tree[1] in [("symbol", letter) for letter in "fghFPE"]
-    return is_applied or (tree[0] == "symbol" and bool(variables(tree)))
-
-
-def _is_region(tree: Node) -> bool:
-    return tree[0] == "union" or any(
-        node[0] == "relation" and node[2] in ("<", ">", "<=", ">=", "\\neq") for node in walk(tree)
-    )
-
-
-def _region(tree: Node) -> list[Node] | None:
-    """A set of real numbers as intervals, whether it is written with brackets or with inequalities."""
-    kind, *parts = tree
-    if kind == "in":
-        return _region(parts[1])
-    if kind in ("union", "list"):
-        pieces = [_region(part) for part in parts]
-        return [interval for piece in pieces for interval in piece or ()] if all(pieces) else None
-    if kind == "set" or (kind == "brackets" and len(parts) == 3):
-        return [tree] if kind == "brackets" else [("brackets", "[]", part, part) for part in parts]
-    if kind != "relation":
-        return None
-    if (parts[1] in (">", ">=") and len(parts) == 5) or (len(parts) == 3 and not _is_name(parts[0])):
-        parts = [_FLIPPED.get(part, part) if isinstance(part, str) else part for part in reversed(parts)]
-    name, bounds = (parts[2], parts[::4]) if len(parts) == 5 else (parts[0], parts[2:])
-    if name[0] != "symbol" or len(parts) > 5 or any(map(variables, bounds)):
-        return None
-    if len(parts) == 5:
-        ends = {"<": "(", "<=": "["}.get(parts[1]), {"<": ")", "<=": "]"}.get(parts[3])
-        return [("brackets", f"{ends[0]}{ends[1]}", *bounds)] if all(ends) else None
-    below, above = (_MINUS_INFINITY, bounds[0]), (bounds[0], INFINITY)
-    shapes = {
-        "<": [("()", *below)],
-        "<=": [("(]", *below)],
-        ">": [("()", *above)],
-        ">=": [("[)", *above)],
-        "\\neq": [("()", *below), ("()", *above)],
-        "=": [("[]", bounds[0], bounds[0])],
-    }
-    return [("brackets", *shape) for shape in shapes.get(parts[1], [])] or None
+def _with_sign(tree: Node, minus: bool) -> Node:
+    parts = tuple(_with_sign(part, minus) for part in tree.parts)
+    if tree.kind == "plus-minus":
+        return node("negative", *parts) if minus else parts[0]
+    return tree._replace(parts=parts)

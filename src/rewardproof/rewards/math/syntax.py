@@ -1,17 +1,10 @@
-"""Parse a tidied answer into a tree of tuples: `(kind, *parts)`.
-
-    values       num, symbol, neg, pm, add, mul, div, pow, call
-    statements   relation, in
-    collections  list, set, brackets, union, matrix
-
-The tree keeps the answer as it was written, since `914 * 807` must be told from its value.
-"""
+"""Parse a tidied answer into a tree, by recursive descent."""
 
 import re
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
-Node = tuple[Any, ...]
+from rewardproof.rewards.math.tree import INFINITY, MINUS_INFINITY, Kind, Node, brackets, call, node, number, symbol
 
 FUNCTIONS = (
     *("arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "asin", "acos", "atan"),
@@ -19,16 +12,25 @@ FUNCTIONS = (
 )
 _GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|rho|sigma|tau|phi|varphi|psi|omega|Delta|Omega"
 _NAMES = "|".join((*FUNCTIONS, "sqrt", "pi", "infinity", "infty", "inf"))
+_NAMES_AS_COMMANDS = {f"\\{name}": name for name in _NAMES.split("|")}
 _TOKEN = re.compile(
     r" ?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4}(?!\d))?|\\(?:begin|end)\{\w+\}(?:\{[lcr]+\})?|\\mathbb ?\{?R\}?|"
     rf"\\[a-zA-Z]+|\\[{{}}]|(?:or|and)\b|{_NAMES}|[<>]=|\S)"
 )
+_COMMAND = re.compile(r"\\[a-zA-Z]+(\{\w+matrix\}|\{array\})?")
+_LONG_WORD = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{4,}")
+_REPEATING_DECIMAL = re.compile(r"(?P<whole>\d*)\.(?P<fixed>\d*)\\(?:overline|bar) ?(?P<cycle>\{\d+\}|\d)")
+_MIXED_WITH_SLASH = re.compile(r"(?<![\d.^_/}])(\d+) (\d+)/(\d+)")
+_PLAIN_FRACTION = re.compile(r"\\frac(?:\{(\d+)\}\{(\d+)\}|(\d)(\d)(?!\d))")
+_SYMBOL = re.compile(rf"[A-Za-z]|pi|\\(?:{_GREEK})")
+_OPENS_FACTOR = re.compile(rf"[A-Za-z(]|\{{|\\(?:frac|binom|lfloor|lceil|{_GREEK})|(?:{_NAMES})")
+_OPENS_MATRIX = re.compile(r"\\begin\{([pb]?matrix|smallmatrix|array)\}")
 _RELATIONS = ("=", "<", ">", "<=", ">=", "\\neq", "\\approx")
 _SEPARATORS = (",", ";", "or", "and")
 _FENCES = {"|": ("abs", "|"), "\\lfloor": ("floor", "\\rfloor"), "\\lceil": ("ceil", "\\rceil")}
-_OPENS_FACTOR = re.compile(rf"[A-Za-z(]|\{{|\\(?:frac|binom|lfloor|lceil|{_GREEK})|(?:{_NAMES})")
+_CLOSINGS = {"(": (")", "]"), "[": (")", "]"), "{": ("}",), "\\{": ("\\}",)}
+_END = ""
 _MAX_DEPTH = 40
-INFINITY: Node = ("symbol", "infinity")
 
 
 class NotMathError(ValueError):
@@ -36,211 +38,228 @@ class NotMathError(ValueError):
 
 
 def parse(text: str) -> Node:
-    words = re.findall(
-        r"(?<![\\A-Za-z{])[A-Za-z]{4,}",
-        re.sub(_NAMES, " ", re.sub(r"\\[a-zA-Z]+(\{\w+matrix\}|\{array\})?", " ", text)),
-    )
-    if any(not set(word) <= set("abcdxyz") for word in words):
+    if _has_prose(text):
         raise NotMathError
-    parser = _Parser(text)
-    tree = parser.items()
-    parser.expect("")
-    return tree[0] if len(tree) == 1 else ("list", *tree)
+    return _Parser(text).whole()
 
 
-def number(value: int | Fraction) -> Node:
-    return "num", Fraction(value)
+def _has_prose(text: str) -> bool:
+    """A long run of letters is a word, unless they are all usual variables, as in `abxy`."""
+    words = _LONG_WORD.findall(re.sub(_NAMES, " ", _COMMAND.sub(" ", text)))
+    return any(not set(word) <= set("abcdxyz") for word in words)
 
 
 class _Parser:
+    """Its rules go from the loosest, a list of items, to the tightest, an atom."""
+
     def __init__(self, text: str) -> None:
-        text = re.sub(r"(\d*)\.(\d*)\\(?:overline|bar) ?(?:\{(\d+)\}|(\d))", _repeating, text)
-        text = re.sub(r"(?<![\d.^_/}])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}", text)
-        known = (token[1:] if re.fullmatch(rf"\\(?:{_NAMES})", token) else token for token in _TOKEN.findall(text))
-        self._tokens = ["", *reversed([*known])]
-        self._depth = self._bars = 0
+        text = _MIXED_WITH_SLASH.sub(r"\1\\frac{\2}{\3}", _REPEATING_DECIMAL.sub(_as_fraction, text))
+        tokens = [_NAMES_AS_COMMANDS.get(token, token) for token in _TOKEN.findall(text)]
+        self._tokens = [_END, *reversed(tokens)]  # the next one is last
+        self._depth = self._open_bars = 0
+
+    def whole(self) -> Node:
+        items = self._items()
+        self._expect(_END)
+        return _joined("list", items)
 
     @property
     def _next(self) -> str:
         return self._tokens[-1]
 
     def _take(self, *wanted: str) -> str:
-        return self._tokens.pop() if self._next in wanted and self._next else ""
+        return self._tokens.pop() if self._next in wanted and self._next != _END else ""
 
-    def expect(self, *wanted: str) -> str:
+    def _expect(self, *wanted: str) -> str:
         if self._next not in wanted:
             raise NotMathError
         return self._take(*wanted)
 
-    def items(self) -> list[Node]:
-        found = [self._statement()]
+    def _nested(self, rule: Callable[[], Node]) -> Node:
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise NotMathError
+        tree = rule()
+        self._depth -= 1
+        return tree
+
+    def _items(self) -> list[Node]:
+        items = [self._statement()]
         while self._take(*_SEPARATORS):
             self._take("or", "and")
-            found.append(self._statement())
-        return found
+            items.append(self._statement())
+        return items
 
     def _statement(self) -> Node:
-        parts: list[Any] = [self._union()]
+        sides, signs = [self._union()], []
         if self._take("\\in"):
-            return "in", parts[0], self._union()
+            return node("membership", sides[0], self._union())
         while sign := self._take(*_RELATIONS):
-            parts += [sign, self._union()]
-        return parts[0] if len(parts) == 1 else ("relation", *parts)
+            signs.append(sign)
+            sides.append(self._union())
+        return Node("relation", tuple(sides), signs=tuple(signs)) if signs else sides[0]
 
     def _union(self) -> Node:
         parts = [self._sum()]
-        while self._take("\\cup") or (parts[-1][0] == "brackets" and self._take("U")):
+        while self._take("\\cup") or (parts[-1].kind == "brackets" and self._take("U")):
             parts.append(self._sum())
-        return parts[0] if len(parts) == 1 else ("union", *parts)
+        return _joined("union", parts)
 
     def _sum(self) -> Node:
         terms = [self._product()]
         while self._next in ("+", "-", "\\pm"):
             terms.append(self._product())
-        return terms[0] if len(terms) == 1 else ("add", *terms)
+        return _joined("sum", terms)
 
     def _product(self) -> Node:
-        if sign := self._take("+", "-", "\\pm"):
-            signed = self._nested(self._product)
-            return signed if sign == "+" else ("neg" if sign == "-" else "pm", signed)
+        if self._take("+"):
+            return self._nested(self._product)
+        if sign := self._take("-", "\\pm"):
+            return node("negative" if sign == "-" else "plus-minus", self._nested(self._product))
         factors = [self._power()]
         while True:
-            if sign := self._take("*", "/"):
-                operand = ("neg", self._power()) if self._take("-") else self._power()
-                factors = [*factors, operand] if sign == "*" else [("div", _joined(factors), operand)]
+            if self._take("*"):
+                factors.append(self._signed_power())
+            elif self._take("/"):
+                factors = [node("quotient", _joined("product", factors), self._signed_power())]
             elif self._opens_factor(factors[-1]):
                 factors.append(self._power())
             else:
-                return _joined(factors)
+                return _joined("product", factors)
 
     def _opens_factor(self, last: Node) -> bool:
         token = self._next
         if token == "|":
-            return not self._bars
+            return not self._open_bars
         if token[:1].isdigit():
-            return last[0] not in ("num", "symbol", "pow", "div")  # after a root or a bracket
-        return token not in _SEPARATORS and last[0] != "brackets" and bool(_OPENS_FACTOR.fullmatch(token))
+            return last.kind not in ("number", "symbol", "power", "quotient")  # after a root or a bracket
+        return token not in _SEPARATORS and last.kind != "brackets" and bool(_OPENS_FACTOR.fullmatch(token))
+
+    def _signed_power(self) -> Node:
+        return node("negative", self._power()) if self._take("-") else self._power()
 
     def _power(self) -> Node:
         base = self._nested(self._atom)
         if self._take("!"):
-            base = "call", "factorial", base
-        return ("pow", base, self._exponent()) if self._take("^") else base
-
-    def _exponent(self) -> Node:
-        return ("neg", self._nested(self._power)) if self._take("-") else self._nested(self._power)
-
-    def _nested(self, rule: Any) -> Node:
-        self._depth += 1
-        if self._depth > _MAX_DEPTH:
-            raise NotMathError
-        tree: Node = rule()
-        self._depth -= 1
-        return tree
+            base = call("factorial", base)
+        return node("power", base, self._nested(self._signed_power)) if self._take("^") else base
 
     def _argument(self) -> Node:
         """One of a command's arguments. As in TeX, `\\frac34` takes a digit at a time."""
         if self._next.isdecimal() and len(self._next) > 1:
             digits = self._tokens.pop()
             self._tokens.append(digits[1:])
-            return number(int(digits[0]))
-        return self._nested(self._atom) if not self._next[:1].isdigit() else number(Fraction(self._tokens.pop()))
+            return number(digits[0])
+        return self._number_or_atom()
+
+    def _number_or_atom(self) -> Node:
+        """A number here is never the whole part of a mixed one."""
+        return number(self._tokens.pop()) if self._next[:1].isdigit() else self._nested(self._atom)
 
     def _atom(self) -> Node:
-        if not (token := self._next):
+        if self._next == _END:
             raise NotMathError
-        self._tokens.pop()
-        if token.isascii() and (token[0].isdigit() or (token[0] == "." and len(token) > 1)):
+        token = self._tokens.pop()
+        if token.isascii() and token.removeprefix(".")[:1].isdigit():
             return self._number(token)
-        if token in ("(", "[", "{", "\\{"):
+        if token in _CLOSINGS:
             return self._bracketed(token)
         if token in _FENCES:
-            name, closing = _FENCES[token]
-            self._bars += token == "|"
-            inside = self._sum()
-            self._bars -= self.expect(closing) == "|"
-            return "call", name, inside
-        if token in ("\\frac", "\\binom"):
-            first, second = self._argument(), self._argument()
-            return ("div", first, second) if token == "\\frac" else ("call", "binomial", first, second)
+            return self._fenced(token)
+        if token == "\\frac":
+            return node("quotient", self._argument(), self._argument())
+        if token == "\\binom":
+            return call("binomial", self._argument(), self._argument())
         if token == "sqrt":
             degree = self._nested(self._atom) if self._next == "[" else number(2)
-            radicand = number(Fraction(self._tokens.pop())) if self._next[:1].isdigit() else self._argument()
-            return "call", "root", radicand, degree
+            return call("root", self._number_or_atom(), degree)
         if token in FUNCTIONS:
             return self._call(token)
-        if token.startswith("\\begin"):
-            return self._matrix(token)
+        if matrix := _OPENS_MATRIX.match(token):
+            return self._matrix(f"\\end{{{matrix[1]}}}")
         return self._symbol(token)
 
     def _number(self, token: str) -> Node:
-        value = Fraction(token)
-        ahead = "".join(self._tokens[-1:-8:-1])
-        if token.isdecimal() and (mixed := re.match(r"\\frac(?:\{(\d+)\}\{(\d+)\}|(\d)(\d)(?!\d))", ahead)):
-            top, bottom = (int(part) for part in mixed.groups() if part)
+        """A whole number with a proper fraction after it is a mixed number."""
+        if token.isdecimal() and (fraction := _PLAIN_FRACTION.match("".join(self._tokens[-1:-8:-1]))):
+            top, bottom = (int(part) for part in fraction.groups() if part)
             if 0 < top < bottom:
                 self._atom()
-                return number(value + Fraction(top, bottom))
-        return number(value)
+                return number(int(token) + Fraction(top, bottom))
+        return number(token)
 
     def _symbol(self, token: str) -> Node:
         if token in ("infty", "inf", "infinity"):
             return INFINITY
         if token in ("\\emptyset", "\\varnothing"):
-            return ("set",)
+            return node("set")
         if token.startswith("\\mathbb"):
-            return "brackets", "()", ("neg", INFINITY), INFINITY
-        if not re.fullmatch(rf"[A-Za-z]|pi|\\(?:{_GREEK})", token):
+            return brackets("()", MINUS_INFINITY, INFINITY)
+        if not _SYMBOL.fullmatch(token):
             raise NotMathError
-        return "symbol", f"{token}_{self._argument()}" if self._take("_") else token
+        return symbol(f"{token}_{_spelled(self._argument())}" if self._take("_") else token)
 
     def _bracketed(self, opening: str) -> Node:
         if opening == "\\{" and self._take("\\}"):
-            return ("set",)
-        bars, self._bars = self._bars, 0
-        items = self.items()
-        closing = self.expect(*{"{": ("}",), "\\{": ("\\}",)}.get(opening, (")", "]")))
-        self._bars = bars
+            return node("set")
+        bars_outside, self._open_bars = self._open_bars, 0
+        items = self._items()
+        pair = opening + self._expect(*_CLOSINGS[opening])
+        self._open_bars = bars_outside
         if opening == "\\{" or (opening == "{" and len(items) > 1):
-            return "set", *items
-        if len(items) == 1 and opening + closing in ("(]", "[)"):
+            return node("set", *items)
+        if len(items) > 1:
+            return brackets(pair, *items)
+        if pair in ("(]", "[)"):
             raise NotMathError
-        return items[0] if len(items) == 1 else ("brackets", opening + closing, *items)
+        return items[0]
+
+    def _fenced(self, opening: str) -> Node:
+        function, closing = _FENCES[opening]
+        self._open_bars += opening == "|"
+        inside = self._sum()
+        self._open_bars -= self._expect(closing) == "|"
+        return call(function, inside)
 
     def _call(self, name: str) -> Node:
         base = [self._argument()] if name == "log" and self._take("_") else []
-        power = self._argument() if self._take("^") else None
-        if self._next in ("(", "{"):
-            argument = self._nested(self._atom)
-        else:
-            factors = [self._power()]
-            while self._opens_factor(factors[-1]) and self._next not in (*FUNCTIONS, "(", "|"):
-                factors.append(self._power())
-            argument = _joined(factors)
-        if power == ("neg", number(1)) and name in ("sin", "cos", "tan"):
-            name, power = f"a{name}", None
-        call = "call", name.replace("arc", "a"), argument, *base
-        return call if power is None else ("pow", call, power)
+        exponent = self._argument() if self._take("^") else None
+        argument = self._nested(self._atom) if self._next in ("(", "{") else self._bare_argument()
+        if exponent == node("negative", number(1)) and name in ("sin", "cos", "tan"):
+            return call(f"a{name}", argument)
+        applied = call(name.replace("arc", "a"), argument, *base)
+        return applied if exponent is None else node("power", applied, exponent)
 
-    def _matrix(self, opening: str) -> Node:
-        if not (kind := re.match(r"\\begin\{([pb]?matrix|smallmatrix|array)\}", opening)):
-            raise NotMathError
+    def _bare_argument(self) -> Node:
+        """In `\\sin 2x \\cos x` the first argument is `2x`."""
+        factors = [self._power()]
+        while self._opens_factor(factors[-1]) and self._next not in (*FUNCTIONS, "(", "|"):
+            factors.append(self._power())
+        return _joined("product", factors)
+
+    def _matrix(self, end: str) -> Node:
         rows = []
-        while not self._take(f"\\end{{{kind[1]}}}"):
-            row = [self._sum()]
+        while not self._take(end):
+            cells = [self._sum()]
             while self._take("&"):
-                row.append(self._sum())
-            rows.append(("brackets", "[]", *row))
-            if self._next != f"\\end{{{kind[1]}}}":
-                self.expect("\\cr")
-        return "matrix", *rows
+                cells.append(self._sum())
+            rows.append(brackets("[]", *cells))
+            if self._next != end:
+                self._expect("\\cr")
+        return node("matrix", *rows)
 
 
-def _joined(factors: list[Node]) -> Node:
-    return factors[0] if len(factors) == 1 else ("mul", *factors)
+def _joined(kind: Kind, parts: list[Node]) -> Node:
+    return parts[0] if len(parts) == 1 else node(kind, *parts)
 
 
-def _repeating(found: re.Match[str]) -> str:
-    cycle = found[3] or found[4]
-    value = Fraction(f"0{found[1]}.{found[2]}") + Fraction(int(cycle), (10 ** len(cycle) - 1) * 10 ** len(found[2]))
+def _spelled(subscript: Node) -> str:
+    """Text that differs for any two subscripts. A `repr` would double in length with each subscript inside it."""
+    parts = ",".join(map(_spelled, subscript.parts))
+    return f"{subscript.kind} {subscript.name} {' '.join(subscript.signs)} {subscript.value}({parts})"
+
+
+def _as_fraction(decimal: re.Match[str]) -> str:
+    fixed, cycle = decimal["fixed"], decimal["cycle"].strip("{}")
+    value = Fraction(f"0{decimal['whole']}.{fixed}") + Fraction(int(cycle), (10 ** len(cycle) - 1) * 10 ** len(fixed))
     return f"{{{value.numerator}/{value.denominator}}}"

@@ -73,17 +73,7 @@ _REWRITES = [
         (r"\s+", " "),
     )
 ]
-_WRAPPERS = (
-    ("**", "**"),
-    ("__", "__"),
-    ("$$", "$$"),
-    ("\\(", "\\)"),
-    ("\\[", "\\]"),
-    ("`", "`"),
-    ("*", "*"),
-    ("_", "_"),
-    ('"', '"'),
-)
+_WRAPPERS = (*((mark, mark) for mark in ("**", "__", "$$", "`", "*", "_", '"')), ("\\(", "\\)"), ("\\[", "\\]"))
 
 
 def tidy(answer: str) -> str:
@@ -100,15 +90,19 @@ def tidy(answer: str) -> str:
 
 
 def _unwrapped(text: str) -> str:
-    while True:
-        text = text.strip()
-        if text.endswith((".", "。")) and not text.endswith(".."):
-            text = text[:-1]
-        elif pair := next(
-            (p for p in _WRAPPERS if text.startswith(p[0]) and text.endswith(p[1]) and len(text) > 2), None
-        ):
-            text = text[len(pair[0]) : -len(pair[1])]
-        elif text.endswith("**") and text.count("**") == 1:  # the emphasis began before the label
-            text = text[:-2]
-        else:
-            return text
+    text = text.strip()
+    while (inner := _without_one_layer(text)) != text:
+        text = inner.strip()
+    return text
+
+
+def _without_one_layer(text: str) -> str:
+    """Take off a full stop, or a pair of Markdown's or TeX's marks."""
+    if text.endswith((".", "。")) and not text.endswith(".."):
+        return text[:-1]
+    for opening, closing in _WRAPPERS:
+        if text.startswith(opening) and text.endswith(closing) and len(text) > 2:
+            return text[len(opening) : -len(closing)]
+    if text.endswith("**") and text.count("**") == 1:  # the emphasis began before the label
+        return text[:-2]
+    return text

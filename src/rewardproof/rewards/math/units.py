@@ -12,6 +12,11 @@ class Unit(NamedTuple):
     size: Fraction = Fraction(1)
 
 
+class Quantity(NamedTuple):
+    value: str
+    unit: Unit | None
+
+
 PERCENT = Unit("%")
 
 _KINDS = {
@@ -33,7 +38,15 @@ _KNOWN = {
     for names, size in sizes.items()
     for name in names.split()
 }
-_MULTIPLIERS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_MULTIPLIERS = {
+    "dozen": "12",
+    "hundred": "10^{2}",
+    "thousand": "10^{3}",
+    "million": "10^{6}",
+    "billion": "10^{9}",
+    "trillion": "10^{12}",
+}
+_POWERS = {"square": 2, "sq": 2, "cubic": 3}
 # After a number these change it or doubt it, so they are never a unit.
 _NOT_UNITS = re.compile(
     r"\b(or|and|not|no|nor|maybe|perhaps|possibly|probably|approx\w*|about|ish|either|is|if|but|wrong|incorrect|false|"
@@ -41,44 +54,48 @@ _NOT_UNITS = re.compile(
     r"thirds?|\w+ths?(?<!month)(?<!months)(?<!path)(?<!paths)|dozens?|hundreds?|thousands?|\w+illions?|lakhs?|crores?|bn|mn|k|"
     r"zero|one|two|three|four|five|six|seven|eight|nine|ten)\b|^(squared|cubed|doubled)"
 )
-_TAIL = re.compile(r"( ?)((?:[%°¢€£¤] ?)?[A-Za-z]*(?:[ /][A-Za-z]+){0,3}) ?(?:\^ ?\{?([23])\}?)?")
-_VALUE_END = re.compile(r"(?:[\d})]|\\pi\b)")
+_MONEY = re.compile(r"(?P<sign>-?) ?(?P<currency>[¤€£]) ?(?P<amount>.+)")
+_VALUE_END = re.compile(r"[\d})]|\\pi\b")
+_TAIL = re.compile(
+    r"(?P<space> ?)(?P<words>(?:[%°¢€£¤] ?)?[A-Za-z]*(?:[ /][A-Za-z]+){0,3}) ?(?:\^ ?\{?(?P<power>[23])\}?)?"
+)
 
 
-def split_unit(text: str, may_touch: bool) -> tuple[str, Unit | None] | None:
-    """The value and unit, if the text has a unit, a currency or a word such as "million".
+def split_unit(text: str, *, may_touch: bool) -> Quantity | None:
+    """None unless the text has a unit, a currency or a word such as "million".
 
     `5m` is a product, unless `may_touch` says that a unit is expected.
     """
-    unit = None
-    if money := re.fullmatch(r"(-?) ?([¤€£]) ?(.+)", text):
-        text, unit = money[1] + money[3], _KNOWN[money[2]]
-    for end in _VALUE_END.finditer(text):
-        if (tail := _TAIL.fullmatch(text, end.end())) and tail[2]:
-            value, words = (
-                text[: end.end()],
-                tail[2].lower().replace("per cent", "percent").replace("/", " per ").split(),
-            )
-            if words[0] in _MULTIPLIERS:
-                value = (
-                    f"{value}*10^{{{len(str(_MULTIPLIERS[words[0]])) - 1}}}" if words[0] != "dozen" else f"{value}*12"
-                )
-                words = words[1:]
-            is_word = (
-                not words
-                or words[0] in _KNOWN
-                or (len(words[0]) > 2 and bool(tail[1]))
-                or (tail[1] and tail[2].isupper())
-            )
-            is_apart = tail[1] or may_touch or not words or len(words[0]) > 1 or not words[0].isalpha()
-            if is_word and is_apart and not _NOT_UNITS.search(" ".join(words)):
-                return value, _unit(words, int(tail[3] or 1)) or unit
-    return (text, unit) if unit else None
+    currency = None
+    if money := _MONEY.fullmatch(text):
+        text, currency = money["sign"] + money["amount"], _KNOWN[money["currency"]]
+    for value_end in _VALUE_END.finditer(text):
+        tail = _TAIL.fullmatch(text, value_end.end())
+        if not tail or not tail["words"]:
+            continue
+        value = text[: value_end.end()]
+        words = tail["words"].lower().replace("per cent", "percent").replace("/", " per ").split()
+        if words[0] in _MULTIPLIERS:
+            value += f"*{_MULTIPLIERS[words.pop(0)]}"
+        if not words or _is_unit(words, tail, may_touch):
+            return Quantity(value, _unit(words, int(tail["power"] or 1)) or currency)
+    return Quantity(text, currency) if currency else None
+
+
+def _is_unit(words: list[str], tail: re.Match[str], may_touch: bool) -> bool:
+    """Letters after a value may just as well be variables."""
+    first = words[0]
+    if tail["space"]:
+        reads_as_unit = first in _KNOWN or len(first) > 2 or tail["words"].isupper()
+    else:
+        is_one_letter = len(first) == 1 and first.isalpha()
+        reads_as_unit = first in _KNOWN and (may_touch or not is_one_letter)
+    return reads_as_unit and not _NOT_UNITS.search(" ".join(words))
 
 
 def _unit(words: list[str], power: int) -> Unit | None:
-    if words and words[0] in ("square", "sq", "cubic"):
-        words, power = words[1:], 3 if words[0] == "cubic" else 2
+    if words and words[0] in _POWERS:
+        words, power = words[1:], _POWERS[words[0]]
     parts = [_KNOWN.get(word) or _KNOWN.get(word.removesuffix("s")) or Unit(word.removesuffix("s")) for word in words]
     if len(parts) == 1:
         return Unit(f"{parts[0].kind}^{power}".removesuffix("^1"), parts[0].size ** power)

@@ -1,0 +1,63 @@
+"""An answer as it was written, since `914 * 807` must be told from its value."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "number", "symbol", "negative", "plus-minus", "sum", "product", "quotient", "power", "call",  # values
+    "relation", "membership",  # statements
+    "list", "set", "brackets", "union", "matrix",  # collections
+]  # fmt: skip
+
+CONSTANTS = ("pi", "e", "i", "infinity")
+
+
+class Node(NamedTuple):
+    """`parts` are its operands, sides, items or rows.
+
+    `name` is a symbol's or a called function's, or a pair of brackets such as "[)". A relation has `signs` between
+    its sides, and a number has a `value`.
+    """
+
+    kind: Kind
+    parts: tuple["Node", ...] = ()
+    name: str = ""
+    signs: tuple[str, ...] = ()
+    value: Fraction | None = None
+
+
+def node(kind: Kind, *parts: Node) -> Node:
+    return Node(kind, parts)
+
+
+def number(value: int | str | Fraction) -> Node:
+    return Node("number", value=Fraction(value))
+
+
+def symbol(name: str) -> Node:
+    return Node("symbol", name=name)
+
+
+def call(function: str, *arguments: Node) -> Node:
+    return Node("call", arguments, function)
+
+
+def brackets(pair: str, *items: Node) -> Node:
+    return Node("brackets", items, pair)
+
+
+INFINITY = symbol("infinity")
+MINUS_INFINITY = node("negative", INFINITY)
+
+
+def walk(tree: Node) -> Iterator[Node]:
+    waiting = [tree]
+    while waiting:
+        found = waiting.pop()
+        waiting += found.parts
+        yield found
+
+
+def variables(tree: Node) -> set[str]:
+    return {each.name for each in walk(tree) if each.kind == "symbol" and each.name not in CONSTANTS}
