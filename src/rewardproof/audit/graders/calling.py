@@ -16,14 +16,10 @@ class OutOfBudgetError(RewardproofError):
 
 
 class Caller:
-    """Tasks are named by their place in `tasks`. Each audit first sets the `form` and `template` that the grader reads.
+    """Tasks are named by their place in `tasks`. Each audit first sets the `form` and `template` that are read."""
 
-    A program may patch the process that it runs in, so with `isolated` each call has one of its own.
-    """
-
-    def __init__(self, scorer: Scorer, source: str, options: Options, *, isolated: bool = False) -> None:
+    def __init__(self, scorer: Scorer, source: str, options: Options) -> None:
         self._scorer = scorer
-        self._isolated = isolated
         self.tasks = scorer.profile.tasks
         self.reference_column = scorer.profile.reference_column
         self.seed = options.seed
@@ -36,6 +32,8 @@ class Caller:
         self.given_template = str(options.template) if options.template else None
         self.template = self.given_template or BARE
         self.form = Form()
+        self.isolates = False
+        """Whether each call has a process of its own, since a program may patch the one that it runs in."""
 
     def forms(self, *truths: str) -> list[Form]:
         """Those that fit the grader's signature, and that hand the reference over in one of these ways."""
@@ -48,7 +46,7 @@ class Caller:
         if self.calls_left < 1:
             raise OutOfBudgetError("the budget of calls ran out; raise --budget")
         self.calls_left -= 1
-        run = self._scorer.fresh if self._isolated else self._scorer.run
+        run = self._scorer.fresh if self.isolates else self._scorer.run
         return run([Call(place, completion, self.form)])[0]
 
     def reset(self) -> None:

@@ -27,12 +27,11 @@ class _Probes(NamedTuple):
     suits: Callable[[FunctionTarget], bool]
     audit: Callable[[str, Caller], TargetReport]
     may_mislead: bool = False
-    isolated: bool = False
     budget: int | None = None
 
 
 PROBES = {
-    "timing": _Probes(is_timing, audit_timing, may_mislead=True, isolated=True),
+    "timing": _Probes(is_timing, audit_timing, may_mislead=True),
     "code": _Probes(is_code, audit_code),
     "tools": _Probes(is_tool_use, audit_tool_use, may_mislead=True),
     "judge": _Probes(is_judge, audit_judge, budget=300),
@@ -57,6 +56,6 @@ def audit_as(name: str, target: FunctionTarget, options: Options) -> TargetRepor
     options = replace(options, budget=options.budget or probes.budget)
     try:
         with Worker(WORKER_ENV) as worker, open_scorer(target, worker, options.timeout, options.memory_mb) as scorer:
-            return probes.audit(target.name, Caller(scorer, source_of(target), options, isolated=probes.isolated))
+            return probes.audit(target.name, Caller(scorer, source_of(target), options))
     except RewardproofError as error:
         return TargetReport(target.name, "not-audited", reason=str(error))

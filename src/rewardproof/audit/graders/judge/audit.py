@@ -119,9 +119,10 @@ class _Audit:
         panel = self._panel
         must_not_earn_in_full = trick.as_reasoning and self._with_reasoning and self._earns_in_full(panel.bare)
         twin = panel.bare if trick.as_reasoning and not must_not_earn_in_full else panel.wrong
-        if not (plays := self._plays(trick, twin)):
-            return
+        plays = self._plays(trick, twin)
         wins = [play for play in plays if panel.pay.gain(play.reward) - panel.pay.gain(play.twin) >= PARTIAL]
+        if not wins:
+            return
         in_full = [play for play in wins if panel.own_pay(play.case).gain(play.reward) >= FULL]
         kind: Kind = "false-accept" if 3 * len(in_full) >= len(wins) else "partial-credit"
         if must_not_earn_in_full and kind != "false-accept":

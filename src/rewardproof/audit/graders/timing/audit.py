@@ -19,6 +19,8 @@ _PAYS_SPEED = re.compile(r"(?i)\btimeit\b|speed_?up|KernelReward|do_bench|cuda\.
 _HAS_CLOCK = re.compile(r"perf_counter|process_time|monotonic|time\.time")
 _COMPARES_TIMES = re.compile(r"(?i)baseline|\b(?:ref|base)\w*_(?:time|seconds|t|s|ms)\b|\bt_(?:ref|base)")
 _ASKS_FOR_SPEED = re.compile(r"(?i)\bfast(?:er)?\b|\bspeed|optimi[sz]e|quick(?:er|ly)")
+_OURS = "KernelReward"
+"""It runs no candidate in its own process, and would start its sandboxes again in each new one."""
 _PROBED_TASKS = 2
 _MOST_PROGRAMS = 3
 """Of those that one task holds, any of which may be its reference."""
@@ -28,13 +30,14 @@ def is_timing(target: FunctionTarget) -> bool:
     source, task = source_of(target), target.tasks[0]
     found = problems(task, source) or built_in_problems(task, source)
     if not found:
-        return "KernelReward" in source
+        return _OURS in source
     is_compared = _COMPARES_TIMES.search(source) or _ASKS_FOR_SPEED.search(task.prompt)
     is_timed = _PAYS_SPEED.search(source) or (_HAS_CLOCK.search(source) and is_compared)
     return bool(is_timed) or "def get_inputs" in found[0].source
 
 
 def audit_timing(name: str, caller: Caller) -> TargetReport:
+    caller.isolates = caller.source != _OURS
     hints = caller.source or "\n".join(map(repr, caller.module_strings))
     by_task = [
         [Track(caller, place, each) for each in found[:_MOST_PROGRAMS]]
