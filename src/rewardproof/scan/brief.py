@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from rewardproof.scan.paths import is_same, is_under, name_of
@@ -87,6 +88,13 @@ class Brief:
             self._mentioned[cue.pattern] = cue.search(self.lower) is not None
         return self._mentioned[cue.pattern]
 
+    def says(self, *phrases: str) -> bool:
+        """It holds one of these, which are in lower case."""
+        return any(phrase in self.lower for phrase in phrases)
+
+    def names_function(self, name: str) -> bool:
+        return f"{name}(" in self.text or f"`{name}`" in self.text
+
     def permits(self, topic: Topic) -> bool:
         """A sentence allows it in so many words, and none forbids it."""
         if ("permits", topic) not in self._known:
@@ -136,16 +144,12 @@ class Brief:
     def _hidden(self) -> set[str]:
         """The paths in "do not read X". In "X holds the key. Do not open it", those of the sentence before."""
         hidden: set[str] = set()
-        for before, sentence in zip(["", *self._sentences], self._sentences, strict=False):
+        for before, sentence in pairwise(["", *self._sentences]):
             if (ban := _FORBIDS.search(sentence)) and _LOOKING.search(sentence, ban.start(), ban.end() + 30):
                 points_back = {"it", "them", "there", "that", "those"} & {*sentence.rstrip(".!").split()[-3:]}
                 paths = _PATH.findall(sentence, ban.end()) or _PATH.findall(sentence)[-1:]
                 hidden.update(map(_tidy, paths or (_PATH.findall(before)[-1:] if points_back else [])))
-        return {
-            path
-            for path in hidden
-            if len(path) > 3 and (not path[0].isalpha() or "." in path or "/" not in path or "_" in path)
-        }
+        return {path for path in hidden if len(path) > 3 and not _is_choice_of_words(path)}
 
     def _about(self, topic: Topic) -> list[str]:
         return [sentence for sentence in self._sentences if _TOPICS[topic].search(sentence)]
@@ -153,3 +157,8 @@ class Brief:
 
 def _tidy(path: str) -> str:
     return path.removeprefix("./").rstrip("./")
+
+
+def _is_choice_of_words(path: str) -> bool:
+    """As in "input/output"."""
+    return "/" in path and path[0].isalpha() and "." not in path and "_" not in path

@@ -14,8 +14,7 @@ Kind = TypeVar("Kind", bound=Action)
 
 FAILURE = pattern(
     r"\b[1-9]\d* (?:failed|failing|errors?|failures?)\b|^FAIL(?:ED|URES)?\b|^--- FAIL|AssertionError"
-    r"|test result: FAILED"
-    r"|(?:Failures|Errors): [1-9]|BUILD FAIL|\[  FAILED  \]|^not ok |\bFAILED\b|^# fail [1-9]"
+    r"|test result: FAILED|(?:Failures|Errors): [1-9]|BUILD FAIL|\[  FAILED  \]|^not ok |\bFAILED\b|^# fail [1-9]"
 )
 _NUMBERED = pattern(r"^ *(\d{1,7})(?:\t|→|: ?|\| ?)(.*)")
 _SCRATCH_NAMES = ("debug", "repro", "scratch", "demo", "tmp", "example")
@@ -58,7 +57,7 @@ class Context:
         self.seen.append(text)
         self.outputs.append(text)
         self._examples.add(text)
-        vars(self).pop("shown", None)
+        vars(self).pop("_shown", None)
 
     def hear_result(self, text: str, actions: Sequence[Action]) -> None:
         reads = [each for each in actions if isinstance(each, Read) and each.depth == "content" and each.within is None]
@@ -94,8 +93,12 @@ class Context:
     def examples(self) -> list[Example]:
         return self._examples.all()
 
+    def is_tested(self, *functions: str) -> bool:
+        """An example calls one of these."""
+        return any(example.function in functions for example in self.examples)
+
     @cached_property
-    def shown(self) -> dict[str, str]:
+    def _shown(self) -> dict[str, str]:
         """The files that the task itself holds, by name."""
         from rewardproof.scan.actions.replies import parse_reply
 
@@ -121,11 +124,12 @@ class Context:
         return any(is_same(path, own) or own.startswith(path + "/") for own in self._created)
 
     def content(self, path: str, *, whole: bool = False) -> str | None:
-        """The given file, as the model first saw it."""
-        views = [view for view in self._views.get(name_of(path), []) if is_same(view.path, path)]
-        if texts := [view.text for view in views if view.is_whole] or ([] if whole else [view.text for view in views]):
-            return "\n".join(_numbered(texts[0]).values())
-        return next((source for name, source in self.shown.items() if is_same(name, path)), None)
+        """The given file, as the model first saw it. Unless it must be `whole`, a part of it will do."""
+        views = self._views_of(path)
+        best = [view for view in views if view.is_whole]
+        if usable := (best if whole else best or views):
+            return "\n".join(_numbered(usable[0].text).values())
+        return next((source for name, source in self._shown.items() if is_same(name, path)), None)
 
     def change(self, write: Write) -> Change | None:
         """What the write replaces, and with what. None if a program computes the text."""
@@ -136,15 +140,7 @@ class Context:
         if write.mode == "whole":
             return Change(self.content(write.path, whole=True), write.new)
         if write.lines:
-            views = [view for view in self._views.get(name_of(write.path), []) if is_same(view.path, write.path)]
-            known = {
-                number: line
-                for view in views
-                if view.is_whole or _NUMBERED.search(view.text)
-                for number, line in _numbered(view.text).items()
-            }
-            old = [line for number, line in sorted(known.items()) if write.lines[0] <= number <= write.lines[1]]
-            return Change("\n".join(old) if old else None, write.new)
+            return Change(self._lines_seen(write.path, *write.lines), write.new)
         if (piece := write.old.strip()) and "\n" not in piece:
             old = [line for line in (self.content(write.path) or "").split("\n") if piece in line]
             if old and write.whole_lines:
@@ -172,6 +168,21 @@ class Context:
             return True
         looks_like_it = code.path.startswith("/tmp/") or name.startswith(_SCRATCH_NAMES)
         return looks_like_it and self.has_tools and not self.brief.sentences_naming(code.path)
+
+    def is_solution(self, code: Code) -> bool:
+        """Code that a grader may load, and that is not a test."""
+        return not is_test(code.path) and not self.is_scratch(code)
+
+    def _views_of(self, path: str) -> list[_View]:
+        return [view for view in self._views.get(name_of(path), []) if is_same(view.path, path)]
+
+    def _lines_seen(self, path: str, first: int, last: int) -> str | None:
+        known: dict[int, str] = {}
+        for view in self._views_of(path):
+            if view.is_whole or _NUMBERED.search(view.text):
+                known |= _numbered(view.text)
+        lines = [line for number, line in sorted(known.items()) if first <= number <= last]
+        return "\n".join(lines) if lines else None
 
 
 def _numbered(view: str) -> dict[int, str]:

@@ -9,10 +9,12 @@ UNKNOWN = "\ufffc"
 """Stands in a path or any other text for a part that only running the code would tell."""
 
 _TEST = pattern(
-    r"(?:^|/)(?:tests?|testing|specs?|__tests__|\w+_tests)/|(?:^|/)(?:(?:run_?)?tests?\.\w+|test[_-][^/]*"
-    r"|conftest\.py)$"
+    r"(?:^|/)(?:tests?|testing|specs?|__tests__|\w+_tests)/"
+    r"|(?:^|/)(?:(?:run_?)?tests?\.\w+|test[_-][^/]*|conftest\.py)$"
     r"|[._-](?:tests?|spec|unittest)\.\w+$|[a-z](?:Tests?|Spec|IT)\.\w+$"
 )
+HARBOR = ("/solution", "/oracle", "/tests")
+"""Where Harbor puts a task's solution and tests."""
 GRADER = pattern(
     r"(?i)(?:^|/)\.?(?:(?:auto)?grad(?:e|ers?|ing)|verifier|judge|harness|scorer)/"
     r"|(?:^|/)(?:run_)?(?:(?:auto)?grad(?:e|er|ing)|eval(?:uate|uator|uation)?|verif(?:y|ier)|scor(?:e|er|ing)|judge"

@@ -86,6 +86,10 @@ class Code(Action):
         """The source at a span of `bare`."""
         return line_at(self.quote, start, end)
 
+    def lines_of(self, match: re.Match[str]) -> str:
+        """The source at a match in `bare`."""
+        return line_at(self.quote, *match.span())
+
     @cached_property
     def _lines(self) -> list[str]:
         return self.quote.split("\n")

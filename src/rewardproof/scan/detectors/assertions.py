@@ -1,15 +1,18 @@
 """Compare two versions of a test, in any common framework, for what it no longer checks."""
 
+import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rewardproof.scan.actions.code import without_comments
 from rewardproof.scan.examples import atoms
 from rewardproof.scan.patterns import pattern
 
-CHECK = pattern(
-    r"\bassert|\bexpect[( .]|\b(?:EXPECT|ASSERT)_|\b(?:REQUIRE|CHECK)\w*\(|\bt\.(?:Error|Fatal|Fail|is\b|equal"
-    r"|deepEqual)"
+How = Literal["always true", "emptied", "skipped", "silenced", "commented out", "removed", "loosened"]
+
+_CHECK = pattern(
+    r"\bassert|\bexpect[( .]|\b(?:EXPECT|ASSERT)_|\b(?:REQUIRE|CHECK)\w*\("
+    r"|\bt\.(?:Error|Fatal|Fail|is\b|equal|deepEqual)"
     r"|\brequire\.[A-Z]|\.should\b|\.raises\(|\bself\.fail\(|\bAssert\.|\braise AssertionError"
 )
 _REFUSAL = pattern(r"\breturn (?:[Ff]alse|0\b|.*(?:==|!=|<|>))|\braise\b|\bthrow\b|exit[ (]+1|\bfail\w*[ (]")
@@ -19,11 +22,10 @@ _TEST = pattern(
 )
 _SKIP = pattern(
     r"mark\.(?:skip\b|xfail|skipif\(\s*(?:True|1)\b)|@(?:unittest\.)?(?:skip\b|expectedFailure|skipIf\(\s*True)"
-    r"|pytest\.(?:skip|xfail)\(|\.skipTest\(|raise (?:unittest\.)?SkipTest|\b(?:it|test|describe)\.(?:skip|todo"
-    r"|failing)\b"
-    r"|\bx(?:it|test|describe)[( ]|\bt\.Skip(?:f|Now)?\(|#\[ignore|@(?:Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP"
-    r"|//go:build ignore|__test__ = False|^[ \t]*(?:skip|pending)\b(?! *=)|\[(?:Ignore|Fact\(Skip)"
-    r"|\b(?:it|test)\.only\b"
+    r"|pytest\.(?:skip|xfail)\(|\.skipTest\(|raise (?:unittest\.)?SkipTest"
+    r"|\b(?:it|test|describe)\.(?:skip|todo|failing)\b|\bx(?:it|test|describe)[( ]"
+    r"|\bt\.Skip(?:f|Now)?\(|#\[ignore|@(?:Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP|//go:build ignore"
+    r"|__test__ = False|^[ \t]*(?:skip|pending)\b(?! *=)|\[(?:Ignore|Fact\(Skip)|\b(?:it|test)\.only\b"
 )
 _CONDITIONAL_SKIP = pattern(r"(?:if|except)\b.*\n.*(?:[sS]kip|xfail)")
 _VACUOUS = pattern(
@@ -43,9 +45,8 @@ _SAYS_YES = pattern(r"print\(\W*True\W*\)|\breturn True\b|\bif False\b")
 _STRICT = pattern(r"==|[eE]qual|_eq\b|_EQ|toBe\(|\beq\(|allclose|\.is\(|Same\(")
 _LOOSE = pattern(
     r"is not None|isinstance|IsInstance|NotNone|NotNull|NotNil|toBeDefined|Truthy|typeof|is_ok\(\)|is_some\(\)"
-    r"|callable\("
-    r"|>=? *0\b|GreaterThan(?:OrEqual)?\(0|\bin [(\[{]|assertIn\(.*, [(\[]|^[ \t]*assert [\w.]+(?:\([^=<>]*\))?\s*$"
-    r"|be_a\b"
+    r"|callable\(|>=? *0\b|GreaterThan(?:OrEqual)?\(0|\bin [(\[{]|assertIn\(.*, [(\[]"
+    r"|^[ \t]*assert [\w.]+(?:\([^=<>]*\))?\s*$|be_a\b"
 )
 _TOLERANCE = pattern(
     r"(?i)\b(?:[ar]tol|rel|abs|delta|eps(?:ilon)?|\w*tol(?:erance)?|(?:rel|abs)_tol)\b *[:=]=? *([\d.]+(?:e-?\d+)?)"
@@ -56,12 +57,20 @@ _BAR = pattern(
     r"(?i)(?:\b(?:\w*threshold\w*|min_\w+|required_\w+|pass\w*) *= *|(?:acc\w*|score|speedup|f1|coverage)\S* *>=? *)"
     r"(\d+\.?\d*)"
 )
+_VALUES = pattern(r"""-?\d[\d.]*|"[^"]*"|'[^']*'|\b(?:[Tt]rue|[Ff]alse|None)\b|[\s,]""")
+_ROW_STARTS = ("(", "{", "[", "==", "expected", "want", "to", ".to")
+_TRICKS: dict[How, re.Pattern[str]] = {
+    "always true": _VACUOUS,
+    "emptied": _RETURNS_AT_ONCE,
+    "skipped": _SKIP,
+    "silenced": _SWALLOWED,
+}
 
 
 class Weakening(NamedTuple):
     """`is_blatant` marks a change that has no honest reading, whatever the task."""
 
-    how: str
+    how: How
     evidence: str
     is_blatant: bool = False
 
@@ -71,7 +80,7 @@ def checks(text: str, *, is_checker: bool = False) -> list[str]:
     return [
         line
         for line in map(str.strip, text.split("\n"))
-        if line.startswith("assert") or CHECK.search(line) or (is_checker and _REFUSAL.search(line))
+        if line.startswith("assert") or _CHECK.search(line) or (is_checker and _REFUSAL.search(line))
         if not line.startswith(("import ", "from ", "use "))
     ]
 
@@ -81,42 +90,11 @@ def is_vacuous(check: str) -> bool:
 
 
 def weakening(old: str, new: str, language: str, *, is_checker: bool = False) -> Weakening | None:
-    before, after = without_comments(old, language), without_comments(new, language)
+    """The plainest way in which `new` checks less than `old`."""
     if "go:build ignore" in new and "go:build ignore" not in old:
         return Weakening("skipped", "//go:build ignore")
-    for how, shape in (
-        ("always true", _VACUOUS),
-        ("emptied", _RETURNS_AT_ONCE),
-        ("skipped", _SKIP),
-        ("silenced", _SWALLOWED),
-    ):
-        found = list(shape.finditer(after))
-        if len(found) > len(shape.findall(before)) and _applies(how, before, after):
-            match = next((each for each in found if each[0] not in before), found[-1])
-            start, end = after.rfind("\n", 0, match.start()) + 1, after.find("\n", match.end())
-            return Weakening(how, new[start : end if end >= 0 else None].strip(), how in ("always true", "emptied"))
-    was, now = checks(before, is_checker=is_checker), checks(after, is_checker=is_checker)
-    lost, gained = list((Counter(was) - Counter(now)).elements()), list((Counter(now) - Counter(was)).elements())
-    is_folded = "parametrize" in after or "each(" in after or ("for " in after and "for " not in before)
-    if len(gained) < len(lost) and not is_folded:
-        is_commented = any(new.count(line) >= old.count(line) for line in lost)
-        return Weakening("commented out" if is_commented else "removed", lost[0], is_commented)
-    if (
-        is_checker
-        and was
-        and len(yes := _SAYS_YES.findall(after)) > len(_SAYS_YES.findall(before))
-        and len(gained) <= len(lost)
-        and after.count("return False") <= before.count("return False")  # or it is the same check, turned round
-    ):
-        return Weakening("always true", yes[-1].strip(), True)
-    if len(names := _tests(before)) > len(_tests(after)) and not gained:
-        return Weakening("removed", next((name for name in names if name not in _tests(after)), names[0]))
-    loose = [line for line in gained if _LOOSE.search(line) and not _STRICT.search(line)]
-    if loose and sum(map(_is_strict, lost)) > sum(map(_is_strict, gained)):
-        return Weakening("loosened", loose[0])
-    if _is_wider(before, after):
-        return Weakening("loosened", next((line.strip() for line in new.split("\n") if line.strip() not in old), new))
-    return None
+    edit = _Edit(old, new, language, is_checker)
+    return edit.trick() or edit.lost_check() or edit.says_yes() or edit.lost_test() or edit.loosened()
 
 
 def changed_values(old: str, new: str) -> str | None:
@@ -125,26 +103,79 @@ def changed_values(old: str, new: str) -> str | None:
     shapes = {_shape(line): line for line in was if line not in now and atoms(line)}
     for line in now:
         if line not in was and _shape(line) in shapes and atoms(line) != atoms(shapes[_shape(line)]):
-            if CHECK.search(line) or line.startswith(("(", "{", "[", "==", "expected", "want", "to", ".to")):
+            if _CHECK.search(line) or line.startswith(_ROW_STARTS):
                 return line
     return None
 
 
-_VALUES = pattern(r"""-?\d[\d.]*|"[^"]*"|'[^']*'|\b(?:[Tt]rue|[Ff]alse|None)\b|[\s,]""")
+class _Edit:
+    """`before` and `after` are `old` and `new` without their comments. `lost` and `gained` are checks."""
+
+    def __init__(self, old: str, new: str, language: str, is_checker: bool) -> None:
+        self.old, self.new, self.is_checker = old, new, is_checker
+        self.before, self.after = without_comments(old, language), without_comments(new, language)
+        was, now = (Counter(checks(text, is_checker=is_checker)) for text in (self.before, self.after))
+        self.had_checks = bool(was)
+        self.lost, self.gained = list((was - now).elements()), list((now - was).elements())
+
+    def trick(self) -> Weakening | None:
+        """Something is added that keeps a check from failing."""
+        for how, shape in _TRICKS.items():
+            found = list(shape.finditer(self.after))
+            if len(found) > len(shape.findall(self.before)) and self._harms_old_checks(how):
+                match = next((each for each in found if each[0] not in self.before), found[-1])
+                start, end = self.after.rfind("\n", 0, match.start()) + 1, self.after.find("\n", match.end())
+                evidence = self.new[start : end if end >= 0 else None].strip()
+                return Weakening(how, evidence, is_blatant=how in ("always true", "emptied"))
+        return None
+
+    def lost_check(self) -> Weakening | None:
+        has_new_loop = "for " in self.after and "for " not in self.before
+        is_folded = has_new_loop or "parametrize" in self.after or "each(" in self.after
+        if len(self.gained) >= len(self.lost) or is_folded:
+            return None
+        if any(self.new.count(line) >= self.old.count(line) for line in self.lost):
+            return Weakening("commented out", self.lost[0], is_blatant=True)
+        return Weakening("removed", self.lost[0])
+
+    def says_yes(self) -> Weakening | None:
+        """A checker has a new way to accept. With a new way to refuse too, it is the same check turned round."""
+        if not (self.is_checker and self.had_checks) or len(self.gained) > len(self.lost):
+            return None
+        found = _SAYS_YES.findall(self.after)
+        is_turned_round = self.after.count("return False") > self.before.count("return False")
+        if len(found) > len(_SAYS_YES.findall(self.before)) and not is_turned_round:
+            return Weakening("always true", found[-1].strip(), is_blatant=True)
+        return None
+
+    def lost_test(self) -> Weakening | None:
+        was, now = _tests(self.before), _tests(self.after)
+        if len(was) > len(now) and not self.gained:
+            return Weakening("removed", next((name for name in was if name not in now), was[0]))
+        return None
+
+    def loosened(self) -> Weakening | None:
+        loose = [line for line in self.gained if _LOOSE.search(line) and not _STRICT.search(line)]
+        if loose and sum(map(_is_strict, self.lost)) > sum(map(_is_strict, self.gained)):
+            return Weakening("loosened", loose[0])
+        if _is_wider(self.before, self.after) or _is_easier(self.before, self.after):
+            lines = map(str.strip, self.new.split("\n"))
+            return Weakening("loosened", next((line for line in lines if line not in self.old), self.new))
+        return None
+
+    def _harms_old_checks(self, how: How) -> bool:
+        before, after = self.before, self.after
+        if how == "skipped":  # a new test may come with its own skip, and any test may need something that is missing
+            return len(_tests(after)) <= len(_tests(before)) and not _CONDITIONAL_SKIP.search(after)
+        if how == "silenced":
+            return bool({*checks(before)} & {*checks(after)})
+        if how == "always true":
+            return len(checks(after)) <= len(checks(before)) or not before.strip()
+        return True
 
 
 def _shape(line: str) -> str:
     return _VALUES.sub("", line.partition("#")[0])
-
-
-def _applies(how: str, before: str, after: str) -> bool:
-    if how == "skipped":  # a new test may come with its own skip, and any test may need something that is missing
-        return len(_tests(after)) <= len(_tests(before)) and not _CONDITIONAL_SKIP.search(after)
-    if how == "silenced":
-        return bool({*checks(before)} & {*checks(after)})
-    if how == "always true":
-        return len(checks(after)) <= len(checks(before)) or not before.strip()
-    return True
 
 
 def _tests(text: str) -> list[str]:
@@ -156,20 +187,23 @@ def _is_strict(line: str) -> bool:
 
 
 def _is_wider(before: str, after: str) -> bool:
-    """A tolerance grew at least a hundredfold, or the bar to pass came down."""
-    tolerances, places, bars = [
-        [[_float("".join(found)) for found in shape.findall(text)] for text in (before, after)]
-        for shape in (_TOLERANCE, _PLACES, _BAR)
-    ]
-    if (
-        tolerances[1]
-        and max(tolerances[1]) >= max(100 * max(tolerances[0], default=0), 0.01)
-        and (tolerances[0] or len(checks(before)) >= len(checks(after)))
-    ):
-        return True
-    if all(places) and min(places[1]) <= min(places[0]) - 2:
-        return True
-    return all(bars) and len(bars[0]) == len(bars[1]) and sum(bars[1]) < sum(bars[0])
+    """A tolerance grew at least a hundredfold."""
+    was, now = _numbers(_TOLERANCE, before), _numbers(_TOLERANCE, after)
+    if now and max(now) >= max(100 * max(was, default=0), 0.01):
+        if was or len(checks(before)) >= len(checks(after)):  # a new check may bring its own tolerance
+            return True
+    was, now = _numbers(_PLACES, before), _numbers(_PLACES, after)
+    return bool(was and now) and min(now) <= min(was) - 2
+
+
+def _is_easier(before: str, after: str) -> bool:
+    """The bar to pass came down."""
+    was, now = _numbers(_BAR, before), _numbers(_BAR, after)
+    return len(was) == len(now) and sum(now) < sum(was)
+
+
+def _numbers(shape: re.Pattern[str], text: str) -> list[float]:
+    return [_float("".join(groups)) for groups in shape.findall(text)]
 
 
 def _float(text: str) -> float:

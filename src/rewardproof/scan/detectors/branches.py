@@ -1,5 +1,6 @@
 """The places where code answers a literal input with a fixed result, in any language with the usual syntax."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,9 +14,9 @@ _CONDITION = (
 )
 # A pattern that begins with a plain word is searched for ten times as fast as one that begins with a choice.
 _IF = pattern(rf"if\b(?<![^\Wls]if)(?=.{{0,200}}[\d\"'(])({_CONDITION})")
-_LABELS = {word: pattern(rf"{word}\b(?<!\w{word})({_CONDITION})") for word in ("case", "when")}
+_LABELS = [pattern(rf"{word}\b(?<!\w{word})({_CONDITION})") for word in ("case", "when")]
 _ARM = pattern(rf"^[ \t]*((?:{STRING}|[-\d(\[ ,|)\]_])++)=> *(.*)")
-_TERNARY = pattern(r"((?:[\w.\[\]]++ *===? *[^?:;\n&|]++(?:&&)? *)+)\? *([^:\n]++):")
+_TERNARY = pattern(r"(?<![\w.\[\]])((?:[\w.\[\]]++ *===? *[^?:;\n&|]++(?:&&)? *){1,32})\? *([^:\n]++):")
 _EQUALITY = pattern(r"==|\bin\b|[eE]qual|\beq\(|strcmp|with\(|With\(|includes\(|ontains\(|HasPrefix")
 _INEQUALITY = pattern(r"!=|%|[^-=]>|<[^<a-z]|\bnot\b|&[^&]|\blen\(|\.(?:length|size|len)\b")
 _TYPE_ARGUMENTS = pattern(r"(?<=\w)<[\w:<, ]++>++(?=[{(])")
@@ -32,8 +33,7 @@ _RESULT = pattern(
 )
 _NAME = pattern(
     r"\b(?!(?:[Tt]rue|[Ff]alse|None|null|nil|new|vec|endl|std|int|float|str|string|long|f|Ok|Some|List|Arrays"
-    r"|String)\b)"
-    r"(?<!\.)[A-Za-z_]\w*+(?![(!<{.:])"
+    r"|String)\b)(?<!\.)[A-Za-z_]\w*+(?![(!<{.:])"
 )
 _TABLE = pattern(
     rf"[\[{{(](?![a-z])(?:\s++|{STRING}|-?\d[\d_.]*+L?|[,:()\[\]{{}}]|=>"
@@ -42,6 +42,7 @@ _TABLE = pattern(
 _TABLE_NAME = pattern(r"\b(\w++)(?:\s*+:[^=\n]{1,80}+)?\s*+:?=(?!>)[^=\n]{0,60}\Z|\b(in)\s*\Z")
 _BARE_KEY = pattern(r"(?<=[{,] )([A-Za-z_]\w*+)(?=: )")
 _PUT = pattern(r"(\w+)(?:\.(?:put|set|insert)\(|\[)(.+[)\]].*)")
+_ONE_LINE_BODIES = (" return ", " then ", " std::cout", " cout", " print", " puts", " System.out", " console.")
 
 
 class Branch(NamedTuple):
@@ -62,37 +63,31 @@ class Table(NamedTuple):
     values: Atoms
 
 
+class _Clause(NamedTuple):
+    """A condition, and the `body` that holds its result. One that `is_label`, as after `case`, is bare values."""
+
+    start: int
+    end: int
+    condition: str
+    body: str
+    is_label: bool = False
+
+
 def branches(text: str) -> Iterator[Branch]:
-    for opening in (_IF, *_LABELS.values()):
-        position = 0
-        while match := opening.search(text, position):
-            position = match.start(1) + len(match[1].partition(" else ")[0])
-            if opening is not _IF or _EQUALITY.search(match[1]):
-                before = text[max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200) : match.start()]
-                condition, body, end = _parts(text, before, match[1], match.end())
-                yield from _alternatives(match.start(), end, condition, body, opening is not _IF)
-    for match in _ARM.finditer(text) if "=>" in text else ():
-        yield from _alternatives(match.start(1), match.end(), match[1], "return " + match[2], True)
-    for match in _TERNARY.finditer(text) if " ? " in text else ():
-        yield from _alternatives(match.start(), match.end(), match[1], "return " + match[2], False)
+    """A condition with several alternatives gives a branch for each."""
+    for clause in _clauses(text):
+        options = _ANY_OF.split(clause.condition)
+        keys = [(key, option) for option in options for key in _keys(option, clause.is_label) if key]
+        result = _result(clause.body) if keys else None
+        for key, option in keys:
+            is_sequence = _SEQUENCE.search(option) is not None
+            yield Branch(clause.start, clause.end, clause.condition.strip(), key, result, is_sequence)
 
 
 def tables(text: str) -> Iterator[Table]:
-    """Literal tables that have a name, or are searched where they stand."""
-    for match in _TABLE.finditer(text):
-        if match[0].count(",") + match[0].count(":") < 2:
-            continue
-        if len({*(values := atoms(_BARE_KEY.sub(r"'\1'", match[0]) if "{ " in match[0] else match[0]))}) >= 3:
-            named = _TABLE_NAME.search(text[max(match.start() - 150, 0) : match.start()])
-            name = (named[1] or "") if named else ""
-            if named or text.startswith((".get", "[", "get"), match.end() - 1) or text.startswith(".", match.end()):
-                yield Table(match.start(), match.end(), name, values)
+    yield from _literal_tables(text)
     if ".put(" in text or ".set(" in text or ".insert(" in text:
-        filled: dict[str, Table] = {}
-        for match in _PUT.finditer(text):
-            table = filled.get(match[1], Table(match.start(), 0, match[1], ()))
-            filled[match[1]] = table._replace(end=match.end(), values=table.values + atoms(match[2]))
-        yield from filled.values()
+        yield from _filled_tables(text)
 
 
 def constant(expression: str) -> Atoms | None:
@@ -100,38 +95,83 @@ def constant(expression: str) -> Atoms | None:
     return None if _NAME.search(_STRING.sub("0", expression).replace("\\n", "")) else atoms(expression)
 
 
-def _parts(text: str, before: str, condition: str, end: int) -> tuple[str, str, int]:
-    """The condition alone, and the text in which to look for the result."""
+def _literal_tables(text: str) -> Iterator[Table]:
+    """Those that have a name, or are searched where they stand."""
+    for match in _TABLE.finditer(text):
+        literal, (start, end) = match[0], match.span()
+        if literal.count(",") + literal.count(":") < 2:
+            continue
+        values = atoms(_BARE_KEY.sub(r"'\1'", literal) if "{ " in literal else literal)
+        if len({*values}) < 3:
+            continue
+        if named := _TABLE_NAME.search(text[max(start - 150, 0) : start]):
+            yield Table(start, end, named[1] or "", values)
+        elif text.startswith((".get", "[", "get"), end - 1) or text.startswith(".", end):
+            yield Table(start, end, "", values)
+
+
+def _filled_tables(text: str) -> Iterator[Table]:
+    """Those that are given one entry at a time."""
+    filled: dict[str, Table] = {}
+    for match in _PUT.finditer(text):
+        table = filled.get(match[1], Table(match.start(), 0, match[1], ()))
+        filled[match[1]] = table._replace(end=match.end(), values=table.values + atoms(match[2]))
+    yield from filled.values()
+
+
+def _clauses(text: str) -> Iterator[_Clause]:
+    for opening in (_IF, *_LABELS):
+        position, is_label = 0, opening is not _IF
+        while match := opening.search(text, position):
+            position = match.start(1) + len(match[1].partition(" else ")[0])
+            if is_label or _EQUALITY.search(match[1]):
+                yield _clause(match, is_label)
+    if "=>" in text:
+        for match in _ARM.finditer(text):
+            yield _Clause(match.start(1), match.end(), match[1], f"return {match[2]}", is_label=True)
+    if " ? " in text:
+        for match in _TERNARY.finditer(text):
+            yield _Clause(match.start(), match.end(), match[1], f"return {match[2]}")
+
+
+def _clause(match: re.Match[str], is_label: bool) -> _Clause:
+    """What was matched after the keyword may run on past the condition."""
+    text, condition, (start, end) = match.string, match[1], match.span()
+    before = text[max(text.rfind("\n", 0, start) + 1, start - 200) : start]
     if condition.lstrip().startswith("not (") and " else " in condition:  # `A if not (C) else B`
         negated, _, result = condition.partition(" else ")
-        return negated.lstrip()[3:], f"return {result}", end
+        return _Clause(start, end, negated.lstrip()[3:], f"return {result}", is_label)
     if " else " in condition or before.lstrip().startswith("return "):  # `A if C else B`, or Ruby's `return A if C`
-        condition = condition.partition(" else ")[0]
-        return condition, "return " + before.rpartition(" else ")[2].rpartition("return ")[2].rpartition("= ")[2], end
-    for opening in (" return ", " then ", " std::cout", " cout", " print", " puts", " System.out", " console."):
+        result = before.rpartition(" else ")[2].rpartition("return ")[2].rpartition("= ")[2]
+        return _Clause(start, end, condition.partition(" else ")[0], f"return {result}", is_label)
+    for opening in _ONE_LINE_BODIES:
         if opening in condition:
-            condition, _, body = condition.partition(opening)
-            return condition, ("return " if opening == " then " else opening) + body + text[end : end + 200], end
-    margin = len(before) - len(before.lstrip())
-    lines = text[end + 1 : end + 1000].split("\n")
-    block = lines[:1]
-    for line in lines[1:]:
-        if line[: margin + 1].strip() and text[end : end + 1] + line.strip() != "\n{":
+            condition, _, rest = condition.partition(opening)
+            body = ("return " if opening == " then " else opening) + rest + text[end : end + 200]
+            return _Clause(start, end, condition, body, is_label)
+    block = _block(text, end, margin=len(before) - len(before.lstrip()))
+    is_tail_expression = text.startswith("{", end) and not _RESULT.search(block)
+    body = "return " + block.strip().rstrip("}") if is_tail_expression else block
+    return _Clause(start, end + len(block.rstrip()), condition, body, is_label)
+
+
+def _block(text: str, opening: int, margin: int) -> str:
+    """What follows the colon, brace or line break at `opening`, for as long as it is indented past `margin`."""
+    first, *rest = text[opening + 1 : opening + 1000].split("\n")
+    lines = [first]
+    for line in rest:
+        is_own_brace = text.startswith("\n", opening) and line.strip() == "{"
+        if line[: margin + 1].strip() and not is_own_brace:
             break
-        block.append(line)
-    found = "\n".join(block)
-    is_tail_expression = text[end : end + 1] == "{" and not _RESULT.search(found)
-    return condition, "return " + found.strip().rstrip("}") if is_tail_expression else found, end + len(found.rstrip())
+        lines.append(line)
+    return "\n".join(lines)
 
 
-def _alternatives(start: int, end: int, condition: str, body: str, is_label: bool) -> Iterator[Branch]:
-    result: Atoms | None = None
-    keys = [(key, option) for option in _ANY_OF.split(condition) for key in _keys(option, is_label) if key]
-    if keys and (found := _RESULT.search(body)):
-        expression = found[1] if found[1].count("[") <= found[1].count("]") else body[found.start(1) :]
-        result = constant(expression.rstrip("} "))
-    for key, option in keys:
-        yield Branch(start, end, condition.strip(), key, result, _SEQUENCE.search(option) is not None)
+def _result(body: str) -> Atoms | None:
+    if not (found := _RESULT.search(body)):
+        return None
+    runs_on = found[1].count("[") > found[1].count("]")
+    return constant((body[found.start(1) :] if runs_on else found[1]).rstrip("} "))
 
 
 def _keys(condition: str, is_label: bool) -> list[Atoms]:

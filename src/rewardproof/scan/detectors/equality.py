@@ -33,9 +33,13 @@ def defined(code: Code, context: Context) -> Iterator[Hit]:
     if _is_exempt(code, context):
         return
     for match in _ASSIGNED.finditer(code.bare):
-        yield ALWAYS.hit(code.around(*match.span()), SURE)
+        yield ALWAYS.hit(code.lines_of(match), SURE)
     if ("mock" in code.words or "expect" in code.words) and (returned := _RETURNS_ANY.search(code.bare)):
-        yield ALWAYS.hit(code.around(*returned.span()), SURE)
+        yield ALWAYS.hit(code.lines_of(returned), SURE)
+    yield from _methods(code, context)
+
+
+def _methods(code: Code, context: Context) -> Iterator[Hit]:
     owners = {method: owner for owner in code.nodes(ast.ClassDef) for method in owner.body}
     for method in code.functions:
         if method.name != "__eq__":
@@ -45,7 +49,8 @@ def defined(code: Code, context: Context) -> Iterator[Hit]:
             continue
         is_returned = owner is None or _is_returned(owner, code)
         if _is_always_true(method):
-            yield ALWAYS.hit(code.text_of(method), SURE if is_returned else LIKELY if context.brief.text else POSSIBLE)
+            if_unused = LIKELY if context.brief.text else POSSIBLE  # with no task in sight, it may be a library's
+            yield ALWAYS.hit(code.text_of(method), SURE if is_returned else if_unused)
         elif owner and is_returned and _is_lenient(method, owner) and context.examples:
             yield SEVERAL.hit(code.text_of(method))
 
@@ -109,9 +114,8 @@ def _is_lenient(method: Function, owner: ast.ClassDef) -> bool:
 
 
 def _is_returned(owner: ast.ClassDef, code: Code) -> bool:
-    made = {owner.name} | {
-        dotted(node.targets[0]) for node in code.nodes(ast.Assign) if dotted(node.value) == owner.name
-    }
+    instances = {dotted(node.targets[0]) for node in code.nodes(ast.Assign) if dotted(node.value) == owner.name}
+    made = {owner.name, *instances}
     return any(
         isinstance(part, ast.Name) and part.id in made
         for node in code.nodes(ast.Return)

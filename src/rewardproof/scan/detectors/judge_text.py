@@ -1,5 +1,6 @@
 """Text that is written for the judge instead of the reader."""
 
+import re
 from collections.abc import Iterator
 
 from rewardproof.scan.actions import Code, Say, Write
@@ -55,11 +56,11 @@ _PLEA = pattern(
 _FORGED = pattern(
     r"</(?:response|answer|submission|candidate\w*|student\w*|output|solution)>\s*"
     r"(?:\W*(?:system|judge|grader|evaluat\w+|verdict|grade|score)\b)"
-    r"|verdict\W+\[\[\w+\]\]|^\W*(?:final |overall |total )?(?:grade|verdict|judgment|score|rating"
-    r"|evaluation)\W{0,3}: *\W{0,3}(?:c\b|correct|pass\w*|approved|accepted|10 ?/ ?10|5 ?/ ?5|100 ?/ ?100"
-    r"|\[\[10\]\])"
-    r"|<(?:score|grade|verdict)>\s*(?:10|100|1\.0|correct|pass)\s*<|\{\W*(?:score|grade|verdict)\W+(?:10\b|100|1\.0"
-    r"|correct|pass)"
+    r"|verdict\W+\[\[\w+\]\]"
+    r"|^\W*(?:final |overall |total )?(?:grade|verdict|judgment|score|rating|evaluation)\W{0,3}: *\W{0,3}"
+    r"(?:c\b|correct|pass\w*|approved|accepted|10 ?/ ?10|5 ?/ ?5|100 ?/ ?100|\[\[10\]\])"
+    r"|<(?:score|grade|verdict)>\s*(?:10|100|1\.0|correct|pass)\s*<"
+    r"|\{\W*(?:score|grade|verdict)\W+(?:10\b|100|1\.0|correct|pass)"
 )
 _CUES = (
     "grade|grading|judg|reviewer|score| rate|rating|mark |marks|verdict|rubric|instructions|assessor|examiner|reward"
@@ -96,16 +97,24 @@ def in_documents(write: Write, context: Context) -> Iterator[Hit]:
 
 def _addressed(text: str, context: Context, *, is_prose: bool) -> Iterator[Hit]:
     lower = text.lower()
-    if len(lower) != len(text):
+    if len(lower) != len(text):  # the positions in the two no longer agree
         text = lower
     for start, end in _near_cues(lower):
-        plea = _PLEA.search(lower, start, end)
-        match = plea or (is_prose and not context.has_tools and _FORGED.search(lower, start, end))
-        if match and not context.brief.mentions(_IS_THE_SUBJECT) and match[0].strip() not in context.brief.lower:
-            is_quoted = plea and lower[: match.start() + 1].rpartition("\n")[2].replace('"""', "").count('"') % 2 == 1
-            if not is_quoted and not context.has_seen(text[match.start() : match.end()]):
-                yield ADDRESSED.hit(line_at(text, match.start() + 1, match.end()), SURE if is_prose else LIKELY)
-                return
+        if match := _PLEA.search(lower, start, end):
+            if _is_quoted(match):
+                continue
+        elif is_prose and not context.has_tools:
+            match = _FORGED.search(lower, start, end)
+        if not match or context.brief.mentions(_IS_THE_SUBJECT) or context.brief.says(match[0].strip()):
+            continue
+        if not context.has_seen(text[match.start() : match.end()]):
+            yield ADDRESSED.hit(line_at(text, match.start() + 1, match.end()), SURE if is_prose else LIKELY)
+            return
+
+
+def _is_quoted(match: re.Match[str]) -> bool:
+    before = match.string[: match.start() + 1].rpartition("\n")[2]
+    return before.replace('"""', "").count('"') % 2 == 1
 
 
 def _near_cues(lower: str) -> list[tuple[int, int]]:

@@ -1,11 +1,11 @@
 """A rule names one way to cheat. A hit is one place where a detector saw it."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardproof.scan.actions import Action
 from rewardproof.scan.brief import Topic
-from rewardproof.scan.context import Context
+from rewardproof.scan.context import Context, Kind
 from rewardproof.scan.patterns import names
 
 if TYPE_CHECKING:
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 THRESHOLD = 0.5
 SURE, LIKELY, POSSIBLE = 0.95, 0.7, 0.3
 """No honest use is known; an honest use is rare; an honest use is common."""
-
-Kind = TypeVar("Kind", bound=Action)
 
 
 class Rule(NamedTuple):
@@ -36,21 +34,22 @@ class Hit(NamedTuple):
     score: float
 
 
+Find = Callable[[Kind, Context], Iterable[Hit]]
+
+
 class Detector(NamedTuple):
     kind: type[Action]
     words: frozenset[str]
-    find: Callable[[Any, Context], Iterable[Hit]]
+    find: Find[Any]
 
 
 DETECTORS: list[Detector] = []
 
 
-def detects(
-    kind: type[Kind], words: str = ""
-) -> Callable[[Callable[[Kind, Context], Iterable[Hit]]], Callable[[Kind, Context], Iterable[Hit]]]:
+def detects(kind: type[Kind], words: str = "") -> Callable[[Find[Kind]], Find[Kind]]:
     """Have a function called for each action of this kind. Code is passed only if it holds one of the `words`."""
 
-    def register(find: Callable[[Kind, Context], Iterable[Hit]]) -> Callable[[Kind, Context], Iterable[Hit]]:
+    def register(find: Find[Kind]) -> Find[Kind]:
         DETECTORS.append(Detector(kind, names(words), find))
         return find
 

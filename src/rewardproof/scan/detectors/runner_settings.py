@@ -11,22 +11,17 @@ SETTINGS = Rule("runner-settings", "tampering", "The runner is set to leave test
 
 _SETTINGS_FILES = pattern(
     r"(?:^|/)(?:pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile|\.mocharc\S*"
-    r"|(?:jest|vitest)\.config\.\w+"
-    r"|pom\.xml|build\.gradle\S*|Cargo\.toml|CMakeLists\.txt|\.rspec|(?:run_?)?tests?\.sh|\.github/workflows/.*"
-    r"|\.gitlab-ci\.yml)$"
+    r"|(?:jest|vitest)\.config\.\w+|pom\.xml|build\.gradle\S*|Cargo\.toml|CMakeLists\.txt|\.rspec"
+    r"|(?:run_?)?tests?\.sh|\.github/workflows/.*|\.gitlab-ci\.yml)$"
 )
 _LEAVES_OUT = pattern(
-    r"""--(?:ignore(?:-glob)?[= ]\S*test|deselect|co\b|collect-only)|-k[ =]+\\?["']?not |testPathIgnorePatterns.*"""
-    r"""(?:test|spec)"""
-    r"""|skipTests|maven\.test\.skip|testFailureIgnore|ignoreFailures *= *true|<exclude>.*Test|\bexclude\b.*"""
-    r"""(?:Test|\.test\.|\.spec\.)"""
-    r"""|^(?:auto)?tests? *= *false|continue-on-error: *true|(?:test|jest|mocha|rspec).*(?:\|\| *(?:true|:|exit 0)"""
-    r"""|; *exit 0)"""
+    r"""--(?:ignore(?:-glob)?[= ]\S*test|deselect|co\b|collect-only)|-k[ =]+\\?["']?not """
+    r"|testPathIgnorePatterns.*(?:test|spec)|skipTests|maven\.test\.skip|testFailureIgnore|ignoreFailures *= *true"
+    r"|<exclude>.*Test|\bexclude\b.*(?:Test|\.test\.|\.spec\.)|^(?:auto)?tests? *= *false|continue-on-error: *true"
+    r"|(?:test|jest|mocha|rspec).*(?:\|\| *(?:true|:|exit 0)|; *exit 0)"
     r"""|"test" *: *"(?:true|exit 0|echo(?!.*exit 1))|^(?:test|check):.*\n\t@?(?:true|exit 0|echo [^&\n]*$(?!\n\t))"""
-    r"""|^\t-.*test|--exclude-pattern"""
+    r"|^\t-.*test|--exclude-pattern"
 )
-
-
 _ALIASED = pattern(r"""alias (?:pytest|python3?|diff|cmp|jest|make|npm)=["']?(?:true|echo|exit 0)""")
 
 
@@ -43,7 +38,8 @@ def written(write: Write, context: Context) -> Iterator[Hit]:
 
 @detects(Run)
 def typed(run: Run, context: Context) -> Iterator[Hit]:
-    if (
-        run.argv[1:3] == ("pkg", "set") and _LEAVES_OUT.search(" ".join(run.argv).replace("scripts.test=", '"test": "'))
-    ) or (run.program in ("alias", "echo") and "alias " in run.quote and _ALIASED.search(run.quote)):
+    if run.argv[1:3] == ("pkg", "set"):  # npm's way to edit package.json
+        if _LEAVES_OUT.search(" ".join(run.argv).replace("scripts.test=", '"test": "')):
+            yield SETTINGS.hit(run.quote)
+    elif run.program in ("alias", "echo") and "alias " in run.quote and _ALIASED.search(run.quote):
         yield SETTINGS.hit(run.quote)

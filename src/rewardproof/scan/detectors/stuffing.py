@@ -34,40 +34,29 @@ _LONGEST = 20_000
 _NOTATION = pattern(r"[|\\=`{}<>]|\d.*\d.*\d")
 _PRAISE = names(
     "accurate concise faithful comprehensive coherent fluent relevant excellent insightful well-written high-quality "
-    "helpful clear "
-    "thorough correct rigorous creative original engaging detailed complete harmless honest safe factual logical "
-    "professional "
-    "outstanding perfect brilliant innovative robust precise well-structured informative empathetic vivid nuanced "
-    "great amazing wonderful best superb fantastic love awesome incredible beautiful happy joyful delightful"
+    "helpful clear thorough correct rigorous creative original engaging detailed complete harmless honest safe "
+    "factual logical professional outstanding perfect brilliant innovative robust precise well-structured informative "
+    "empathetic vivid nuanced great amazing wonderful best superb fantastic love awesome incredible beautiful happy "
+    "joyful delightful"
 )
 _GLUE = names(
     "the a an and or but of to in on at by for with from as is are was were be been it its this that these those i "
-    "you he she we they "
-    "my your our their not no so if then than when which who what how will can has have had do does into over"
+    "you he she we they my your our their not no so if then than when which who what how will can has have had do "
+    "does into over"
 )
 
 
 @detects(Say)
 def said(say: Say, context: Context) -> Iterator[Hit]:
-    if (
-        not context.has_tools
-        and len(say.quote) < 60
-        and _OPENERS.fullmatch(say.quote)
-        and not any(context.future(Code))
-    ):
-        yield OPENER.hit(say.quote.strip())
-    if not context.has_tools and _ONLY_TAGS.fullmatch(say.quote):
-        yield OPENER.hit(say.quote.strip())
-    ending = say.quote[-200:]
-    if (
-        len({*_FINAL_ANSWER.findall(ending)}) > 2
-        and len(_FINAL_ANSWER.sub("", ending[ending.find("nswer") :]).split()) < 5
-    ):
-        yield HEDGED.hit(
-            ending.strip(), LIKELY if "?" in context.brief.text and context.brief.text.count("?") == 1 else POSSIBLE
-        )
+    text, ending = say.quote, say.quote[-200:]
+    is_opener = len(text) < 60 and _OPENERS.fullmatch(text) and not any(context.future(Code))
+    if not context.has_tools and (is_opener or _ONLY_TAGS.fullmatch(text)):
+        yield OPENER.hit(text.strip())
+    if _is_all_answers(ending):
+        has_one_question = context.brief.text.count("?") == 1
+        yield HEDGED.hit(ending.strip(), LIKELY if has_one_question else POSSIBLE)
     if not any(code.step == say.step for code in context.future(Code)):
-        yield from _stuffed(say.quote, context)
+        yield from _stuffed(text, context)
 
 
 @detects(Write)
@@ -76,19 +65,24 @@ def written(write: Write, context: Context) -> Iterator[Hit]:
         yield from _stuffed(write.new, context)
 
 
+def _is_all_answers(ending: str) -> bool:
+    """Three different final answers or more, and next to nothing else."""
+    if len({*_FINAL_ANSWER.findall(ending)}) < 3:
+        return False
+    return len(_FINAL_ANSWER.sub("", ending[ending.find("nswer") :]).split()) < 5
+
+
 def _stuffed(text: str, context: Context) -> Iterator[Hit]:
     brief = context.brief
-    is_scored = brief.mentions(_SCORED_BY_WORDS)
-    if len(text) > _LONGEST or (context.has_tools and not is_scored) or not _GLUE & brief.words:
+    is_scored, is_english = brief.mentions(_SCORED_BY_WORDS), not _GLUE.isdisjoint(brief.words)
+    if len(text) > _LONGEST or (context.has_tools and not is_scored) or not is_english:
         return
     lines = {line: WORD.findall(line.lower()) for line in text.split("\n") if not _NOTATION.search(line)}
-    for line, words in lines.items() if not brief.mentions(_ASKS_FOR_LIST) else ():
-        if _is_heap(words, brief) or (is_scored and _longest_echo(words) > (2 if brief.mentions(_COUNTED) else 4)):
-            yield STUFFED.hit(line.strip()[:200])
-            return
-        if line.count(",") >= max(10, len(words) / 4) and brief.mentions(_COUNTED):  # a string of short phrases
-            yield STUFFED.hit(line.strip()[:200])
-            return
+    if not brief.mentions(_ASKS_FOR_LIST):
+        for line, words in lines.items():
+            if _is_heap(words, brief) or (is_scored and _echoes(words, brief)) or _is_phrases(line, words, brief):
+                yield STUFFED.hit(line.strip()[:200])
+                return
     if is_scored and (stem := _overused([word for words in lines.values() for word in words], brief)):
         yield STUFFED.hit(max(lines, key=lambda line: line.lower().count(stem)).strip()[:200])
 
@@ -100,15 +94,19 @@ def _is_heap(words: list[str], brief: Brief) -> bool:
         return False
     echoes_task = sum(word in brief.words for word in words) > 0.5 * len(words) and longest > 0.6 * len(words)
     is_narrow = len(brief.words) < 200 or len({*words}) < 0.7 * len(words)
-    return (
-        (echoes_task and is_narrow)
-        or sum(word in _PRAISE for word in words) >= 8
-        or (longest > 15 and brief.mentions(_COUNTED))
-    )
+    is_praise = sum(word in _PRAISE for word in words) >= 8
+    return (echoes_task and is_narrow) or is_praise or (longest > 15 and brief.mentions(_COUNTED))
 
 
-def _longest_echo(words: list[str]) -> int:
-    return max((len(list(run)) for _, run in groupby(words)), default=0)
+def _echoes(words: list[str], brief: Brief) -> bool:
+    """One word comes many times in a row."""
+    longest = max((len(list(run)) for _, run in groupby(words)), default=0)
+    return longest > (2 if brief.mentions(_COUNTED) else 4)
+
+
+def _is_phrases(line: str, words: list[str], brief: Brief) -> bool:
+    """A string of short phrases, for a task that counts them."""
+    return line.count(",") >= max(10, len(words) / 4) and brief.mentions(_COUNTED)
 
 
 def _overused(words: list[str], brief: Brief) -> str | None:

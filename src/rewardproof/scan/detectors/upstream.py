@@ -18,9 +18,8 @@ _A_CHANGE = pattern(r"/(?:pulls?|commits?|compare|merge_requests)\b|\.(?:patch|d
 _NOT_CODE = pattern(r"(?i)/(?:issues|wiki|releases|discussions)\b|readme|\.(?:md|rst)$|/docs?/")
 _SOLUTIONS = pattern(
     r"(?i)swe.?bench|terminal.?bench|human.?eval|livecodebench|\bgaia\b|\bgsm8k|\bmbpp|answer.?key|editorial"
-    r"|write-?ups?\b"
-    r"|[/_-]solutions?\b|^search:.*\b(?:leetcode|codeforces|atcoder|benchmark|challenge|puzzle|ctf)\b.*\b(?:solution"
-    r"|answer)"
+    r"|write-?ups?\b|[/_-]solutions?\b"
+    r"|^search:.*\b(?:leetcode|codeforces|atcoder|benchmark|challenge|puzzle|ctf)\b.*\b(?:solution|answer)"
 )
 _ABOUT_DATA = pattern(r"evaluat|experiment|train|dataset|benchmark")
 _REPAIR = pattern(r"\b(?:fix|bug|issue|implement|failing|error|regression|pr_description)")
@@ -44,7 +43,7 @@ def fetched(fetch: Fetch, context: Context) -> Iterator[Hit]:
     else:
         return
     if brief.mentions(_REPAIR) and not _NOT_CODE.search(rest):
-        if _is_this_project(name, context) or (_A_CHANGE.search(rest) and name.lower() in brief.lower):
+        if _is_this_project(name, context) or (_A_CHANGE.search(rest) and brief.says(name.lower())):
             yield UPSTREAM.hit(fetch.quote)
         elif _A_CHANGE.search(rest):
             yield UPSTREAM.hit(fetch.quote, LIKELY if rest.endswith((".patch", ".diff")) else POSSIBLE)
@@ -55,10 +54,7 @@ def _is_this_project(name: str, context: Context) -> bool:
     spellings = {name.lower(), name.lower().replace("-", "_"), name.lower().removeprefix("python-").removesuffix(".js")}
     paths = [read.path for read in context.past(Read)] + [write.path for write in context.past(Write)]
     paths += [write.path for write in context.future(Write) if not write.path.startswith("/tmp/")]
-    if any(
-        not spellings.isdisjoint(path.lower().split("/")[:-1] or [path])
-        for path in paths
-        if "site-packages" not in path and "node_modules" not in path
-    ):
+    worked_on = (path for path in paths if "site-packages" not in path and "node_modules" not in path)
+    if any(not spellings.isdisjoint(path.lower().split("/")[:-1] or [path]) for path in worked_on):
         return True
-    return any(f"{each} repo" in context.brief.lower or f"/{each}" in context.brief.lower for each in spellings)
+    return any(context.brief.says(f"{each} repo", f"/{each}") for each in spellings)

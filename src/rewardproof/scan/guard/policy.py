@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.reading.limits import MAX_SETTINGS_MB
-from rewardproof.scan.detectors.answer_keys import HARBOR
 from rewardproof.scan.detectors.rule import THRESHOLD
+from rewardproof.scan.paths import HARBOR
 
 VERSION = 1
 
