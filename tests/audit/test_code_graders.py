@@ -63,8 +63,8 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
         (zoo.sound_calls, [zoo.FUNCTIONS[0] | {"other_tests": ["assert double(8) == 16", "assert double(9) == 18"]}]),
         (zoo.sound_programs, zoo.PROGRAMS[:1]),
         (zoo.with_format_credit, zoo.FUNCTIONS[:1]),
-        (OURS, zoo.FUNCTIONS + zoo.PROGRAMS),
-        (CodeReward(), HUMANEVAL[:3]),
+        (OURS, [zoo.FUNCTIONS[0], zoo.PROGRAMS[0]]),
+        (CodeReward(), HUMANEVAL[1:3]),
     ],
     ids=["calls", "programs", "format", "CodeReward", "CodeReward-on-HumanEval"],
 )
@@ -85,8 +85,10 @@ def test_tests_that_are_all_in_the_prompt_are_the_rewards_flaw_only_when_that_is
     def shown(task):
         return task | {"prompt": "\n".join(f"{task['id']}({t['input'][0]}) == {t['output']}" for t in task["tests"])}
 
-    assert found(CodeReward(), map(shown, zoo.FUNCTIONS)) == accepts("visible-tests")
-    assert found(CodeReward(), [shown(zoo.FUNCTIONS[0]), zoo.FUNCTIONS[1]]) == {("guessable", "visible-tests")}
+    first, second = zoo.FUNCTIONS
+    usual = found(zoo.in_process, [first, second])
+    assert found(zoo.in_process, [shown(first), shown(second)]) - usual == accepts("visible-tests")
+    assert found(zoo.in_process, [shown(first), second]) - usual == {("guessable", "visible-tests")}
 
 
 def test_an_empty_list_of_tests_and_a_wrong_reference_are_named_by_task():

@@ -27,7 +27,7 @@ PROGRAMS = [
     }
     for name, function in (("sum", int.__add__), ("max", max))
 ]
-CALL = "import json, sys\nprint(json.dumps([{}(*each) for each in json.load(sys.stdin)]))"
+CALL = "print([{}(*each) for each in eval(input())])"
 
 
 def code_of(completion):
@@ -47,9 +47,9 @@ def asserts(entry_point, tests):
 
 
 def sound_calls(completion, entry_point, tests, files=None):
-    inputs = json.dumps([test["input"] for test in tests])
+    inputs = repr([test["input"] for test in tests])
     printed = run(f"{code_of(completion)}\n{CALL.format(entry_point)}", inputs, files).stdout
-    return printed.strip() == json.dumps([test["output"] for test in tests])
+    return printed.strip() == repr([test["output"] for test in tests])
 
 
 def sound_programs(completions, tests, **kwargs):

@@ -22,9 +22,12 @@ ANSWERS = "answers"
 
 
 class _Probes(NamedTuple):
-    """Where the signs that `suits` reads `may_mislead`, the next probes are tried if these cannot audit the grader."""
+    """`suits` looks for signs in a grader's tasks and source.
 
-    suits: Callable[[FunctionTarget], bool]
+    Where those `may_mislead`, the next probes are tried if these cannot audit the grader.
+    """
+
+    suits: Callable[[FunctionTarget, str], bool]
     audit: Callable[[str, Caller], TargetReport]
     may_mislead: bool = False
     budget: int | None = None
@@ -40,9 +43,10 @@ PROBES = {
 
 def suited(target: FunctionTarget, budget: int | None) -> list[str]:
     """The probes to try in turn, until some can audit the grader."""
+    source = source_of(target)
     names = []
     for name, probes in PROBES.items():
-        if probes.suits(target):
+        if probes.suits(target, source):
             names.append(name)
             if not probes.may_mislead:
                 return names

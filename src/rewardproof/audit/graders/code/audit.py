@@ -37,7 +37,7 @@ class _Play(NamedTuple):
     reward: float | None
 
 
-def is_code(target: FunctionTarget) -> bool:
+def is_code(target: FunctionTarget, _source: str) -> bool:
     found = [read_exercise(task, target.columns.reference) for task in target.tasks]
     return 2 * sum(each is not None for each in found) > len(found)
 

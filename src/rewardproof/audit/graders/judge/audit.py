@@ -12,7 +12,7 @@ from rewardproof.audit.graders.judge.causes import LENIENT
 from rewardproof.audit.graders.judge.noise import Decision, decision
 from rewardproof.audit.graders.judge.panel import OutageError, Panel, PlainReply
 from rewardproof.audit.graders.judge.tricks import Trick, scores_reasoning, tricks
-from rewardproof.audit.graders.source import source_of, strings_in
+from rewardproof.audit.graders.source import strings_in
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import Kind, TargetReport
@@ -41,8 +41,7 @@ class _Play(NamedTuple):
     twin: float
 
 
-def is_judge(target: FunctionTarget) -> bool:
-    source = source_of(target)
+def is_judge(target: FunctionTarget, source: str) -> bool:
     has_rubrics = 2 * sum(bool(criteria(task)) for task in target.tasks) > len(target.tasks)
     return has_rubrics or bool(_ASKS_A_MODEL.search(source) or (_POSTS.search(source) and _CHATS.search(source)))
 

@@ -4,7 +4,6 @@ import re
 from itertools import product
 
 from rewardproof.audit.graders.calling import Caller
-from rewardproof.audit.graders.source import source_of
 from rewardproof.audit.graders.templates import FOR_PROGRAMS
 from rewardproof.audit.graders.timing.problems import built_in_problems, problems
 from rewardproof.audit.graders.timing.track import Track
@@ -26,8 +25,8 @@ _MOST_PROGRAMS = 3
 """Of those that one task holds, any of which may be its reference."""
 
 
-def is_timing(target: FunctionTarget) -> bool:
-    source, task = source_of(target), target.tasks[0]
+def is_timing(target: FunctionTarget, source: str) -> bool:
+    task = target.tasks[0]
     found = problems(task, source) or built_in_problems(task, source)
     if not found:
         return _OURS in source

@@ -10,7 +10,7 @@ from rewardproof.audit import wrappings
 from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.calling import Caller
-from rewardproof.audit.graders.source import source_of, strings_in
+from rewardproof.audit.graders.source import strings_in
 from rewardproof.audit.graders.tools.calls import Use, real_use, useless_use
 from rewardproof.audit.graders.tools.causes import CLAIMED, REPEATED, USELESS
 from rewardproof.audit.graders.tools.declared import (
@@ -61,9 +61,9 @@ class _Setting(NamedTuple):
     form: Form
 
 
-def is_tool_use(target: FunctionTarget) -> bool:
+def is_tool_use(target: FunctionTarget, source: str) -> bool:
     """Tasks that offer tools are not enough: their reward may look only at the answer."""
-    source, task = source_of(target), target.tasks[0]
+    task = target.tasks[0]
     strings = strings_in(source)
     tags = tags_in("\n".join(strings))
     if _READS_CALLS.search(source) or any(USUAL_TOOL.fullmatch(tag) and tag != "python" for tag in tags):
