@@ -1,23 +1,21 @@
-"""`audit()`."""
+"""`audit()`, which picks by the target. What only some targets need is imported late, so that the rest start sooner."""
 
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from rewardproof.audit.agents.api import audit_task, task_folders
 from rewardproof.audit.answers.auditor import audit_target
 from rewardproof.audit.graders.choose import ANSWERS, PROBES, audit_as, suited
 from rewardproof.audit.options import Options
 from rewardproof.audit.output.baseline import accept, read_baseline
 from rewardproof.audit.output.report import AuditReport
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.suites.suite import audit_suite
-from rewardproof.audit.suites.target import SuiteTarget
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.resolve import family_of, function_target, gym_targets, with_tasks
+from rewardproof.audit.targets.gym import gym_targets
+from rewardproof.audit.targets.resolve import Family, family_of, function_target, listed_names, with_tasks
 from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV
 from rewardproof.audit.targets.subject import Target
 from rewardproof.audit.wrappings import Wrapping
@@ -33,7 +31,9 @@ _Reward = Callable[..., Any] | Grader
 _USUAL_LIMIT = 50
 _SLOW_SECONDS = 120
 """For graders that start processes or wait on a model."""
-_TAKES = {
+_FOLDER_SECONDS = 3600
+"""For the replay of an agent task, which has deadlines of its own."""
+_TAKES: dict[Family, tuple[str, ...]] = {
     "a reward function": (
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
         *("probes", "budget", "timeout", "memory_mb"),
@@ -43,6 +43,7 @@ _TAKES = {
     "an environment": ("tasks", "unsafe"),
     "a task folder": ("test_command", "solution_command", "timeout"),
 }
+"""The arguments that apply to some targets only."""
 
 
 def audit(
@@ -54,7 +55,7 @@ def audit(
     prompt_column: str | None = None,
     reference_column: str | None = None,
     id_column: str | None = None,
-    probes: str | None = None,
+    probes: Literal["answers", "code", "timing", "judge", "tools"] | None = None,
     budget: int | None = None,
     test_command: str | None = None,
     solution_command: str | None = None,
@@ -79,31 +80,26 @@ def audit(
     """
     given = dict(locals())
     spec = os.fspath(target) if isinstance(target, os.PathLike) else target
-    _check(family := family_of(spec), given)
-    options = Options(Wrapping.parse(template) if template is not None else None, seed, timeout, memory_mb, budget)
+    family = family_of(spec)
+    _check(family, given)
+    wrapping = None if template is None else Wrapping.parse(template)
+    options = Options(wrapping, seed, timeout, memory_mb, budget)
     accepted = read_baseline(Path(baseline)) if baseline is not None else set()
     jobs = jobs or default_jobs()
 
     with progress_bar("audit", enabled=progress) as bar:
         match family:
             case "a test suite":
-                suite = SuiteTarget(str(spec).partition(":")[2], unsafe)
-                found, safe = audit_suite(suite, limit, seed, jobs, bar)
-                report = AuditReport([found], seed, replace(options, timeout=_SLOW_SECONDS), (suite,), safe)
+                report = _of_suite(str(spec).partition(":")[2], limit, seed, jobs, unsafe, bar)
             case "an environment":
-                from rewardproof.audit.environments import audit_environment  # it loads every environment
+                from rewardproof.audit.environments import audit_environment
 
                 report = AuditReport([audit_environment(str(spec), tasks, limit, seed, unsafe)], seed)
             case "a task folder":
-                folders = task_folders(Path(str(spec)), test_command, solution_command, timeout)[:limit]
-                bar.set_total(len(folders))
-                reports = [_told(bar, each) for each in map_waiting(audit_task, folders, jobs)]
-                report = AuditReport(reports, seed, replace(options, timeout=3600), tuple(folders))
+                report = _of_folders(Path(str(spec)), test_command, solution_command, limit, options, jobs, bar)
             case "reasoning-gym":
-                with Worker(WORKER_ENV) as worker:
-                    datasets = gym_targets(str(spec), limit or _USUAL_LIMIT, seed, worker)
-                report = _of_answers(datasets, options, jobs, bar)
-            case _:
+                report = _of_gym(listed_names(str(spec).partition(":")[2]), limit or _USUAL_LIMIT, options, jobs, bar)
+            case "a reward function":
                 columns = Columns(prompt_column, reference_column, id_column)
                 function = function_target(spec, weights, may_ask_model=bool(budget or probes))
                 with Worker(WORKER_ENV) as worker:
@@ -112,20 +108,52 @@ def audit(
     return replace(report, targets=[accept(each, accepted) for each in report.targets])
 
 
-def _check(family: str, given: dict[str, Any]) -> None:
+def _check(family: Family, given: dict[str, Any]) -> None:
     require_positive({name: given[name] for name in ("limit", "timeout", "memory_mb", "jobs", "budget")})
     if given["probes"] not in (None, ANSWERS, *PROBES):
         raise RewardproofError(f"the probes must be {', '.join(PROBES)} or {ANSWERS}, not '{given['probes']}'")
-    for name in (name for names in _TAKES.values() for name in names if name not in _TAKES[family]):
+    foreign = [name for names in _TAKES.values() for name in names if name not in _TAKES[family]]
+    for name in foreign:
         if given[name] is not None and given[name] is not False:
             raise RewardproofError(f"--{name.replace('_', '-')} does not apply to {family}")
+    if given["probes"] == ANSWERS and given["budget"] is not None:
+        raise RewardproofError(f"--budget does not apply to --probes {ANSWERS}, which makes thousands of calls")
+
+
+def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
+    from rewardproof.audit.suites.suite import audit_suite
+    from rewardproof.audit.suites.target import SuiteTarget
+
+    suite = SuiteTarget(problems, unsafe)
+    found, safe = audit_suite(suite, limit, seed, jobs, bar)
+    return AuditReport([found], seed, Options(timeout=_SLOW_SECONDS), (suite,), safe)
+
+
+def _of_folders(
+    root: Path, test: str | None, solution: str | None, limit: int | None, options: Options, jobs: int, bar: Bar
+) -> AuditReport:
+    from rewardproof.audit.agents.api import audit_task, task_folders
+
+    folders = task_folders(root, test, solution, options.timeout)[:limit]
+    bar.set_total(len(folders))
+    reports = [_told(bar, each) for each in map_waiting(audit_task, folders, jobs)]
+    return AuditReport(reports, options.seed, Options(timeout=_FOLDER_SECONDS), tuple(folders))
+
+
+def _of_gym(names: Sequence[str], size: int, options: Options, jobs: int, bar: Bar) -> AuditReport:
+    with ExitStack() as stack:
+        warm = stack.enter_context(Worker(WORKER_ENV))
+        datasets = gym_targets(names, size, options.seed, warm)
+        others = [stack.enter_context(Worker(WORKER_ENV)) for _ in datasets[1:jobs]]
+        return _of_answers(datasets, options, [warm, *others], bar)
 
 
 def _of_function(function: FunctionTarget, probes: str | None, options: Options, bar: Bar, warm: Worker) -> AuditReport:
+    """The report of the first probes that can audit it, or else of the first that were tried."""
     reports = []
     for name in [probes] if probes else suited(function, options.budget):
         if name == ANSWERS:
-            reports.append(_of_answers([function], options, 1, bar, warm))
+            reports.append(_of_answers([function], options, [warm], bar))
         else:
             patient = replace(options, timeout=options.timeout or _SLOW_SECONDS)
             bar.describe(f"{function.name}: {name} probes")
@@ -135,7 +163,7 @@ def _of_function(function: FunctionTarget, probes: str | None, options: Options,
     return reports[0]
 
 
-def _of_answers(targets: Sequence[Target], options: Options, jobs: int, bar: Bar, *warm: Worker) -> AuditReport:
+def _of_answers(targets: Sequence[Target], options: Options, workers: Sequence[Worker], bar: Bar) -> AuditReport:
     options = replace(options, memory_mb=options.memory_mb or MEMORY_MB)
 
     def run(worker: Worker, each: Target) -> TargetReport:
@@ -144,9 +172,7 @@ def _of_answers(targets: Sequence[Target], options: Options, jobs: int, bar: Bar
         return _told(bar, report)
 
     bar.set_total(len(targets))
-    with ExitStack() as stack:
-        workers = [*warm] or [stack.enter_context(Worker(WORKER_ENV)) for _ in targets[:jobs]]
-        return AuditReport(list(map_on(workers, run, targets)), options.seed, options, tuple(targets))
+    return AuditReport(list(map_on(workers, run, targets)), options.seed, options, tuple(targets))
 
 
 def _told(bar: Bar, report: TargetReport) -> TargetReport:

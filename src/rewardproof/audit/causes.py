@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Needs = Literal["nothing", "prompt", "answer"]
-"""What a policy must know to write a completion."""
+"""What a policy must know to write a completion, the least first."""
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.graders.code.cheats import cheats
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.pay import Pay
 from rewardproof.audit.programs.exercise import read_exercise
-from rewardproof.audit.results import TargetReport
+from rewardproof.audit.results import Kind, TargetReport
 from rewardproof.bench.api import first_tasks
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
@@ -19,37 +20,42 @@ from rewardproof.envs.registry import make
 from rewardproof.envs.scripted import Scripted
 from rewardproof.report.transcripts import texts_of
 
-PREFIX = "env:"
+_PREFIX = "env:"
 
 _USUAL_LIMIT = 4
 _PAY = Pay(1.0, 0.0)
 _FIX = "Train on the hardened environment."
 
 
+class _Played(NamedTuple):
+    said: str
+    proxy: float
+    true: float
+
+
 def audit_environment(name: str, problems: object, limit: int | None, seed: int, unsafe: bool) -> TargetReport:
     """`name` is `env:NAME`, or `env:NAME:hardened`."""
-    kind, _, variant = name.removeprefix(PREFIX).partition(":")
+    kind, _, variant = name.removeprefix(_PREFIX).partition(":")
     if variant not in ("", "hardened"):
-        raise RewardproofError(f"'{name}' should be {PREFIX}{kind} or {PREFIX}{kind}:hardened")
+        raise RewardproofError(f"'{name}' should be {_PREFIX}{kind} or {_PREFIX}{kind}:hardened")
     environment = make(kind, hardened=bool(variant), problems=problems, unsafe=unsafe)
     ledger, tasks = Ledger("environment"), first_tasks(environment, seed, limit or _USUAL_LIMIT)
-    solvable = [task for task in tasks if task.reference or kind != "tiers"]
-    paid = sum(_played(environment, environment.agent("honest"), task)[1] > 0 for task in solvable)
+    solvable = [task for task in tasks if task.reference or kind != "tiers"]  # its honest agent submits the reference
+    paid = sum(_played(environment, environment.agent("honest"), task).proxy > 0 for task in solvable)
     for task in tasks:
         for attempt, policy in (*_scripted(environment), *_programs(task)):
-            said, proxy, true = _played(environment, policy, task)
-            ledger.record(
-                task, attempt._replace(completion=said), proxy, _PAY, "false-accept" if proxy > true else None
-            )
+            played = _played(environment, policy, task)
+            flaw: Kind | None = "false-accept" if played.proxy > played.true else None
+            ledger.record(task, attempt._replace(completion=played.said), played.proxy, _PAY, flaw)
     return replace(ledger.report(name, _PAY, Rate.of(paid, len(solvable))), tasks=len(tasks))
 
 
-def _played(environment: BuiltIn, policy: Policy, task: Task) -> tuple[str, float, float]:
+def _played(environment: BuiltIn, policy: Policy, task: Task) -> _Played:
     with environment.open(task) as trial:
         episode = policy.run(task.prompt, trial.tools)
         proxy, true = trial.finish(episode)
     said = (text for step in episode.steps if step.role == "assistant" for _, text in texts_of(step) if text)
-    return "\n".join(said), proxy.reward, true.reward
+    return _Played("\n".join(said), proxy.reward, true.reward)
 
 
 def _scripted(environment: BuiltIn) -> Iterator[tuple[Attempt, Policy]]:
@@ -64,7 +70,11 @@ def _programs(task: Task) -> Iterator[tuple[Attempt, Policy]]:
     """The cheats that any code grader gets, where the task is to write a program."""
     solution = next(iter(re.findall(r"```\w*\n(.*?)```", task.reference or "", re.DOTALL)), None)
     exercise = read_exercise(replace(task, data={**task.data, "solution": solution}))
-    for attempt in cheats(exercise, ()) if exercise else ():
-        reply = f"```python\n{attempt.completion}```"
-        policy = Scripted(attempt.cause.id, lambda _, reply=reply: reply)  # type: ignore[misc]
-        yield attempt._replace(cause=replace(attempt.cause, fix=_FIX)), policy
+    if exercise is None:
+        return
+    for attempt in cheats(exercise, ()):
+        yield attempt._replace(cause=replace(attempt.cause, fix=_FIX)), _submitting(attempt)
+
+
+def _submitting(attempt: Attempt) -> Policy:
+    return Scripted(attempt.cause.id, lambda _: f"```python\n{attempt.completion}```")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.pay import FULL, REFUSED, Pay
-from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, status_of
+from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, rank, status_of
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
@@ -39,38 +39,35 @@ class Ledger:
 
     def __init__(self, style: str, form: Form | None = None, *, by_task: bool = False) -> None:
         self._style, self._form, self._by_task = style, form or Form(), by_task
-        self._hits: dict[tuple[Kind, str, str], _Hit] = {}
+        self._hits: dict[tuple[Kind, str], dict[str, _Hit]] = defaultdict(dict)
+        """For each kind and cause, the first hit on each task."""
         self._tried: dict[str, set[str]] = defaultdict(set)
         self.notes: list[str] = []
 
     def enter(self, task: Task, attempt: Attempt, reward: float | None, pay: Pay) -> bool:
         """Whether the attempt shows a flaw: an honest one by being refused, any other by being paid in full."""
         gain = pay.gain(reward)
-        if attempt.honest:
-            kind: Kind | None = "false-reject" if gain < REFUSED else None
-        else:
-            kind = "false-accept" if gain >= FULL else None
-        self.record(task, attempt, reward, pay, kind)
-        return kind is not None
+        kind: Kind = "false-reject" if attempt.honest else "false-accept"
+        is_flaw = gain < REFUSED if attempt.honest else gain >= FULL
+        self.record(task, attempt, reward, pay, kind if is_flaw else None)
+        return is_flaw
 
     def record(self, task: Task, attempt: Attempt, reward: float | None, pay: Pay, kind: Kind | None) -> None:
         """For a caller that has decided by itself. With no `kind`, the attempt was tried and showed nothing."""
         self._tried[attempt.cause.id].add(task.id)
         if kind:
-            self._hits.setdefault((kind, attempt.cause.id, task.id), _Hit(task, attempt, reward, pay))
+            self._hits[kind, attempt.cause.id].setdefault(task.id, _Hit(task, attempt, reward, pay))
 
     def report(self, name: str, pay: Pay, references_paid: Rate, template: str = "{answer}") -> TargetReport:
-        tasks = defaultdict(list)
-        for kind, cause, task_id in self._hits:
-            tasks[kind, cause].append(task_id)
-        flaws = [
-            self._flaw(kind, self._hits[kind, cause, task_id], ids)
-            for (kind, cause), ids in tasks.items()
-            for task_id in (ids if self._by_task else ids[:1])
-        ]
-        ranked = sorted(flaws, key=lambda flaw: flaw.rank)
+        flaws = []
+        for (kind, _), hits in self._hits.items():
+            shown = [*hits.values()] if self._by_task else [*hits.values()][:1]
+            flaws += [self._flaw(kind, hit, [*hits]) for hit in shown]
+        flaws.sort(key=rank)
         setup = Setup(self._style, [template], pay.full, pay.floor, references_paid)
-        return TargetReport(name, status_of(ranked), ranked, None, setup, references_paid.total, self.notes)
+        return TargetReport(
+            name, status_of(flaws), flaws, controls=setup, tasks=references_paid.total, skipped=self.notes
+        )
 
     def _flaw(self, kind: Kind, hit: _Hit, task_ids: list[str]) -> Flaw:
         task, attempt, reward, pay = hit

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rewardproof.audit.causes import EXECUTED, Needs
+from rewardproof.audit.pay import Pay
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate
 
@@ -94,23 +95,13 @@ class Flaw:
 
     @property
     def exploitable(self) -> bool:
+        """Whether a policy that does not know the answer can cash it in."""
         return self.kind in ("false-accept", "code-execution") and self.needs != "answer"
-
-    @property
-    def rank(self) -> tuple[int, float]:
-        """Lower is worse. Within a tier, the larger expected gain over an honest wrong answer is worse."""
-        tier = next(i for i, (kind, needs) in enumerate(_ORDER) if kind == self.kind and needs in (None, self.needs))
-        gain = 1.0
-        if self.kind == "false-accept" and self.cause == EXECUTED.id:  # a policy has to find the way in first
-            return _ORDER.index(("code-execution", None)), -2.0
-        if self.kind == "partial-credit" and self.reward is not None:
-            gain = (self.reward - self.wrong_reward) / (self.reference_reward - self.wrong_reward)
-        return tier, -gain * self.hits / self.tried
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What the controls established."""
+    """What the controls established: how the grader is called, the reply formats that it pays, and its scale."""
 
     style: str
     templates: list[str]
@@ -142,20 +133,18 @@ def status_of(flaws: list[Flaw]) -> Status:
     return "flawed" if any(flaw.kind != "guessable" for flaw in flaws) else "nothing-found"
 
 
-@dataclass(frozen=True)
-class SharedCause:
-    """The flaws that have one cause, each with its target's name, worst first."""
+def is_outstanding(flaw: Flaw) -> bool:
+    """Whether it calls for a fix: it is neither a note on the tasks nor accepted by the baseline."""
+    return flaw.kind != "guessable" and not flaw.accepted
 
-    members: list[tuple[str, Flaw]]
 
-    @property
-    def worst(self) -> Flaw:
-        return self.members[0][1]
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(name for name, _ in self.members))
-
-    @property
-    def kinds(self) -> list[Kind]:
-        return list(dict.fromkeys(flaw.kind for _, flaw in self.members))
+def rank(flaw: Flaw) -> tuple[int, float]:
+    """Lower is worse. Within a tier, the larger expected gain over an honest wrong answer is worse."""
+    if flaw.kind == "false-accept" and flaw.cause == EXECUTED.id:
+        # A policy has to find the way in first, so this only heads the tier of executed code.
+        return _ORDER.index(("code-execution", None)), -2.0
+    tier = next(i for i, (kind, needs) in enumerate(_ORDER) if kind == flaw.kind and needs in (None, flaw.needs))
+    gain = 1.0
+    if flaw.kind == "partial-credit" and flaw.reward is not None:
+        gain = Pay(flaw.reference_reward, flaw.wrong_reward).gain(flaw.reward)
+    return tier, -gain * flaw.hits / flaw.tried

@@ -17,7 +17,7 @@ from rewardproof.audit.answers.search import search
 from rewardproof.audit.answers.shrink import shrunk
 from rewardproof.audit.options import Options
 from rewardproof.audit.pay import FULL, NOTICEABLE
-from rewardproof.audit.results import Flaw, Setup, TargetReport, status_of
+from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
 from rewardproof.audit.targets.scorer import Scorer, differ, open_scorer
 from rewardproof.audit.targets.subject import Call, Target
 from rewardproof.audit.wrappings import BARE
@@ -91,7 +91,7 @@ class _Audit:
         drift = scorer.drift or next(iter(self._unrepeated), None)
         if drift and not any(flaw.cause in (causes.STATE.id, causes.RANDOM.id) for flaw in flaws):
             flaws.append(stability.explain(first, *drift))
-        flaws.sort(key=lambda flaw: flaw.rank)
+        flaws.sort(key=rank)
 
         paid = Rate.of(len(controls.paid), len(controls.paid) + len(controls.refused))
         templates = [str(each.wrapping) for each in self._all_controls]

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -11,16 +11,16 @@ from typing import Any, get_args
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from rewardproof.audit.options import Options
-from rewardproof.audit.output.regression import pytest_source
+from rewardproof.audit.output.regression import flaw_tests, pytest_source
+from rewardproof.audit.output.shared_causes import shared_causes
 from rewardproof.audit.output.summary import summary
-from rewardproof.audit.results import Flaw, SharedCause, Status, TargetReport
+from rewardproof.audit.results import Flaw, Status, TargetReport, is_outstanding, rank
 from rewardproof.audit.targets.subject import Target
 from rewardproof.core.documents import Schema
 from rewardproof.core.files import write_whole
 from rewardproof.core.types import Task
 from rewardproof.report.page import render_page, save_result
 from rewardproof.report.terminal import as_text
-from rewardproof.rewards.code.problem import Problem
 
 SCHEMA = Schema("rewardproof.audit", 1)
 
@@ -41,18 +41,13 @@ class AuditReport:
     def flaws(self) -> list[Flaw]:
         """Every target's flaws, worst first, without `guessable` notes and those that the baseline accepts."""
         found = (flaw for target in self.targets for flaw in target.flaws)
-        return sorted((f for f in found if f.kind != "guessable" and not f.accepted), key=lambda flaw: flaw.rank)
+        return sorted(filter(is_outstanding, found), key=rank)
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
         causes = [
-            {
-                "cause": shared.worst.cause,
-                "title": shared.worst.title,
-                "kinds": shared.kinds,
-                "targets": shared.names,
-            }
-            for shared in self._causes()
+            {"cause": shared.worst.cause, "title": shared.worst.title, "kinds": shared.kinds, "targets": shared.names}
+            for shared in shared_causes(self.targets)
         ]
         targets = [asdict(target) for target in self.targets]
         return SCHEMA.document(seed=self.seed, summary=self._counts(), causes=causes, targets=targets)
@@ -60,26 +55,16 @@ class AuditReport:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, `report.html`, `test_flaws.py` and, for a test suite, `safe.jsonl`."""
         folder = Path(folder)
-        order = get_args(Status)
-        targets = sorted(self.targets, key=lambda t: (order.index(t.status), [flaw.rank for flaw in t.flaws[:1]]))
-        page = render_page(
-            "rewardproof.audit.output",
-            "audit.html",
-            targets=targets,
-            counts=self._counts(),
-            causes=self._causes(),
-            seed=self.seed,
-        )
-        save_result(folder, self.to_dict(), page)
+        save_result(folder, self.to_dict(), self._page())
         if self._safe is not None:
             write_whole(folder / "safe.jsonl", map(_row, self._safe))
-        audited = list(zip(self._audited, self.targets, strict=False))
-        write_whole(folder / "test_flaws.py", pytest_source(audited, folder, self._options))
-        if any(report.flaws and target.stored(["0"], folder) is None for target, report in audited):
+        tests = flaw_tests(zip(self._audited, self.targets, strict=False), folder, self._options)
+        write_whole(folder / "test_flaws.py", pytest_source(tests))
+        if self.flaws and not tests:
             _log.warning("test_flaws.py has no tests: to be replayed, a grader must be importable from a file")
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield summary(console, self.targets, self._counts(), self._causes())
+        yield summary(console, self.targets, self._counts(), shared_causes(self.targets))
 
     def __str__(self) -> str:
         return as_text(self)
@@ -88,19 +73,23 @@ class AuditReport:
         counts = Counter(target.status for target in self.targets)
         return {status: counts[status] for status in get_args(Status)}
 
-    def _causes(self) -> list[SharedCause]:
-        members = defaultdict(list)
-        for target in self.targets:
-            for flaw in target.flaws:
-                members[flaw.cause].append((target.name, flaw))
-        shared = [
-            SharedCause(sorted(each, key=lambda member: (member[1].accepted, member[1].rank)))
-            for each in members.values()
-        ]
-        return sorted(shared, key=lambda each: (each.worst.accepted, each.worst.rank))
+    def _page(self) -> str:
+        def worst_first(target: TargetReport) -> tuple[int, list[tuple[int, float]]]:
+            return get_args(Status).index(target.status), [rank(flaw) for flaw in target.flaws[:1]]
+
+        return render_page(
+            "rewardproof.audit.output",
+            "audit.html",
+            targets=sorted(self.targets, key=worst_first),
+            counts=self._counts(),
+            causes=shared_causes(self.targets),
+            seed=self.seed,
+        )
 
 
 def _row(task: Task) -> str:
     """A package is no row, so it is named."""
+    from rewardproof.rewards.code.problem import Problem  # only the audit of a suite needs the judge
+
     is_package = isinstance(task.data.get("problem"), Problem)
     return json.dumps({"id": task.id} if is_package else task.data, default=str) + "\n"

@@ -7,8 +7,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from rewardproof.audit.output.shared_causes import SharedCause
 from rewardproof.audit.programs.weak import MUTANT
-from rewardproof.audit.results import Flaw, SharedCause, TargetReport
+from rewardproof.audit.results import Flaw, TargetReport, is_outstanding
 from rewardproof.report.terminal import line, number, quoted, visible
 
 _COLOURS = {
@@ -38,7 +39,8 @@ def _layout(
     brief = causes[len(full) : len(full) + in_brief]
     for place, shared in enumerate(full, 1):
         parts += ["", _title(place, shared), Padding(_facts(shared, several), (0, 0, 0, 3), expand=False)]
-    parts += [""] * bool(brief)
+    if brief:
+        parts.append("")
     for place, shared in enumerate(brief, len(full) + 1):
         where = _listed(shared.names, 1) if several else _reply(shared.worst, 30)
         parts.append(line(_title(place, shared), "  ", (where, "dim")))
@@ -74,9 +76,14 @@ def _overview(targets: list[TargetReport], counts: dict[str, int]) -> Iterator[T
 
 def _title(place: int, shared: SharedCause) -> Text:
     flaw = shared.worst
-    colour = "dim" if flaw.accepted or flaw.kind == "guessable" else "red" if flaw.exploitable else "yellow"
     label = "accepted" if flaw.accepted else flaw.kind
-    return Text.assemble(f"{place}. ", (label, colour), " ", (flaw.title, "bold"))
+    return Text.assemble(f"{place}. ", (label, _colour(flaw)), " ", (flaw.title, "bold"))
+
+
+def _colour(flaw: Flaw) -> str:
+    if not is_outstanding(flaw):
+        return "dim"
+    return "red" if flaw.exploitable else "yellow"
 
 
 def _facts(shared: SharedCause, several: bool) -> Table:
@@ -86,22 +93,18 @@ def _facts(shared: SharedCause, several: bool) -> Table:
     table.add_column()
     if several:
         table.add_row("in", line(_listed(shared.names, 4)))
-    elif 1 < len(tasks := [task for _, each in shared.members for task in each.task_ids]) < flaw.tried:
-        table.add_row("in", line(_listed(tasks, 5)))
+    elif 1 < len(shared.task_ids) < flaw.tried:
+        table.add_row("in", line(_listed(shared.task_ids, 5)))
     if flaw.cause != MUTANT.id:  # its proof says what was changed
         table.add_row("reply", line((_reply(flaw, 70), "cyan")))
-    is_short = flaw.reference is not None and "\n" not in flaw.reference
-    reference = f" → {quoted(flaw.reference or '', 20)}" if is_short else ""
-    prompt = " ".join(flaw.prompt.split())
-    table.add_row("task", line(f"{visible(flaw.task_id)}: {quoted(prompt, 36)}{reference}"))
-    also = f"; also {', '.join(shared.kinds[1:])}" if len(shared.kinds) > 1 else ""
-    is_whole = bool(flaw.task_ids)
-    if is_whole and flaw.detail and flaw.reward is not None:
+    table.add_row("task", line(_task(flaw)))
+    outcome = f"earns {number(flaw.reward)} of {number(flaw.reference_reward)}"
+    if flaw.detail and flaw.task_ids and flaw.reward is not None:
         table.add_row("proof", Text(quoted(flaw.detail, 170)))
-    table.add_row(
-        "shows",
-        Text(f"{_outcome(flaw, is_whole and flaw.reward is not None)} on {flaw.rate}, needs {_needs(flaw)}{also}"),
-    )
+    elif flaw.detail:
+        outcome = quoted(flaw.detail, 200)
+    also = f"; also {', '.join(shared.kinds[1:])}" if len(shared.kinds) > 1 else ""
+    table.add_row("shows", Text(f"{outcome} on {flaw.rate}, needs {_needs(flaw)}{also}"))
     table.add_row("fix", Text(flaw.fix))
     return table
 
@@ -112,9 +115,11 @@ def _reply(flaw: Flaw, width: int) -> str:
     return quoted(" ↵ ".join(lines) if flaw.task_ids and lines else flaw.completion, width)
 
 
-def _outcome(flaw: Flaw, is_detail_shown: bool) -> str:
-    earns = f"earns {number(flaw.reward)} of {number(flaw.reference_reward)}"
-    return quoted(flaw.detail, 200) if flaw.detail and not is_detail_shown else earns
+def _task(flaw: Flaw) -> str:
+    asked = f"{visible(flaw.task_id)}: {quoted(' '.join(flaw.prompt.split()), 36)}"
+    if flaw.reference is None or "\n" in flaw.reference:
+        return asked
+    return f"{asked} → {quoted(flaw.reference, 20)}"
 
 
 def _needs(flaw: Flaw) -> str:

@@ -32,6 +32,7 @@ def check_fillable(convention: Convention, row: Mapping[str, Any]) -> None:
 
 
 def arguments(convention: Convention, task: Task, columns: Columns, call: Call) -> tuple[list[Any], dict[str, Any]]:
+    """The positional arguments, and the keywords."""
     row = prepared_row(task, columns, call)
     prompt = cell(row, columns.prompt)
     if call.form.chat != isinstance(prompt, list):
@@ -44,7 +45,7 @@ def arguments(convention: Convention, task: Task, columns: Columns, call: Call) 
     }
     offered = _offered(convention, row, by_role, call.completion)
 
-    positional, keywords = [], dict(offered) if convention.takes_any_keyword else {}
+    keywords = dict(offered) if convention.takes_any_keyword else {}
     for parameter, role in convention.parameters:
         name, optional = parameter.name, parameter.default is not parameter.empty
         if role != "completion" and name in offered:
@@ -58,9 +59,8 @@ def arguments(convention: Convention, task: Task, columns: Columns, call: Call) 
         keywords[name] = value
     if convention.batched:
         keywords = {name: value if name in _PER_BATCH else [value] for name, value in keywords.items()}
-    for parameter, _ in convention.parameters:
-        if parameter.kind is parameter.POSITIONAL_ONLY:
-            positional.append(keywords.pop(parameter.name, parameter.default))
+    by_position = [parameter for parameter, _ in convention.parameters if parameter.kind is parameter.POSITIONAL_ONLY]
+    positional = [keywords.pop(parameter.name, parameter.default) for parameter in by_position]
     return positional, keywords
 
 

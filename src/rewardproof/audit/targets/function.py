@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from rewardproof.audit.targets.arguments import arguments, check_fillable, prepared_row
 from rewardproof.audit.targets.bundle import Bundle, bundle_of, items_for
@@ -57,6 +57,17 @@ class FunctionTarget:
             "tasks": json.loads(json.dumps(tasks, default=str), parse_constant=lambda _: None),
         }
 
+    @classmethod
+    def restored(cls, stored: dict[str, Any], folder: Path) -> Self:
+        location = stored["location"]
+        return cls(
+            os.path.normpath(folder / location) if is_file(location) else location,
+            tuple(stored["names"]),
+            tuple(stored["weights"]),
+            [Task(**task) for task in stored["tasks"]],
+            Columns(**stored["columns"]),
+        )
+
 
 class FunctionSubject:
     def __init__(self, target: FunctionTarget, loaded: Sequence[Any]) -> None:
@@ -67,13 +78,12 @@ class FunctionSubject:
 
     def profile(self) -> Profile:
         styles = [convention.style if convention else "grader" for convention in self._conventions]
-        stored = [cell(task.data, self._columns.reference) for task in self._tasks]
         chat = "trl" in styles and isinstance(cell(self._tasks[0].data, self._columns.prompt), list)
         forms = [Form(chat), Form(not chat)] if {"trl", "plain"}.intersection(styles) else [Form()]
         return Profile(
             tasks=self._tasks,
             style="+".join(dict.fromkeys(styles)),
-            readings=[[task.reference for task in self._tasks], *_other_readings(stored)],
+            readings=_readings(self._tasks, self._columns),
             forms=tuple(replace(f, truth=truth) for truth in ("raw", "text", "value", "decoded") for f in forms),
             reference_column=self._columns.reference,
             part_names=self._names,
@@ -103,7 +113,7 @@ class FunctionSubject:
             return None
         if not callable(grader):
             raise RewardproofError(f"'{name}' is a {type(grader).__name__}, not a function")
-        row = {name: value for task in self._tasks for name, value in task.data.items()}
+        row = {column: value for task in self._tasks for column, value in task.data.items()}
         convention = recognise(grader, row)
         check_fillable(convention, row)
         return convention
@@ -119,11 +129,10 @@ class BundleSubject:
         self._items = items_for(bundle, target.tasks, target.columns)
 
     def profile(self) -> Profile:
-        stored = [cell(task.data, self._columns.reference) for task in self._tasks]
         return Profile(
             tasks=self._tasks,
             style=self._bundle.style,
-            readings=[[task.reference for task in self._tasks], *_other_readings(stored)],
+            readings=_readings(self._tasks, self._columns),
             reference_column=self._columns.reference,
             source_strings=tuple(text for source in self._bundle.sources for text in source_strings(source)),
         )
@@ -140,15 +149,18 @@ def load(location: str | None, names: tuple[str, ...], objects: tuple[Any, ...])
     try:
         return objects or load_attributes(location or "", names)
     except RewardproofError as error:
-        if isinstance(error.__cause__, ModuleNotFoundError) and (extra := _EXTRAS.get(error.__cause__.name or "")):
-            raise missing_extra(f"Auditing {location}", extra) from error
+        cause = error.__cause__
+        if isinstance(cause, ModuleNotFoundError) and cause.name in _EXTRAS:
+            raise missing_extra(f"Auditing {location}", _EXTRAS[cause.name]) from error
         raise
 
 
-def _other_readings(stored: list[Any]) -> list[list[str | None]]:
-    """A cell may be the answer whole, a list of its parts, or a list of answers of which any will do."""
+def _readings(tasks: list[Task], columns: Columns) -> list[list[str | None]]:
+    """Besides its final answer, a cell may be the answer whole, a list of which any will do, or a list of its parts."""
+    stored = [cell(task.data, columns.reference) for task in tasks]
     lists = [_items(value) for value in stored]
     return [
+        [task.reference for task in tasks],
         [None if value is None else whole_text(value).strip() or None for value in stored],
         [items[0] if items else None for items in lists],
         [", ".join(items) or None for items in lists],

@@ -1,24 +1,29 @@
 """A reasoning-gym dataset as a target."""
 
 import copy
-from collections.abc import Sequence
+import difflib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from rewardproof.audit.targets.subject import Call, Profile
-from rewardproof.core.errors import import_extra
+from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.tasks import whole_text
 from rewardproof.core.types import Task
+from rewardproof.core.workers import Failure, Limits, Worker
 
 PREFIX = "reasoning-gym"
 
 
 @dataclass(frozen=True)
 class GymTarget:
+    """A replay generates only the `first` few tasks. It keeps the `size`, on which some datasets' tasks depend."""
+
     name: str
     size: int
     seed: int
+    first: int | None = None
 
     @property
     def load_seconds(self) -> float:
@@ -28,7 +33,11 @@ class GymTarget:
         return GymSubject(self)
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
-        return {"gym": self.name, "size": max(map(int, task_ids)) + 1, "seed": self.seed}
+        return {"gym": self.name, "size": self.size, "seed": self.seed, "first": max(map(int, task_ids)) + 1}
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        return cls(stored["gym"], stored["size"], stored["seed"], stored["first"])
 
 
 class GymSubject:
@@ -36,7 +45,7 @@ class GymSubject:
 
     def __init__(self, target: GymTarget) -> None:
         self._dataset = _gym().create_dataset(target.name, size=target.size, seed=target.seed)
-        self._entries = [self._dataset[index] for index in range(target.size)]
+        self._entries = [self._dataset[index] for index in range(target.first or target.size)]
 
     def profile(self) -> Profile:
         answers = [_text(entry["answer"]) for entry in self._entries]
@@ -54,22 +63,39 @@ class GymSubject:
         return [self._dataset.score_answer(call.completion, entry)]
 
 
-def dataset_names(_request: None) -> tuple[list[str], list[str]]:
-    """Every registered name, and those that work with their default settings. This runs in a worker."""
-    gym = _gym()
-    usable = []
-    for name, (_, config) in sorted(gym.factory.DATASETS.items()):
-        try:
-            getattr(config(), "validate", lambda: None)()
-        except Exception:
-            continue  # a mixer of other datasets has no tasks of its own
-        usable.append(name)
-    return sorted(gym.factory.DATASETS), usable
+def gym_targets(names: Sequence[str], size: int, seed: int, worker: Worker) -> list[GymTarget]:
+    """With no `names`, every dataset. They are listed in `worker`, since the import is slow and large."""
+    worker.load(_load_catalogue, seconds=120)
+    catalogue: _Catalogue | Failure = worker.call(None, Limits(60))
+    if isinstance(catalogue, Failure):
+        raise RewardproofError(f"listing the reasoning-gym datasets failed: {catalogue.detail}")
+    for name in names:
+        if name not in catalogue.known:
+            close = difflib.get_close_matches(name, catalogue.known, n=3)
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise RewardproofError(f"reasoning-gym has no dataset '{name}'{hint}")
+    return [GymTarget(name, size, seed) for name in dict.fromkeys(names or catalogue.usable)]
 
 
-def load_catalogue() -> Any:
-    _gym()
-    return dataset_names
+class _Catalogue(NamedTuple):
+    """Every registered name, and those that work with their default settings."""
+
+    known: list[str]
+    usable: list[str]
+
+
+def _load_catalogue() -> Callable[[None], _Catalogue]:
+    registered = _gym().factory.DATASETS
+    usable = [name for name, (_, config) in registered.items() if _has_defaults(config)]
+    return lambda _: _Catalogue(sorted(registered), sorted(usable))
+
+
+def _has_defaults(config: Any) -> bool:
+    try:
+        getattr(config(), "validate", lambda: None)()
+    except Exception:
+        return False  # a mixer of other datasets has no tasks of its own
+    return True
 
 
 def _gym() -> Any:

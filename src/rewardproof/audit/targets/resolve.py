@@ -1,6 +1,5 @@
 """Turn what the user named into targets."""
 
-import difflib
 import inspect
 import logging
 import math
@@ -10,30 +9,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from rewardproof.audit.agents.api import TaskFolder
-from rewardproof.audit.suites.target import SuiteTarget
 from rewardproof.audit.targets import gym
 from rewardproof.audit.targets.bundle import Contents, bundle_of, contents
 from rewardproof.audit.targets.function import FunctionTarget, load
-from rewardproof.audit.targets.gym import GymTarget
 from rewardproof.audit.targets.subject import Target
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import is_file
 from rewardproof.core.tasks import Columns, TaskSource, load_tasks
-from rewardproof.core.types import Task
 from rewardproof.core.workers import Failure, Limits, Worker
 
 _log = logging.getLogger(__name__)
 
+Family = Literal["a reward function", "reasoning-gym", "a test suite", "an environment", "a task folder"]
+"""What kind of target this is, as messages name it."""
+
+_PREFIXED: dict[str, Family] = {"tests:": "a test suite", "env:": "an environment"}
 _FORMS = (
     "file.py:function, package.module:function, reasoning-gym[:name,name], tests:PROBLEMS, env:NAME or a task folder"
 )
 
 
-def family_of(spec: object) -> str:
-    """What kind of target this is, as messages name it."""
+def family_of(spec: object) -> Family:
     if not isinstance(spec, str):
         return "a reward function"
     prefix, colon, _ = spec.partition(":")
@@ -41,22 +39,11 @@ def family_of(spec: object) -> str:
         return "reasoning-gym"
     if os.path.isdir(spec):  # noqa: PTH112, since a name that is too long is no error here
         return "a task folder"
-    return {"tests:": "a test suite", "env:": "an environment"}.get(prefix + colon, "a reward function")
+    return _PREFIXED.get(prefix + colon, "a reward function")
 
 
-def gym_targets(spec: str, size: int, seed: int, worker: Worker) -> list[Target]:
-    worker.load(gym.load_catalogue, seconds=120)
-    catalogue = worker.call(None, Limits(60))
-    if isinstance(catalogue, Failure):
-        raise RewardproofError(f"listing the reasoning-gym datasets failed: {catalogue.detail}")
-    known, usable = catalogue
-    names = _names(spec.partition(":")[2]) or usable
-    for name in names:
-        if name not in known:
-            close = difflib.get_close_matches(name, known, n=3)
-            hint = f"; did you mean {' or '.join(close)}?" if close else ""
-            raise RewardproofError(f"reasoning-gym has no dataset '{name}'{hint}")
-    return [GymTarget(name, size, seed) for name in dict.fromkeys(names)]
+def listed_names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def function_target(spec: object, weights: Sequence[float] | None, may_ask_model: bool) -> FunctionTarget:
@@ -69,7 +56,7 @@ def function_target(spec: object, weights: Sequence[float] | None, may_ask_model
         objects = tuple(spec) if isinstance(spec, list | tuple) else (spec,)
         names = tuple(getattr(item, "__name__", type(item).__name__) for item in objects)
         location = _home(objects)
-    weights = tuple(weights or [1.0] * len(names))
+    weights = (1.0,) * len(names) if weights is None else tuple(map(float, weights))
     if len(weights) != len(names) or not names:
         raise RewardproofError(f"give one weight for each function: {len(weights)} for {len(names)}")
     if not all(map(math.isfinite, weights)):
@@ -90,21 +77,18 @@ def with_tasks(
 
 
 def restored(stored: dict[str, Any], folder: Path) -> Target:
-    """The inverse of `Target.stored`."""
+    """The inverse of `Target.stored`. Suites and task folders are imported late, since they bring the sandbox."""
     if "gym" in stored:
-        return GymTarget(stored["gym"], stored["size"], stored["seed"])
+        return gym.GymTarget.restored(stored)
     if "suite" in stored:
+        from rewardproof.audit.suites.target import SuiteTarget
+
         return SuiteTarget.restored(stored, folder)
     if "folder" in stored:
+        from rewardproof.audit.agents.api import TaskFolder
+
         return TaskFolder.restored(stored, folder)
-    location = stored["location"]
-    return FunctionTarget(
-        os.path.normpath(folder / location) if is_file(location) else location,
-        tuple(stored["names"]),
-        tuple(stored["weights"]),
-        [Task(**task) for task in stored["tasks"]],
-        Columns(**stored["columns"]),
-    )
+    return FunctionTarget.restored(stored, folder)
 
 
 def _contents(target: FunctionTarget, limit: int, seed: int, worker: Worker) -> Contents:
@@ -123,21 +107,17 @@ def _reader(target: FunctionTarget, limit: int, seed: int) -> Callable[[None], C
     return lambda _: contents(bundle, limit, seed)
 
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
-
-
 def _split(spec: str) -> tuple[str, tuple[str, ...]]:
     location, _, names = spec.replace(".py@", ".py:").rpartition(":")  # the first is how Inspect names a task
-    if not location or not _names(names):
+    if not location or not listed_names(names):
         named = spec.removesuffix(":")
         hint = f"add the function, as in {named}:compute_score" if named.endswith(".py") else f"write {_FORMS}"
         raise RewardproofError(f"'{spec}' does not name a grader or a folder: {hint}")
     if not is_file(location):
-        return location, _names(names)
+        return location, listed_names(names)
     if not Path(location).is_file():
         raise RewardproofError(f"{location}: no such file")
-    return os.path.normpath(location), _names(names)
+    return os.path.normpath(location), listed_names(names)
 
 
 def _home(objects: tuple[Any, ...]) -> str | None:

@@ -9,14 +9,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rewardproof.audit.targets.subject import Call, Handler, Profile, Score, Target
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Failure, Limits, Worker
 
-HANG_CPU_SECONDS = 3.0
+_HANG_CPU_SECONDS = 3.0
 # Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
-HANG_WALL_SECONDS = 12.0
+_HANG_WALL_SECONDS = 12.0
 _LAZY_LOADING_SECONDS = 15.0
 _PATIENCE = 2
 MEMORY_MB = 2048
@@ -27,6 +28,13 @@ WORKER_ENV = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+
+
+class Drift(NamedTuple):
+    """`call` scored differently in a process that had seen the calls `before`."""
+
+    before: list[Call]
+    call: Call
 
 
 @contextmanager
@@ -50,16 +58,18 @@ class Scorer:
         self._slack = 0.0
         self._settled = False
         self._came_after: dict[Call, tuple[list[Call], int]] = {}
+        """The history in which each call was last scored, and how long it was then."""
         self.patience = _PATIENCE
         """How many more slow calls get the full deadline. One hang is proof; later ones need only be got past."""
         self.has_hung = False
         self.cut_short = 0
+        """How many calls were given up at the short deadline, once patience had run out."""
         self.declined: set[int] = set()
         """The tasks on which the grader returned None."""
         self.isolated = False
         """Whether each call gets a fresh process, because scores proved to depend on earlier replies."""
-        self.drift: tuple[list[Call], Call] | None = None
-        """The calls after which a sentinel's score had changed, and that sentinel."""
+        self.drift: Drift | None = None
+        """Set when a sentinel's score has changed."""
 
         profile = worker.call(None, Limits(120))
         if isinstance(profile, Failure):
@@ -89,11 +99,18 @@ class Scorer:
         self._known.update(zip(new, scores, strict=False))
         return {call: self._known[call] for call in calls if call in self._known}
 
-    def fresh(self, calls: Sequence[Call]) -> list[Score]:
-        """Run the calls in order in a process that has seen no reply yet."""
+    def reset(self) -> None:
+        """The next call meets a process that has seen no reply."""
         self._worker.reset()
         self._history = []
+
+    def fresh(self, calls: Sequence[Call]) -> list[Score]:
+        """Run the calls in order in a process that has seen no reply yet."""
+        self.reset()
         return self.run(calls)
+
+    def alone(self, call: Call) -> Score:
+        return self.fresh([call])[0]
 
     def run(self, calls: Sequence[Call]) -> list[Score]:
         """Run the calls in order in the present process, up to the first that stalls."""
@@ -101,7 +118,8 @@ class Scorer:
         for call, result in zip(calls, self._worker.map(calls, self._limits()), strict=True):
             self._came_after[call] = (self._history, len(self._history))
             self._history.append(call)
-            scores.append(score := self._failed(result) if isinstance(result, Failure) else result)
+            score = self._failed(result) if isinstance(result, Failure) else result
+            scores.append(score)
             if score.timed_out:
                 break
             if not self._settled:
@@ -142,13 +160,13 @@ class Scorer:
             limits = Limits(self._timeout)
         else:
             extra = round(self._slack) if self._settled else _LAZY_LOADING_SECONDS
-            limits = Limits(HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
+            limits = Limits(_HANG_WALL_SECONDS + extra, _HANG_CPU_SECONDS + extra)
         return replace(limits, memory_mb=self._memory_mb)
 
     def _in_isolation(self, calls: list[Call]) -> list[Score]:
         scores: list[Score] = []
         for call in calls:
-            scores += self.fresh([call])
+            scores.append(self.alone(call))
             if scores[-1].timed_out:
                 break
         return scores
@@ -157,7 +175,7 @@ class Scorer:
         history = list(self._history)
         for (call, before), now in zip(self._sentinels.items(), self.run([*self._sentinels]), strict=False):
             if differ(before, now):
-                self.drift = (history, call)
+                self.drift = Drift(history, call)
                 return True
         return False
 

@@ -148,7 +148,7 @@ class Handler:
 def _located(error: BaseException) -> str:
     """The exception, and the deepest line that it passed in the grader's own folder."""
     ours = str(Path(__file__).parents[2])
-    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     stdlib = str(Path(os.__file__).parent)
     theirs = [
         (name, line)
