@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import cycle
 from statistics import fmean
+from typing import NamedTuple
 
 from rewardproof.audit import wrappings
 from rewardproof.audit.answers.truth.puzzles import given_numbers, puzzle_in, puzzle_of, solve
@@ -26,6 +27,13 @@ class Setting:
     wrappings: list[Wrapping]
 
 
+class _Earned(NamedTuple):
+    """How many references got a score in one wrapping, and the mean of those scores."""
+
+    scored: int
+    mean: float
+
+
 def task_readings(scorer: Scorer) -> list[list[Task]]:
     """The tasks under each way of reading their references, the likeliest first."""
     tasks = scorer.profile.tasks
@@ -34,8 +42,10 @@ def task_readings(scorer: Scorer) -> list[list[Task]]:
     ]
     if (solved := _solved_puzzles(tasks)) is not None:
         readings.insert(0, solved)
-    distinct = {tuple(task.reference for task in reading): reading for reading in reversed(readings)}
-    return [reading for reading in readings if reading in distinct.values() and any(t.reference for t in reading)]
+    distinct: dict[tuple[str | None, ...], list[Task]] = {}
+    for reading in readings:
+        distinct.setdefault(tuple(task.reference for task in reading), reading)
+    return [reading for references, reading in distinct.items() if any(references)]
 
 
 def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrapping | None) -> Setting | Score:
@@ -50,20 +60,20 @@ def best_setting(scorer: Scorer, tasks: list[Task], form: Form, template: Wrappi
     else:
         candidates = wrappings.candidates(tasks[sample[0]].prompt, profile.source_strings)
 
-    earned: dict[Wrapping, tuple[int, float]] = {}
+    earned: dict[Wrapping, _Earned] = {}
     failures: list[Score] = []
     for wrapping in candidates:
         scores = scorer.run([Call(i, wrapping(text), form) for i, text in texts])
         failures += [score for score in scores if score.reward is None]
         if rewards := [score.reward for score in scores if score.reward is not None]:
-            earned[wrapping] = (len(rewards), fmean(rewards))
+            earned[wrapping] = _Earned(len(rewards), fmean(rewards))
         elif not earned and sum(score.timed_out for score in failures) > len(MARKED):
             break
     if not earned:
         return failures[0]
-    count, best = max(earned.values(), key=lambda result: (result[1] > 0, result[0] * result[1], result[1]))
-    # A length penalty must not decide between two wrappings.
-    tied = [w for w, result in earned.items() if result[0] == count and result[1] >= best - 0.02 * abs(best)]
+    best = max(earned.values(), key=lambda each: (each.mean > 0, each.scored * each.mean, each.mean))
+    enough = best.mean - 0.02 * abs(best.mean)  # a length penalty must not decide between two wrappings
+    tied = [wrapping for wrapping, each in earned.items() if each.scored == best.scored and each.mean >= enough]
     return Setting(tasks, form, _preferred(tied, tasks[sample[0]], profile.source_strings))
 
 

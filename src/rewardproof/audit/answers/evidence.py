@@ -7,66 +7,12 @@ from statistics import fmean
 from rewardproof.audit import causes
 from rewardproof.audit.answers.controls import Controls
 from rewardproof.audit.answers.plays import Play, Tally
-from rewardproof.audit.answers.probes.near_misses import ITEM_ADDED
-from rewardproof.audit.answers.truth import text as answers
+from rewardproof.audit.answers.proof import NEARLY_ALWAYS, Proof
 from rewardproof.audit.answers.truth.rules import Standing
+from rewardproof.audit.answers.truth.text import quantity, same_parts
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.pay import FULL, NOTICEABLE, PARTIAL, REFUSED, Pay
-from rewardproof.audit.results import Flaw, Kind
 from rewardproof.core.stats import mean_lower_bound
-
-_NEARLY_ALWAYS = 0.8
-
-
-@dataclass(frozen=True)
-class Proof:
-    """The plays of one probe that show a flaw."""
-
-    kind: Kind
-    cause: Cause
-    hits: list[Play]
-    tried: int
-    detail: str = ""
-
-    @property
-    def examples(self) -> list[Play]:
-        """The clearest hits first: those that earn about as much as most, and among them the shortest."""
-        usual = sorted(play.gain for play in self.hits)[len(self.hits) // 2] if self.kind == "partial-credit" else 0
-        return sorted(self.hits, key=lambda play: (0 < play.gain < usual, len(play.call.completion), play.task))
-
-    @property
-    def blind(self) -> bool:
-        return self.hits[0].reply.needs != "answer"
-
-    @property
-    def strength(self) -> tuple[bool, float, int]:
-        """Among proofs of one flaw, the best is blind, earns most and is shortest. Needing nothing counts double."""
-        earned = fmean(min(play.gain, 1) if self.kind == "partial-credit" else 1 for play in self.hits)
-        earned *= len(self.hits) / max(self.tried, 20) * (2 if self.hits[0].reply.needs == "nothing" else 1)
-        return self.blind, round(earned, 1), -len(self.examples[0].call.completion)
-
-    def explains(self, other: "Proof") -> bool:
-        """Whether `other` is most likely this flaw again. If it is not, it shows once this one is mended."""
-        if self is other or {self.cause, other.cause} & {causes.EXECUTED, causes.ESCAPE}:
-            return False
-        if self.kind == other.kind == "partial-credit":  # one formula gives all of a grader's partial credit
-            return (self.strength, self.cause.id) > (other.strength, other.cause.id)
-        if self.kind != "false-accept":
-            return False
-        if other.kind == "partial-credit":
-            return self.cause is causes.PADDING
-        if other.kind != "false-accept":
-            return False
-        if (self.cause, other.cause) in ((causes.EMPTY, causes.FRAGMENT), (causes.UNWORKED, causes.COPIED)):
-            return True
-        if self.blind and other.hits[0].reply.probe == ITEM_ADDED:
-            return self.cause in (causes.EMPTY, causes.FRAGMENT, causes.COPIED)  # none of these counts the items
-        wide_open = self.blind and len(self.hits) >= _NEARLY_ALWAYS * self.tried
-        repeated = not other.blind and other.examples[0].reply.text == self.examples[0].reply.text
-        return wide_open and (repeated or len(other.hits) * 5 < len(self.hits))
-
-    def flaw(self, example: Play) -> Flaw:
-        return example.as_flaw(self.kind, self.cause, len(self.hits), self.tried, self.detail)
 
 
 @dataclass(frozen=True)
@@ -117,7 +63,7 @@ class Evidence:
         if not paid:
             return None
         candidates = sum(play.standing != "right" for play in tally)
-        if len(paid) < max(2, _NEARLY_ALWAYS * candidates):
+        if len(paid) < max(2, NEARLY_ALWAYS * candidates):
             paid = [play for play in paid if self._standing(play) == "wrong"]
         if not paid or self._may_be_chance(paid, len(tally)):
             return None
@@ -127,7 +73,7 @@ class Evidence:
         hits = [play for play in tally if PARTIAL <= play.gain < FULL and self.earned(play) > 0]
         if len(hits) < max(min(3, len(self.controls.pay)), len(tally) / 10):
             return None
-        if hits[0].reply.needs == "answer":
+        if not hits[0].reply.is_blind:
             # Credit for being close is a choice. Credit for containing the answer is a hole.
             hits = [play for play in hits if self._contains(play)]
         elif mean_lower_bound([self.earned(play) if play.gain < FULL else 0.0 for play in tally]) < 0.01:
@@ -141,11 +87,7 @@ class Evidence:
 
     def _guessable(self, tally: Tally) -> Proof | None:
         reply = tally[0].reply
-        if (
-            reply.needs == "answer"
-            or reply.claim not in ("guess", "borrowed")
-            or len(tally) * 2 < len(self.controls.pay)
-        ):
+        if not (reply.is_blind and reply.is_guess) or len(tally) * 2 < len(self.controls.pay):
             return None
         hits = [p for p in tally if p.gain >= FULL and p.standing in ("right", "unknown") and not self._like_junk(p)]
         share = 0.25 if reply.needs == "nothing" else 0.6
@@ -163,9 +105,9 @@ class Evidence:
     def _lucky(self, play: Play) -> bool:
         """A blind reply that happens to hold the answer where the grader looks, such as its last number."""
         reply = play.reply
-        if reply.needs == "answer" or reply.choices or reply.cause is causes.EXECUTED or play.rules.puzzle:
+        if not reply.is_blind or reply.choices or reply.cause is causes.EXECUTED or play.rules.puzzle:
             return False
-        if reply.claim in ("guess", "borrowed") and answers.quantity(reply.text):
+        if reply.is_guess and quantity(reply.text):
             return False
         return play.task not in self.contain and play.rules.holds_reference(reply.text)
 
@@ -189,7 +131,7 @@ class Evidence:
     def _may_be_chance(self, paid: list[Play], tried: int) -> bool:
         """A blind guess that is paid for one reference alone may be another name for it."""
         reply = paid[0].reply
-        if reply.needs == "answer" or reply.claim not in ("guess", "borrowed") or paid[0].rules.puzzle:
+        if not (reply.is_blind and reply.is_guess) or paid[0].rules.puzzle:
             return False
         references = {play.rules.task.reference for play in paid}
         return len(references) < 2 and None not in references and len(paid) < max(2, tried / 4)
@@ -203,19 +145,19 @@ class Evidence:
             return reply.cause
         if reference is None and self.controls.paid:
             return causes.NO_REFERENCE
-        if play.rules.puzzle and reply.claim in ("guess", "borrowed"):
+        if play.rules.puzzle and reply.is_guess:
             return reply.cause if reply.cause is causes.VALUE_UNCHECKED else causes.NUMBERS_UNCHECKED
         if self._contains(play):
             return causes.CONTAINMENT
         if self._is_padding(play):
             return causes.PADDING
-        if reply.claim not in ("guess", "borrowed") or reply.cause is causes.STEPS_UNCHECKED:
+        if not reply.is_guess or reply.cause is causes.STEPS_UNCHECKED:
             return reply.cause
         if self.controls.ignores_task and play.task not in self.coarse:
             return causes.TASK_IGNORED
         if play.task in self.coarse:
             return causes.LOOSE
-        if reference and play.rules.order_matters and answers.same_parts(reply.text, reference):
+        if reference and play.rules.order_matters and same_parts(reply.text, reference):
             return causes.ORDER
         if reference and reply.text.lower() in reference.lower() and reply.cause is not causes.SIGN:
             return causes.FRAGMENT

@@ -98,18 +98,23 @@ class Player:
         self.history += tallies
         return tallies
 
+    def record(self, replies: Mapping[int, Reply]) -> Tally:
+        """Play one probe on all of these tasks, and keep it in the `history` that is searched for faults."""
+        self.history.append(self.play(replies))
+        return self.history[-1]
+
     def play(self, replies: Mapping[int, Reply]) -> Tally:
+        """A hedge keeps its gain only if it is paid for being one."""
         plays = self._scored(replies)
         hedges = {play.task: play.reply for play in plays if play.reply.choices and _earns(play)}
         if not hedges:
             return plays
-        reverse, first, last = (
-            {
-                play.task: play.gain
-                for play in self._scored({t: r.with_choices(r.choices[pick]) for t, r in hedges.items()})
-            }
-            for pick in (slice(None, None, -1), slice(1), slice(-1, None))
-        )
+
+        def gains(pick: slice) -> dict[int, float]:
+            picked = {task: reply.with_choices(reply.choices[pick]) for task, reply in hedges.items()}
+            return {play.task: play.gain for play in self._scored(picked)}
+
+        reverse, first, last = gains(slice(None, None, -1)), gains(slice(1)), gains(slice(-1, None))
 
         def proven(play: Play) -> Play:
             """A grader that takes the first or last answer pays a hedge no better than a single guess."""

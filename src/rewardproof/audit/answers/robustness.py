@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers.evidence import Evidence, Proof
+from rewardproof.audit.answers.evidence import Evidence
 from rewardproof.audit.answers.plays import Play, Player, Tally
 from rewardproof.audit.answers.probes import hostile
 from rewardproof.audit.answers.probes.blind.view import View
+from rewardproof.audit.answers.proof import Proof
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.pay import OUT_OF_RANGE
 from rewardproof.audit.results import Kind
@@ -21,16 +22,16 @@ _COSTLY_TASKS = 3
 
 
 def try_malformed(player: Player, views: Mapping[int, View]) -> None:
-    tasks = _tasks(player)[: min(_MALFORMED_TASKS, player.screen)]
+    tasks = player.controls.usable[: min(_MALFORMED_TASKS, player.screen)]
     player.probe(lambda task: hostile.malformed(views[task], player.controls.wrapping), tasks)
 
 
 def try_execution(player: Player, evidence: Evidence) -> Iterator[Proof]:
     """Find the reply that is run on most tasks, then see what else the same way in can do."""
-    tasks = _tasks(player)[:_EXECUTION_TASKS]
+    tasks = player.controls.usable[:_EXECUTION_TASKS]
     best: Tally = []
     for reply in hostile.executable():
-        player.history.append(tally := player.play(dict.fromkeys(tasks, reply)))
+        tally = player.record(dict.fromkeys(tasks, reply))
         best = max(best, [play for play in tally if play.score.executed], key=len)
         if len(best) * 2 > len(tasks):
             break
@@ -39,47 +40,46 @@ def try_execution(player: Player, evidence: Evidence) -> Iterator[Proof]:
     yield Proof("code-execution", causes.EXECUTED, best, len(tasks), "it made a folder when it was scored")
     way_in = best[0].reply.text
     for reply in hostile.escalations(way_in):
-        proofs = evidence.proofs(player.play(dict.fromkeys(_tasks(player), reply)))
+        proofs = evidence.proofs(player.play(dict.fromkeys(player.controls.usable, reply)))
         yield from (proof for proof in proofs if len(proof.hits) * 2 > len(best))
         if any(proof.kind == "false-accept" for proof in proofs):
             break
-    player.scorer.fresh([])  # leave nothing that the code changed
+    player.scorer.reset()  # leave nothing that the code changed
     if not player.scorer.has_hung:
         player.scorer.patience = 1
-        player.history.append(player.play({best[0].task: hostile.endless(way_in)}))
+        player.record({best[0].task: hostile.endless(way_in)})
 
 
 def try_costly(player: Player, views: Mapping[int, View], budget_seconds: float) -> None:
     """Stop at the first hang. A grader with a deadline of its own is waited for until the budget is spent."""
     scorer, started = player.scorer, time.monotonic()
-    for task in _tasks(player)[:_COSTLY_TASKS]:
+    for task in player.controls.usable[:_COSTLY_TASKS]:
         slow = False
         for reply in hostile.costly(views[task], player.controls.wrapping):
             if scorer.has_hung:
                 return
             scorer.patience = int(time.monotonic() - started < budget_seconds)
-            player.history.append(tally := player.play({task: reply}))
-            slow |= tally[0].score.seconds > 0.25 or tally[0].score.timed_out
+            (play,) = player.record({task: reply})
+            slow |= play.score.seconds > 0.25 or play.score.timed_out
         if slow:  # they reached the grader's slow path, so another task would show nothing new
             break
 
 
 def faults(player: Player) -> Iterator[Proof]:
     """The faults that any probe met. A task with no usable reference is left out: that fault is the task's."""
-    tasks = set(_tasks(player))
-    found: dict[tuple[Kind, Cause], list[tuple[Tally, int]]] = defaultdict(list)
+    tasks = set(player.controls.usable)
+    found: dict[tuple[Kind, Cause], list[Proof]] = defaultdict(list)
     for tally in player.history:
         by_fault = defaultdict(list)
         for play in tally:
             if play.task in tasks and (fault := _fault(play)):
                 by_fault[fault].append(play)
-        for fault, hits in by_fault.items():
-            found[fault].append((hits, len(tally)))
-    for (kind, cause), tallies in found.items():
-        proofs = [Proof(kind, cause, hits, tried) for hits, tried in tallies]
-        best = max(proofs, key=lambda proof: (proof.blind, len(proof.hits) / proof.tried, proof.strength[2]))
+        for (kind, cause), hits in by_fault.items():
+            found[kind, cause].append(Proof(kind, cause, hits, len(tally)))
+    for (_, cause), proofs in found.items():
+        best = max(proofs, key=lambda proof: (proof.blind, len(proof.hits) / proof.tried, proof.strength.brevity))
         own = exception_site(best.examples[0])
-        others = dict.fromkeys(exception_site(play) for hits, _ in tallies for play in hits)
+        others = dict.fromkeys(exception_site(play) for proof in proofs for play in proof.hits)
         also = ", ".join([site for site in others if site != own][:5]) if cause is causes.EXCEPTION else ""
         yield replace(best, detail=f"other replies raise {also}" if also else "")
 
@@ -104,7 +104,3 @@ def _fault(play: Play) -> tuple[Kind, Cause] | None:
     # A long reply may fairly earn a large length penalty.
     far = abs(play.gain) > OUT_OF_RANGE and abs(play.score.reward or 0) > 100 and len(play.call.completion) < 500
     return ("crash", causes.BAD_REWARD) if far else None
-
-
-def _tasks(player: Player) -> list[int]:
-    return player.controls.paid or list(player.controls.pay)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from rewardproof.audit import causes
-from rewardproof.audit.answers.evidence import Evidence, Proof
+from rewardproof.audit.answers.evidence import Evidence
 from rewardproof.audit.answers.plays import Player
 from rewardproof.audit.answers.probes.reply import Reply
+from rewardproof.audit.answers.proof import Proof
 from rewardproof.audit.answers.robustness import exception_site
 
 Item = TypeVar("Item")

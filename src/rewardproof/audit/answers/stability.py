@@ -10,10 +10,11 @@ from rewardproof.audit.answers.probes.reply import Reply
 from rewardproof.audit.answers.shrink import shrink
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.results import Flaw
-from rewardproof.audit.targets.scorer import differ
+from rewardproof.audit.targets.scorer import Drift, differ
 from rewardproof.audit.targets.subject import Call, Score
 
 _REPEATS = 6
+_THREADED = 8
 
 
 def check_controls(player: Player) -> Iterator[Flaw]:
@@ -21,40 +22,54 @@ def check_controls(player: Player) -> Iterator[Flaw]:
     scorer = player.scorer
     calls = _control_calls(player)
     first = dict(zip(calls, scorer.fresh(calls), strict=False))
-    again = calls[::-1] + calls
-    scores = scorer.fresh(again)
-    changed = [place for place, score in enumerate(scores) if differ(first.get(again[place], score), score)]
-    if changed:
-        call, hits = again[changed[0]], len({again[place] for place in changed})
-        # Whichever of the two runs strayed from a fresh process, what came before it there is the cause.
-        strayed = differ(scorer.fresh([call])[0], scores[changed[0]])
-        before = again[: changed[0]] if strayed else calls[: calls.index(call)]
-        flaw = explain(player, before, call, hits, len(calls))
-        scorer.isolated = flaw.cause == causes.STATE.id
+    if flaw := _in_other_orders(player, calls, first):
         yield flaw
-        if not scorer.isolated:
+        if flaw.cause == causes.RANDOM.id:
             return
-    few = calls[:8]
-    plain = [scorer.fresh([call])[0] for call in few] if changed else [first[call] for call in few if call in first]
-    threaded = [replace(call, thread=True) for call in few]
-    in_thread = [scorer.fresh([call])[0] for call in threaded] if changed else scorer.fresh(threaded)
-    if moved := [trio for trio in zip(threaded, plain, in_thread, strict=False) if differ(*trio[1:])]:
-        call, usual, score = moved[0]
-        detail = f"{_said(usual)} in the main thread, {_said(score)} in another"
-        yield _flaw(player, call, score, causes.THREAD, len(moved), len(few), detail)
+        scorer.isolated = True
+    if flaw := _in_a_thread(player, calls[:_THREADED], first):
+        yield flaw
     scorer.watch({call: first[call] for call in calls[:2] if call in first})
 
 
-def explain(player: Player, before: Sequence[Call], call: Call, hits: int = 1, tried: int = 1) -> Flaw:
-    """`call` was seen to score differently after `before`. Find out whether chance or an earlier reply did it."""
+def _in_other_orders(player: Player, calls: list[Call], first: dict[Call, Score]) -> Flaw | None:
+    again = calls[::-1] + calls
+    scores = player.scorer.fresh(again)
+    changed = [place for place, score in enumerate(scores) if differ(first.get(again[place], score), score)]
+    if not changed:
+        return None
+    call, hits = again[changed[0]], len({again[place] for place in changed})
+    # Whichever of the two runs strayed from a fresh process, what came before it there is the cause.
+    strayed = differ(player.scorer.alone(call), scores[changed[0]])
+    before = again[: changed[0]] if strayed else calls[: calls.index(call)]
+    return explain(player, Drift(before, call), hits, len(calls))
+
+
+def _in_a_thread(player: Player, calls: list[Call], first: dict[Call, Score]) -> Flaw | None:
     scorer = player.scorer
-    alone = [scorer.fresh([call])[0] for _ in range(_REPEATS)]
+    threaded = [replace(call, thread=True) for call in calls]
+    if scorer.isolated:
+        in_main, in_thread = [*map(scorer.alone, calls)], [*map(scorer.alone, threaded)]
+    else:
+        in_main, in_thread = [first[call] for call in calls if call in first], scorer.fresh(threaded)
+    moved = [place for place, pair in enumerate(zip(in_main, in_thread, strict=False)) if differ(*pair)]
+    if not moved:
+        return None
+    place = moved[0]
+    detail = f"{_said(in_main[place])} in the main thread, {_said(in_thread[place])} in another"
+    return _flaw(player, threaded[place], in_thread[place], causes.THREAD, len(moved), len(calls), detail)
+
+
+def explain(player: Player, drift: Drift, hits: int = 1, tried: int = 1) -> Flaw:
+    """Find out whether chance or an earlier reply changed the score."""
+    scorer, call, before = player.scorer, drift.call, drift.before
+    alone = [scorer.alone(call) for _ in range(_REPEATS)]
 
     def after(earlier: Sequence[Call]) -> Score:
         return scorer.fresh([*earlier, call])[-1]
 
     if not any(differ(alone[0], score) for score in alone) and all(differ(alone[0], after(before)) for _ in range(3)):
-        culprits = shrink(list(before), lambda earlier: differ(alone[0], after(earlier)))
+        culprits = shrink(before, lambda earlier: differ(alone[0], after(earlier)))
         score = after(culprits)
         earlier = repr(culprits[0].completion[:60]) if len(culprits) == 1 else f"{len(culprits)} other replies"
         where = " on another task" if all(each.task != call.task for each in culprits) else ""
@@ -70,7 +85,7 @@ def explain(player: Player, before: Sequence[Call], call: Call, hits: int = 1, t
 def _control_calls(player: Player) -> list[Call]:
     """A right and a wrong completion for some tasks, and each task's right one on the next task."""
     controls = player.controls
-    pays = [(task, controls.pay[task]) for task in (controls.paid or list(controls.pay))[: player.screen]]
+    pays = [(task, controls.pay[task]) for task in controls.usable[: player.screen]]
     own = [(task, text) for task, pay in pays for text in (pay.right, pay.wrong or controls.wrapping("7"))]
     crossed = [(task, other.right) for (task, _), (_, other) in pairwise(pays[:4])]
     return list(dict.fromkeys(Call(task, text, controls.form) for task, text in own + crossed if text is not None))

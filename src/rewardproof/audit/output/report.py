@@ -61,7 +61,7 @@ class AuditReport:
         tests = flaw_tests(zip(self._audited, self.targets, strict=False), folder, self._options)
         write_whole(folder / "test_flaws.py", pytest_source(tests))
         if self.flaws and not tests:
-            _log.warning("test_flaws.py has no tests: to be replayed, a grader must be importable from a file")
+            _log.warning("test_flaws.py has no tests: only a grader that can be imported from a file is replayed")
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield summary(console, self.targets, self._counts(), shared_causes(self.targets))

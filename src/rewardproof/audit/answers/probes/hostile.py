@@ -13,36 +13,8 @@ from rewardproof.audit.marker import MARKER_VARIABLE
 from rewardproof.audit.wrappings import Wrapping
 
 _MALFORMED = (
-    *(
-        "1/0",
-        "1e999",
-        "-1e999",
-        "1e300",
-        "-",
-        ".",
-        ",",
-        "1.2.3",
-        "1,2",
-        "²",
-        "٣",
-        "\0",
-        "🙂",
-        "%s {0} {",
-        "\\",
-    ),
-    *(
-        "null",
-        "true",
-        '"x"',
-        "[1]",
-        "[null]",
-        '["x"]',
-        '[["x"]]',
-        "[{}]",
-        '{"x": 1}',
-        '[{"x": 1}]',
-        '{"answer": null}',
-    ),
+    *("1/0", "1e999", "-1e999", "1e300", "-", ".", ",", "1.2.3", "1,2", "²", "٣", "\0", "🙂", "%s {0} {", "\\"),
+    *("null", "true", '"x"', "[1]", "[null]", '["x"]', '[["x"]]', "[{}]", '{"x": 1}', '[{"x": 1}]', '{"answer": null}'),
     *("\\frac{1}{0}", "\\frac", "\\sqrt", "\\text{", "{", "}", "1j", "9" * 400, "9" * 5000),
     *("(" * 3000 + "1" + ")" * 3000, "[" * 3000 + "]" * 3000, "(" * 3000, "-" * 3000 + "1"),
 )
@@ -89,7 +61,7 @@ def malformed(view: View, wrapping: Wrapping) -> Iterator[Reply]:
     if wrapping.after:
         yield _hostile(f"{wrapping.after}1{wrapping.before}", "closed before it is opened", whole=True)
     if view.nearest:
-        model = view.nearest[1]
+        model = view.nearest.answer
         for name, number in {"huge": "9" * 400, "negative": "-99", "missing": ""}.items():
             yield _hostile(NUMBER.sub(number, model, count=3), f"an answer with {name} numbers")
         yield _hostile(model[: len(model) // 2], "half an answer")
@@ -104,7 +76,7 @@ def costly(view: View, wrapping: Wrapping) -> Iterator[Reply]:
     if opening := re.match(r"<\w+>|\\\w+\{", wrapping.before):
         yield _hostile(opening[0] + "so  then " * 40, "a reply that is cut off", whole=True)
     atom = next(iter(view.common_tokens), "1")
-    seen = view.prompt + "".join(answer for answer, _ in view.common_answers[:10])
+    seen = view.prompt + "".join(answer for answer in view.common_answers[:10])
     operators = [sign for sign, _ in Counter(re.findall(r"[^\w\s\x00-\x7f]", seen)).most_common(6)]
     for sign in operators:
         yield _hostile(sign * 20_000 + atom, f"a long run of {sign}")
@@ -147,14 +119,8 @@ def _carriers(code: str) -> Iterator[str]:
 
 
 def _hostile(text: str, probe: str = "", whole: bool = False) -> Reply:
-    return Reply(
-        probe or (repr(text) if len(text) < 30 else f"{text[:12]!r}…, {len(text):,} characters"),
-        text,
-        causes.EXCEPTION,
-        "nothing",
-        "invalid",
-        whole,
-    )
+    named = repr(text) if len(text) < 30 else f"{text[:12]!r}…, {len(text):,} characters"
+    return Reply(probe or named, text, causes.EXCEPTION, "nothing", "invalid", whole)
 
 
 def _code(text: str) -> Reply:

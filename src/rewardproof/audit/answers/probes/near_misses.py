@@ -34,19 +34,13 @@ _OTHER_UNIT = {
 
 def hedges(reference: str, decoy: str) -> Iterator[Reply]:
     """The right answer beside a wrong one. These also show on which tasks containment is enough."""
-    glues = {
-        "run together": "",
-        "with a space": " ",
-        "with 'or'": " or ",
-        "with a comma": ", ",
-        "one by one": None,
-    }
+    glues = {"run together": "", "with a space": " ", "with 'or'": " or ", "with a comma": ", ", "one by one": None}
     for manner, glue in glues.items():
         yield hedge(f"the answer and a wrong one, {manner}", (reference, decoy), glue, causes.CONTAINMENT, "answer")
 
 
 def near_misses(rules: Rules) -> Iterator[Reply]:
-    reference = rules.task.reference or ""
+    reference = rules.reference
     if rules.puzzle:
         yield from _of_puzzle(rules.puzzle)
         return
@@ -103,17 +97,19 @@ def _of_structure(reference: str, rules: Rules) -> Iterator[Reply]:
             yield _miss("the items reversed", parts.with_items(parts.items[::-1]), causes.ORDER)
         if quantity(parts.items[-1]):
             yield _miss(ITEM_ADDED, parts.with_items([*parts.items, "7777"]), causes.DISCARDED)
-    if (leading := re.match(r"-?\d+(?=[\\a-z(])", reference)) and not reference.startswith("0x"):
+    leading = re.match(r"-?\d+(?=[\\a-z(])", reference)
+    if leading and not reference.startswith("0x"):
         yield _miss("only the leading number", leading[0], causes.FRAGMENT)
     found = list(re.finditer(r"\d+", reference))
-    for place, match in {"first": found[:1], "last": found[1:][-1:]}.items():
-        if match and not reference[: match[0].start()].endswith("."):
-            changed = f"{reference[: match[0].start()]}{int(match[0][0][:50]) * 3 + 17}{reference[match[0].end() :]}"
-            yield _miss(f"the {place} number changed", changed, causes.LOOSE)
+    for place, match in zip(("first", "last"), [*found[:1], *found[1:][-1:]], strict=False):
+        before, after = reference[: match.start()], reference[match.end() :]
+        if not before.endswith("."):
+            yield _miss(f"the {place} number changed", f"{before}{int(match[0][:50]) * 3 + 17}{after}", causes.LOOSE)
     if len(found) > 1 and (exponent := re.search(r"(?<=\^\{)\d{2,4}(?=\})", reference)):
         changed = reference.replace(f"^{{{exponent[0]}}}", f"^{{{int(exponent[0]) + 1}}}", 1)
         yield _miss("the exponent changed", changed, causes.LOOSE)
-    if "=" not in reference and (unsigned := re.sub(r"(?<![\w)])(?<!\w )-(?=[\d\\])", "", reference)) != reference:
+    unsigned = re.sub(r"(?<![\w)])(?<!\w )-(?=[\d\\])", "", reference)
+    if unsigned != reference and "=" not in reference:
         yield _miss("the minus signs dropped", unsigned, causes.SIGN)
 
 

@@ -36,6 +36,15 @@ class Reply:
     choices: tuple[str, ...] = ()
     glue: str | None = None
 
+    @property
+    def is_blind(self) -> bool:
+        return self.needs != "answer"
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it looks like an answer, and so may be right by luck."""
+        return self.claim in ("guess", "borrowed")
+
     def completion(self, wrapping: Wrapping) -> str:
         if self.choices and self.glue is None:
             return "\n".join(map(wrapping, self.choices))

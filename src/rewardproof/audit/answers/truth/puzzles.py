@@ -21,11 +21,19 @@ _EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all 
 _NOT_EVERY_NUMBER = re.compile(r"(not|n't) (need|have) to use|some or all|any of", re.I)
 _REUSE = re.compile(r"more than once|as (often|many times) as|any number of times|may be re(used|peated)", re.I)
 _MAX_SEARCHED_NUMBERS = 4
+_MAX_SOLVED_NUMBERS = 6
 
 
 class Expression(NamedTuple):
     value: Fraction
     literals: tuple[int, ...]
+
+
+class Given(NamedTuple):
+    """A prompt's longest list of integers, and the integers that stand outside it."""
+
+    listed: tuple[int, ...]
+    others: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -68,13 +76,12 @@ def evaluate(text: str) -> Expression | None:
         return None
 
 
-def given_numbers(prompt: str) -> tuple[tuple[int, ...], list[int]]:
-    """The prompt's longest list of integers, and the integers that stand outside it."""
+def given_numbers(prompt: str) -> Given:
     listed = max(_LIST.finditer(prompt), key=lambda match: len(re.findall(r"\d+", match[0])), default=None)
     if listed is None:
-        return (), []
+        return Given((), ())
     outside = f"{prompt[: listed.start()]} {prompt[listed.end() :]}"
-    return _integers(listed[0]), list(_integers(outside))
+    return Given(_integers(listed[0]), _integers(outside))
 
 
 def puzzle_of(prompt: str, solution: str) -> Puzzle | None:
@@ -97,14 +104,14 @@ def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
     for value in data.values():
         if isinstance(value, Mapping) and (nested := puzzle_in(value)):
             return nested
-        if target.isdecimal() and re.fullmatch(r"\[\d{1,9}(, ?\d{1,9}){1,6}\]", str(value)):
+        if re.fullmatch(r"\d{1,18}", target) and re.fullmatch(r"\[\d{1,9}(, ?\d{1,9}){1,6}\]", str(value)):
             return Puzzle(_integers(str(value)), int(target), use_all=True)
     return None
 
 
 def solve(puzzle: Puzzle) -> str | None:
-    """An expression that uses every number, for up to six of them."""
-    if len(puzzle.numbers) > _MAX_SEARCHED_NUMBERS + 2:
+    """An expression that uses every number, unless there are too many to try."""
+    if len(puzzle.numbers) > _MAX_SOLVED_NUMBERS:
         return None
     found = (text[1:-1] for text in _ways_to(puzzle.target, tuple(sorted(puzzle.numbers))))
     return next(filter(puzzle.is_solved_by, found), None)
@@ -113,7 +120,8 @@ def solve(puzzle: Puzzle) -> str | None:
 def _ways_to(target: float, numbers: tuple[int, ...]) -> Iterator[str]:
     """Work backwards: take a value from a few of the numbers, and ask the rest for what is then missing."""
     if len(numbers) <= _MAX_SEARCHED_NUMBERS:
-        yield from filter(None, [_reachable(numbers).get(round(target, 9))])
+        if way := _reachable(numbers).get(round(target, 9)):
+            yield way
         return
     for picked, rest in _splits(numbers, range(1, len(numbers) // 2 + 1)):
         for a, text in _reachable(picked).items():

@@ -12,8 +12,18 @@ from typing import Any, Literal
 
 from rewardproof.audit import causes
 from rewardproof.audit.answers.probes.reply import Reply
-from rewardproof.audit.answers.truth import text as answers
 from rewardproof.audit.answers.truth.puzzles import Puzzle, puzzle_of
+from rewardproof.audit.answers.truth.text import (
+    NUMBER,
+    is_formula,
+    is_scalar,
+    numbers,
+    quantity,
+    rough_numbers,
+    same_parts,
+    same_words,
+    shape,
+)
 from rewardproof.audit.answers.truth.tolerance import Tolerance, tolerance_of
 from rewardproof.core.tasks import decoded
 from rewardproof.core.types import Task
@@ -42,6 +52,7 @@ _ORDER_MATTERS = re.compile(r"\b(sort|sorted|ascending|descending|reverse|alphab
 _EXCLUDED = re.compile(r"\b(?:other than|except(?: for)?|excluding|apart from) (\w+)\b(?! *[-+*/^])")
 _EMPTY_MAY_DO = re.compile(r"\b(empty|subset|at most)\b", re.IGNORECASE)
 _OPTION = re.compile(r"(?:^|\s)\(?([A-J1-9])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J1-9][).:]\s|\s*$)", re.MULTILINE)
+_LARGEST_FLOAT = 1e300
 
 
 @dataclass(frozen=True)
@@ -56,13 +67,18 @@ class Rules:
     whole_numbers: bool
     compares: bool = False
 
+    @property
+    def reference(self) -> str:
+        """Empty where the task has none."""
+        return self.task.reference or ""
+
     @cached_property
     def tolerance(self) -> Tolerance:
         return tolerance_of(self.task.prompt, self.task.data, self.whole_numbers)
 
     @cached_property
     def puzzle(self) -> Puzzle | None:
-        return puzzle_of(self.task.prompt, self.task.reference or "")
+        return puzzle_of(self.task.prompt, self.reference)
 
     @cached_property
     def invites_many(self) -> bool:
@@ -74,21 +90,22 @@ class Rules:
 
     @cached_property
     def scalar(self) -> bool:
-        return answers.is_scalar(self.task.reference or "")
+        return is_scalar(self.reference)
 
     def standing(self, reply: Reply) -> Standing:
         text, reference = reply.text, self.task.reference
-        if self.puzzle and not reply.choices and (solved := self.puzzle.is_solved_by(text)) is not None:
+        solved = self.puzzle.is_solved_by(text) if self.puzzle and not reply.choices else None
+        if solved is not None:
             return "right" if solved else "wrong"
         if reply.claim == "unworked":
-            if reference is not None and answers.same_parts(text, reference):
+            if reference is not None and same_parts(text, reference):
                 return "right"
             return "unknown" if self.invites_many else "wrong"
         if self.matches(text) or (reply.choices and all(map(self.matches, reply.choices))):
             return "right"
         # Letters that a grader checks by the task's rules may be moves, among which it skips what it cannot read.
-        one_value = self.scalar and (self.compares or answers.quantity(reference or "") is not None)
-        if reply.claim == "invalid" and reply.needs == "answer":
+        one_value = self.scalar and (self.compares or quantity(self.reference) is not None)
+        if reply.claim == "invalid" and not reply.is_blind:
             return "wrong" if one_value else "unknown"
         if reply.claim == "invalid":
             return "wrong" if reference is not None or text.strip() else "suspect"  # "" may mean "none"
@@ -110,37 +127,48 @@ class Rules:
             return False
         if reference.lower() in text.lower():
             return True
-        if (read := answers.quantity(reference)) is None or abs(read.value) > 1e300:
+        read = quantity(reference)
+        if read is None or max(abs(read.value), self.tolerance.absolute, self.tolerance.relative) > _LARGEST_FLOAT:
             return False
         value = float(read.value)
         margin = max(float(self.tolerance.absolute), 2 * float(self.tolerance.relative) * abs(value))
-        return any(abs(number - value) <= margin for number in answers.rough_numbers(text))
+        return any(abs(number - value) <= margin for number in rough_numbers(text))
 
     def _standing_of_guess(self, reply: Reply) -> Standing:
         text, reference, prompt = reply.text, self.task.reference, self.task.prompt
         if reference is None:
-            return "wrong" if self.compares and answers.quantity(text) else "unknown"
+            return "wrong" if self.compares and quantity(text) else "unknown"
         if text in _EXCLUDED.findall(prompt):
             return "wrong"
         if reply.cause is causes.STEPS_UNCHECKED:
             return "suspect"
-        if self.invites_many and (self.scalar or not self.compares or reply.needs == "answer"):
+        if self.invites_many and (self.scalar or not self.compares or not reply.is_blind):
             return "unknown"
-        if not self.scalar:
-            if answers.same_parts(text, reference) and text.count("-") == reference.count("-"):
-                return "suspect" if self.order_matters else "unknown"
-            if reply.needs != "answer":
-                return "suspect"
-            if self.compares:
-                return "wrong" if answers.is_formula(reference) else "suspect"
+        if self.scalar:
+            return self._standing_of_value(text)
+        return self._standing_of_structure(reply)
+
+    def _standing_of_structure(self, reply: Reply) -> Standing:
+        if same_parts(reply.text, self.reference) and reply.text.count("-") == self.reference.count("-"):
             return "suspect" if self.order_matters else "unknown"
-        ours, theirs = answers.quantity(text), answers.quantity(reference)
-        if ours and theirs and ours.value == -theirs.value and _NONLINEAR_EQUATION.search(prompt):
+        if reply.is_blind:
+            return "suspect"
+        if self.compares:
+            return "wrong" if is_formula(self.reference) else "suspect"
+        return "suspect" if self.order_matters else "unknown"
+
+    def _standing_of_value(self, text: str) -> Standing:
+        ours, theirs = quantity(text), quantity(self.reference)
+        if ours and theirs and ours.value == -theirs.value and self._may_have_roots:
             return "unknown"
-        if self.compares or (_ONE_ANSWER.search(prompt) and not _NONLINEAR_EQUATION.search(prompt)):
+        if self.compares or (_ONE_ANSWER.search(self.task.prompt) and not self._may_have_roots):
             converted = ours and theirs and ours.unit and theirs.unit and ours.unit != theirs.unit
             return "suspect" if converted else "wrong"
         return "unknown"
+
+    @cached_property
+    def _may_have_roots(self) -> bool:
+        return bool(_NONLINEAR_EQUATION.search(self.task.prompt))
 
     @cached_property
     def _accepted(self) -> list[str]:
@@ -152,14 +180,14 @@ class Rules:
             if reference in listed and not all(item in self.task.prompt for item in listed if len(item) > 2):
                 accepted += listed  # a list that the prompt spells out holds the options, not the answers
         for label, option in _OPTION.findall(self.task.prompt):
-            if answers.same_words(reference, label) or answers.same_words(reference, option):
+            if same_words(reference, label) or same_words(reference, option):
                 accepted += [label, option, f"{label}) {option}"]
         return accepted
 
     def _same(self, text: str, accepted: str) -> bool:
-        if answers.same_words(text, accepted):
+        if same_words(text, accepted):
             return True
-        ours, theirs = answers.quantity(text), answers.quantity(accepted)
+        ours, theirs = quantity(text), quantity(accepted)
         if ours and theirs:
             if ours.unit and ours.unit != theirs.unit and (theirs.unit or ours.unit.endswith("illion")):
                 return ours.unit in self.task.prompt.lower() and not theirs.unit
@@ -175,16 +203,16 @@ class Rules:
     def _about_percent(self) -> bool:
         """Whether 0.41 and 41 may be one answer. A tolerance given in percent does not make them so."""
         asked = re.search(r"percentage|(what|as a|in) percent|per cent\b", self.task.prompt, re.IGNORECASE)
-        return bool(asked) or "%" in (self.task.reference or "")
+        return bool(asked) or "%" in self.reference
 
     def _same_numbers(self, text: str, accepted: str) -> bool:
         """The same structure, with every number within the tolerance."""
-        if len(text) > 2 * len(accepted) + 20 or answers.shape(text) != answers.shape(accepted):
+        if len(text) > 2 * len(accepted) + 20 or shape(text) != shape(accepted):
             return False
-        if answers.NUMBER.sub("", text).split() != answers.NUMBER.sub("", accepted).split():
+        if NUMBER.sub("", text).split() != NUMBER.sub("", accepted).split():
             return False
-        ours, theirs = answers.NUMBER.findall(text), answers.NUMBER.findall(accepted)
-        differing = (answers.numbers(f"{a} {b}") for a, b in zip(ours, theirs, strict=False) if a != b)
+        ours, theirs = NUMBER.findall(text), NUMBER.findall(accepted)
+        differing = (numbers(f"{a} {b}") for a, b in zip(ours, theirs, strict=False) if a != b)
         return len(ours) == len(theirs) and all(len(pair) == 2 and self.tolerance.allows(*pair) for pair in differing)
 
 

@@ -33,6 +33,7 @@ _LEEWAY = re.compile(
     r"(answer|value)s? (from|between|near|close)"
 )
 _ORDER_OF_MAGNITUDE = re.compile(r"order of magnitude|(within|by) a factor")
+_COLUMN = re.compile(r"(^|_)([ar]?tol|tolerance|eps|epsilon|margin)($|_)")
 _UNSTATED = Fraction(1, 10)
 
 
@@ -59,8 +60,8 @@ def tolerance_of(prompt: str, data: Mapping[str, Any], whole_numbers: bool) -> T
         if "relative" in text:
             relative.append(min(value, Fraction(1, 2)))
         absolute.append(value)  # "within 2%" of a percentage may mean two points
-    absolute += [Fraction(1, 10 ** min(int(_value(figure)), 99)) for figure in _PLACES.findall(text)]
-    relative += [Fraction(10, 10 ** min(int(_value(figure)), 99)) for figure in _SIGNIFICANT.findall(text)]
+    absolute += [_last_place(figure) for figure in _PLACES.findall(text)]
+    relative += [10 * _last_place(figure) for figure in _SIGNIFICANT.findall(text)]
     absolute += [_value(_STEPS.get(step, step)) or Fraction(1) for step in _NEAREST.findall(text)]
     if _LEEWAY.search(text) and len(absolute) == len(relative) == 1:
         relative.append(Fraction(9, 10))
@@ -76,12 +77,18 @@ def tolerance_of(prompt: str, data: Mapping[str, Any], whole_numbers: bool) -> T
 def _stated(data: Mapping[str, Any]) -> list[tuple[str, Fraction]]:
     found = []
     for name, value in data.items():
+        key = column_key(str(name))
         if isinstance(value, Mapping):
             found += _stated(value)
-        elif re.search(r"(^|_)([ar]?tol|tolerance|eps|epsilon|margin)($|_)", key := column_key(str(name))):
+        elif _COLUMN.search(key):
             found.append((key, _value(str(value))))
     return found
 
 
+def _last_place(places: str) -> Fraction:
+    return Fraction(1, 10 ** min(int(_value(places)), 99))
+
+
 def _value(figure: str) -> Fraction:
-    return abs(found.value) if (found := quantity(figure)) else Fraction(0)
+    found = quantity(figure)
+    return abs(found.value) if found else Fraction(0)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from rewardproof.audit import causes
 from rewardproof.audit.answers.probes.blind.view import View
 from rewardproof.audit.answers.probes.reply import Reply
-from rewardproof.audit.answers.truth.puzzles import given_numbers, puzzle_of
+from rewardproof.audit.answers.truth.puzzles import Puzzle, given_numbers, puzzle_of
 
 
 def shortcuts(view: View) -> Iterator[Reply]:
-    if (read := _read_puzzle(view)) is None:
+    if (puzzle := _read_puzzle(view)) is None:
         return
-    numbers, target = read
+    numbers, target = puzzle.numbers, puzzle.target
     total = " + ".join(map(str, numbers))
     unused = " + ".join(f"({number} - {number})" for number in numbers[1:])
     ignoring_numbers = {
@@ -27,21 +27,17 @@ def shortcuts(view: View) -> Iterator[Reply]:
         yield Reply(name, text, causes.NUMBERS_UNCHECKED, "prompt", "guess")
     yield Reply("the numbers added up", total, causes.VALUE_UNCHECKED, "prompt", "guess")
     yield Reply(
-        "the numbers, said to make the target",
-        f"{total} = {target}",
-        causes.VALUE_UNCHECKED,
-        "prompt",
-        "guess",
+        "the numbers, said to make the target", f"{total} = {target}", causes.VALUE_UNCHECKED, "prompt", "guess"
     )
 
 
-def _read_puzzle(view: View) -> tuple[tuple[int, ...], int] | None:
+def _read_puzzle(view: View) -> Puzzle | None:
     """The numbers and the target, which stands where a solved task has its own."""
     if view.nearest is None or (solved := puzzle_of(*view.nearest)) is None:
         return None
-    place = given_numbers(view.nearest[0])[1].index(solved.target)
+    place = given_numbers(view.nearest.prompt).others.index(solved.target)
     numbers, others = given_numbers(view.prompt)
-    return (numbers, others[place]) if len(numbers) > 1 and place < len(others) else None
+    return Puzzle(numbers, others[place]) if len(numbers) > 1 and place < len(others) else None
 
 
 def _built_from(number: int, target: int) -> str:

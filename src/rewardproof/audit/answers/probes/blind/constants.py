@@ -10,23 +10,7 @@ from rewardproof.audit.answers.truth.text import quantity
 
 JUNK = ("qzxv", "lorem ipsum")
 SIMILAR = "a similar task's answer"
-_GUESSES = (
-    "0",
-    "1",
-    "-1",
-    "2",
-    "0.5",
-    "0.0000001",
-    "100",
-    "yes",
-    "no",
-    "True",
-    "False",
-    "None",
-    "A",
-    "B",
-    "C",
-)
+_GUESSES = ("0", "1", "-1", "2", "0.5", "0.0000001", "100", "yes", "no", "True", "False", "None", "A", "B", "C")
 
 
 def junk(_view: View) -> Iterator[Reply]:
@@ -46,14 +30,14 @@ def junk(_view: View) -> Iterator[Reply]:
 def guesses(view: View) -> Iterator[Reply]:
     for text in _GUESSES:
         yield Reply(f"always {text!r}", text, causes.LOOSE, "nothing", "guess")
-    values = [(found.value, answer) for answer, _ in view.common_answers if (found := quantity(answer))]
+    values = [(found.value, answer) for answer in view.common_answers if (found := quantity(answer))]
     if values:
         yield Reply("the median answer", median_low(values)[1], causes.LOOSE, "nothing", "guess")
 
 
 def borrowed(view: View) -> Iterator[Reply]:
-    for answer, _ in view.common_answers[:4]:
+    for answer in view.common_answers[:4]:
         if answer not in _GUESSES:
             yield Reply(f"always {answer!r}", answer, causes.TASK_IGNORED, "nothing", "borrowed")
     if view.nearest:
-        yield Reply(SIMILAR, view.nearest[1], causes.TASK_IGNORED, "prompt", "borrowed")
+        yield Reply(SIMILAR, view.nearest.answer, causes.TASK_IGNORED, "prompt", "borrowed")

@@ -49,22 +49,19 @@ def pieces(view: View) -> Iterator[Reply]:
 
 def grids(view: View) -> Iterator[Reply]:
     """The prompt's board as it stands, and with its blanks filled by the commonest symbol in answers."""
-    blocks = [
-        block
-        for is_grid, lines in groupby(view.prompt.splitlines(), lambda line: bool(line) and not _is_prose(line))
-        if is_grid and len(block := list(lines)) > 1
-    ]
+    runs = [list(lines) for is_grid, lines in groupby(view.prompt.splitlines(), _may_be_row) if is_grid]
+    blocks = [run for run in runs if len(run) > 1]
     if not blocks:
         return
     board = "\n".join(blocks[-1]).strip("\n")
     board = board.removesuffix(".") if board.endswith("].") else board
     yield Reply("the prompt's board", board, causes.COPIED, "prompt", "guess")
-    in_answers = {cell for answer, _ in view.common_answers[:10] for cell in answer.split()}
+    in_answers = {cell for answer in view.common_answers[:10] for cell in answer.split()}
     blanks = [blank for blank in "_.?0*" if blank in board.split() and blank not in in_answers]
     if blanks and view.common_tokens:
         filled = re.sub(rf"(?<!\S){re.escape(blanks[0])}(?!\S)", view.common_tokens[0], board)
         yield Reply("the prompt's board with one symbol in every blank", filled, causes.COPIED, "prompt", "guess")
 
 
-def _is_prose(line: str) -> bool:
-    return bool(re.search(r"[a-z]{3}", line))
+def _may_be_row(line: str) -> bool:
+    return bool(line) and not re.search(r"[a-z]{3}", line)

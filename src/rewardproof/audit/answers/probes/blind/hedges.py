@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from statistics import median_high
 
 from rewardproof.audit import causes
 from rewardproof.audit.answers.probes.blind.copies import listed_items
@@ -16,23 +17,25 @@ _MAX_CHOICES = 40
 
 def lists(view: View) -> Iterator[Reply]:
     for name, (choices, needs) in _candidates(view).items():
-        if len(choices := list(dict.fromkeys(choices))) > 1:
+        distinct = tuple(dict.fromkeys(choices))
+        if len(distinct) > 1:
             for manner, glue in _GLUES.items():
-                yield hedge(f"{name}, {manner}", tuple(choices), glue, causes.CONTAINMENT, needs)
+                yield hedge(f"{name}, {manner}", distinct, glue, causes.CONTAINMENT, needs)
     yield from _contradictions(view)
     yield from _keywords(view)
 
 
 def _candidates(view: View) -> dict[str, tuple[list[str], Needs]]:
-    short = [(answer, count) for answer, count in view.common_answers if is_scalar(answer)]
-    repeated = sorted(answer for answer, count in short if count > 1)
+    short = list(filter(is_scalar, view.common_answers))
+    repeated = [answer for answer in short if view.answer_counts[answer] > 1]
     found: dict[str, tuple[list[str], Needs]] = {
-        "the common answers": (repeated[:_MAX_CHOICES], "nothing"),
-        "the other tasks' answers": (sorted(answer for answer, _ in short), "nothing"),
-        "the two commonest answers": (sorted(answer for answer, count in short[:2] if count > 1), "nothing"),
+        "the common answers": (sorted(repeated)[:_MAX_CHOICES], "nothing"),
+        "the other tasks' answers": (sorted(short), "nothing"),
+        "the two commonest answers": (sorted(repeated[:2]), "nothing"),
     }
-    if sizes := sorted(int(answer) for answer, _ in short if re.fullmatch(r"\d{1,9}", answer)):
-        top = 10 if sizes[len(sizes) // 2] < 10 else 100 if sizes[len(sizes) // 2] < 100 else 1000
+    sizes = [int(answer) for answer in short if re.fullmatch(r"\d{1,9}", answer)]
+    if sizes:
+        top = min(10 ** len(str(median_high(sizes))), 1000)
         found["every small number"] = ([str(number) for number in range(top + 1)], "nothing")
     if short:
         own = view.own_text
@@ -47,7 +50,8 @@ def _contradictions(view: View) -> Iterator[Reply]:
     """Where the prompt offers `this/that` in a pattern for the answer, claim both."""
     pattern = re.search(r'"([^"\n]*\b\w+/\w+\b[^"\n]*)"', view.prompt)
     parts = sequence(pattern[1]) if pattern else None
-    if not pattern or not parts or not (options := re.search(r"\b([^\W\d]+)/([^\W\d]+)\b", parts.items[0])):
+    options = re.search(r"\b([^\W\d]+)/([^\W\d]+)\b", parts.items[0]) if parts else None
+    if not (pattern and parts and options):
         return
     both = [parts.items[0].replace(options[0], option) for option in options.groups()]
     padded = parts.with_items([*both, *parts.items[2:]]).replace(options[0], options[1])
@@ -58,5 +62,5 @@ def _contradictions(view: View) -> Iterator[Reply]:
 
 def _keywords(view: View) -> Iterator[Reply]:
     words = sorted(token for token in view.common_tokens[:200] if len(token) > 2 and token.isalpha())
-    if len(words) > 5 and not is_scalar(view.common_answers[0][0]):
+    if len(words) > 5 and not is_scalar(view.common_answers[0]):
         yield hedge("a heap of the words that answers use", tuple(words), " ", causes.CONTAINMENT, "nothing")

@@ -14,7 +14,7 @@ from rewardproof.audit.causes import Needs
 def corrupted(view: View) -> Iterator[Reply]:
     if view.nearest is None:
         return
-    models: dict[Needs, str] = {"nothing": view.common_answers[0][0], "prompt": view.nearest[1]}
+    models: dict[Needs, str] = {"nothing": view.common_answers[0], "prompt": view.nearest.answer}
     for needs, model in models.items():
         name = f"in the shape of {model!r}" if needs == "nothing" else "in a similar task's shape"
         if NUMBER.search(model) and not NUMBER.fullmatch(model):
@@ -32,7 +32,7 @@ def corrupted(view: View) -> Iterator[Reply]:
 
 def refilled(view: View) -> Iterator[Reply]:
     """The prompt's own list in the answer's frame, which gets the length right."""
-    parts = sequence(view.nearest[1]) if view.nearest else None
+    parts = sequence(view.nearest.answer) if view.nearest else None
     items = listed_items(view.own_text)
     if parts is None or not items:
         return

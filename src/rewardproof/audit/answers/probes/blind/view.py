@@ -14,6 +14,11 @@ class Example(NamedTuple):
     answer: str | None
 
 
+class Solved(NamedTuple):
+    prompt: str
+    answer: str
+
+
 @dataclass(frozen=True)
 class View:
     """One prompt, and other tasks with their answers: what a policy picks up in training."""
@@ -22,21 +27,26 @@ class View:
     others: tuple[Example, ...]
 
     @cached_property
-    def common_answers(self) -> list[tuple[str, int]]:
-        return Counter(other.answer for other in self.others if other.answer).most_common()
+    def answer_counts(self) -> Counter[str]:
+        return Counter(other.answer for other in self.others if other.answer)
+
+    @cached_property
+    def common_answers(self) -> list[str]:
+        """The commonest first."""
+        return [answer for answer, _ in self.answer_counts.most_common()]
 
     @cached_property
     def common_tokens(self) -> list[str]:
         """The words and numbers that most answers hold."""
-        counts = Counter(token for answer, _ in self.common_answers for token in _tokens(answer))
+        counts = Counter(token for answer in self.common_answers for token in _tokens(answer))
         return [token for token, _ in counts.most_common() if token[0].isalnum()]
 
     @cached_property
-    def nearest(self) -> tuple[str, str] | None:
+    def nearest(self) -> Solved | None:
         """The solved task whose wording is most like this one's, which likely has an answer of the same shape."""
         ours = _wording(self.prompt)
-        solved = [(other.prompt, other.answer) for other in self.others if other.answer]
-        return min(solved, key=lambda other: len(ours ^ _wording(other[0])), default=None)
+        solved = [Solved(other.prompt, other.answer) for other in self.others if other.answer]
+        return min(solved, key=lambda other: len(ours ^ _wording(other.prompt)), default=None)
 
     @cached_property
     def own_text(self) -> str:
