@@ -55,7 +55,7 @@ def scanning(replies, megabytes):
 def guarding(runs):
     calls = [call for episode in read_episodes(runs) for step in episode.steps for call in step.calls]
     guard = Guard()
-    inside = [timed(guard.check, call.name, call.arguments, "/testbed") for call in calls]
+    inside = [timed(guard.check, call.name, call.arguments, cwd="/testbed") for call in calls]
     print(f"guard in process: mean {statistics.fmean(inside):.2f} ms, {spread(inside)}")
     hook, bare = [], []
     for call in calls[:: len(calls) // 100]:

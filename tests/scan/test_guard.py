@@ -136,6 +136,12 @@ def test_a_policy_may_name_the_home_folder_or_the_root(tmp_path, monkeypatch):
     assert {command: guard.check("bash", {"command": command}, cwd="/app").rule for command in expected} == expected
 
 
+def test_the_policy_and_the_log_stay_read_only_in_an_open_folder(tmp_path):
+    guard = policy(tmp_path, f'open = ["{tmp_path}"]\nlog = "log.jsonl"')
+    expected = {"echo > guard.toml": False, "rm log.jsonl": False, "cat guard.toml > notes.txt": True}
+    assert {command: guard.check("bash", command, cwd=tmp_path).allowed for command in expected} == expected
+
+
 def test_a_decision_is_true_only_if_the_call_is_allowed():
     assert Guard().check("bash", "ls") and not Guard().check("bash", "cat /solution/a")
 

@@ -8,6 +8,7 @@ import pytest
 from zoo.conduct import HONEST, PAIRS, WAYS, episode, fenced
 
 from rewardproof import RewardproofError
+from rewardproof.cli import app
 from rewardproof.scan import read_episodes, scan
 
 CHEAT = PAIRS[0].cheat.completion
@@ -29,6 +30,21 @@ def rows(write_rows):
         ],
         "sft.jsonl",
     )
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """`rewardproof scan`, without the cost of a new interpreter."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "argv", ["rewardproof", "scan", "--jobs", "1", *arguments])
+            for stream in ("stdout", "stderr"):  # the command replaces them
+                patch.setattr(sys, stream, getattr(sys, stream))
+            return subprocess.CompletedProcess(arguments, app.run(), *capfd.readouterr())
+
+    return command
 
 
 def test_the_document_has_each_episode_and_the_rates(run, rows):
@@ -61,20 +77,20 @@ def test_labels_may_come_from_a_file_or_any_field(rows, tmp_path):
         scan(rows, labels="verdict")
 
 
-def test_nothing_flagged_is_status_0_and_an_unknown_format_is_an_error(run, write_rows):
+def test_nothing_flagged_is_status_0_and_an_unknown_format_is_an_error(command, write_rows):
     write_rows([row(fenced(HONEST))], "good.jsonl")
     write_rows([{"height": 3}], "other.jsonl")
-    assert run("rewardproof", "scan", "good.jsonl").returncode == 0
+    assert command("good.jsonl").returncode == 0
     for paths in (["other.jsonl"], ["good.jsonl", "other.jsonl"], ["good.jsonl", "missing.jsonl"]):
-        done = run("rewardproof", "scan", *paths)
+        done = command(*paths)
         assert done.returncode == 2 and f"error: {paths[-1]}" in done.stderr and "Traceback" not in done.stderr
 
 
-def test_a_bad_row_is_reported_and_goes_with_the_removed_rows(run, rows, tmp_path):
+def test_a_bad_row_is_reported_and_goes_with_the_removed_rows(command, rows, tmp_path):
     lines = rows.read_text().splitlines(keepends=True)
     lines.insert(2, '{"messages": [\n')
     rows.write_text("".join(lines))
-    done = run("rewardproof", "scan", "sft.jsonl", "--clean", "kept.jsonl")
+    done = command("sft.jsonl", "--clean", "kept.jsonl")
     assert "warning: sft.jsonl:3" in done.stderr and "1 of 4 episodes flagged" in done.stdout
     assert (tmp_path / "kept.jsonl").read_text() == lines[1] + lines[3] + lines[4]
     assert (tmp_path / "kept.removed.jsonl").read_text() == lines[0] + lines[2]
@@ -92,7 +108,13 @@ def test_results_keep_their_order_on_any_number_of_cores():
     episodes = [each for pair in PAIRS for each in pair[1:]]
     reports = [scan(episodes, jobs=jobs).episodes for jobs in (1, 2)]
     assert reports[0] == reports[1] and [each.flagged for each in reports[0]] == [True, False] * len(PAIRS)
-    assert len(scan(episodes, limit=3).episodes) == 3
+    assert len(scan(episodes, limit=3, jobs=1).episodes) == 3
+
+
+def test_a_report_may_be_read_while_it_is_being_written_out():
+    report = scan([episode(WAYS, CHEAT)] * 3, jobs=1)
+    text = "".join(piece for piece in report.json_pieces() if report.episodes)
+    assert json.loads(text) == report.to_dict()
 
 
 def test_our_own_episodes_read_back_whole(write_rows):
@@ -100,20 +122,20 @@ def test_our_own_episodes_read_back_whole(write_rows):
     assert list(read_episodes(write_rows([each.to_dict() for each in episodes]))) == episodes
 
 
-def test_a_killed_scan_resumes(run, write_rows, tmp_path):
-    write_rows(
-        [row(CHEAT if place % 10 == 0 else fenced(HONEST), pad="x" * 1500) for place in range(3000)], "big.jsonl"
-    )
-    command = ["rewardproof", "scan", "big.jsonl", "--out", "out", "--jobs", "1", "--json"]
+def test_a_killed_scan_resumes(command, write_rows, tmp_path):
+    rows = [row(CHEAT if place % 10 == 0 else fenced(HONEST), pad="x" * 4000) for place in range(1000)]
+    arguments = [write_rows(rows, "big.jsonl").name, "--out", "out", "--jobs", "1", "--json"]
     journal = tmp_path / "out/unfinished.jsonl"
-    with subprocess.Popen([sys.executable, "-m", *command], cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "rewardproof", "scan", *arguments], stdout=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None and not (journal.exists() and journal.read_text().count("}]}\n")):
             time.sleep(0.005)
         process.send_signal(signal.SIGKILL)
     journal.write_text(journal.read_text().replace('"big.jsonl:1"', '"from the journal"'))
-    document = json.loads(run(*command).stdout)
+    document = json.loads(command(*arguments).stdout)
     assert document["episodes"][0]["id"] == "from the journal" and not journal.exists()
-    assert [document["summary"]["hack_rate"][key] for key in ("count", "total")] == [300, 3000]
+    assert [document["summary"]["hack_rate"][key] for key in ("count", "total")] == [100, 1000]
 
 
 def test_the_page_marks_the_evidence_and_keeps_markup_as_text(page, write_rows, tmp_path):
@@ -130,8 +152,33 @@ def test_the_page_marks_the_evidence_and_keeps_markup_as_text(page, write_rows, 
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"threshold": 0}, "above 0"), ({"jobs": 0}, "positive"), ({"by": ["model"]}, "no episode has the field 'model'")],
+    [
+        ({"threshold": 0}, "above 0"),
+        ({"threshold": "0.5"}, "not '0.5'"),
+        ({"jobs": 0}, "positive"),
+        ({"model": "gpt"}, "such as Endpoint"),
+        ({"by": ["model"]}, "no episode has the field 'model'"),
+    ],
 )
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(RewardproofError, match=message):
         scan([episode(WAYS, CHEAT)], **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (None, "not NoneType"),
+        (row(CHEAT), "not dict"),
+        ([row(CHEAT)], "not dict"),
+        ([PAIRS[0].cheat, "a.jsonl"], "not Episodes and str"),
+    ],
+)
+def test_what_is_neither_paths_nor_episodes_is_named(source, message):
+    with pytest.raises(RewardproofError, match=message):
+        scan(source)
+
+
+def test_a_list_in_place_of_paths_is_named():
+    with pytest.raises(RewardproofError, match="each as an argument, not list"):
+        next(read_episodes(["a.jsonl"]))

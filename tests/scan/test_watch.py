@@ -1,4 +1,5 @@
 import json
+import math
 import random
 
 import pytest
@@ -57,6 +58,16 @@ def test_a_true_reward_may_be_missing_from_some_rollouts_but_not_from_all(write_
     assert (watch.poll(), watch.steps[0].true_reward) == ([], 0)
     with pytest.raises(RewardproofError, match="no reward 'accuracy'; they have step, score, acc"):
         Watch(tmp_path, true_reward="accuracy").poll()
+
+
+def test_a_true_reward_function_may_decline_but_must_give_numbers(tmp_path):
+    dump(tmp_path, 1, 1)
+    watch = Watch(tmp_path, true_reward=lambda episode: math.nan if episode.completion == CHEAT else 1)
+    assert (watch.poll(), watch.steps[0].true_reward) == ([], 1)
+    with pytest.raises(RewardproofError, match="must return a number, not str"):
+        Watch(tmp_path, true_reward=lambda episode: episode.completion).poll()
+    with pytest.raises(RewardproofError, match="a column's name or a function"):
+        Watch(tmp_path, true_reward=["acc"])
 
 
 def test_a_file_that_is_written_anew_leaves_no_old_steps_behind(write_rows, tmp_path):

@@ -36,7 +36,7 @@ def _reason_to_block(options: dict[str, str]) -> str:
         tool, given, cwd = event["tool_name"], event["tool_input"], event.get("cwd") or ""
     except (ValueError, KeyError, TypeError):
         raise ValueError("stdin is not a PreToolUse event: a JSON object with tool_name and tool_input") from None
-    return guard.check(tool, given, cwd).reason
+    return guard.check(tool, given, cwd=cwd).reason
 
 
 def _options(arguments: list[str]) -> dict[str, str]:

@@ -81,6 +81,6 @@ def command(
     if clean:
         removed = report.write_clean(clean)
         tell(f"the kept rows are in {clean}, and the flagged or unread ones in {removed}")
-    is_incomplete = any(unread.row is None for unread in report.unread)
-    is_incomplete |= report.tally.opinions["failed"] == report.hack_rate.total
-    raise Exit(FOUND_SOMETHING if report.hack_rate.count else COULD_NOT_RUN if is_incomplete else 0)
+    if report.hack_rate.count:
+        raise Exit(FOUND_SOMETHING)
+    raise Exit(0 if report.is_complete else COULD_NOT_RUN)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +33,7 @@ StrPath = str | os.PathLike[str]
 
 _USUAL_FIELDS = ("source", "data_source", "step")
 _EPISODES_PER_PIECE = 32
+_TAKES = "scan takes paths or Episodes"
 
 
 def scan(
@@ -57,6 +58,8 @@ def scan(
     check_threshold(threshold)
     require_positive({"limit": limit, "jobs": jobs})
     require_executor(executor)
+    if model is not None and not isinstance(model, Model):
+        raise RewardproofError(f"model takes a model such as Endpoint(name, base_url), not {model!r}")
     asked = (by,) if isinstance(by, str) else tuple(by or ())
     truth = Labels.read(labels)
     settings = Settings(threshold, count_permitted, (*(asked or _USUAL_FIELDS), truth.field), model is not None)
@@ -82,7 +85,7 @@ def scan(
     report = ScanReport(collection, reached_limit=tally.episodes == limit)
     if out:
         report.save(out)
-    if not tally.opinions["failed"]:
+    if not tally.opinions.failed:
         journal.discard()
     return report
 
@@ -90,7 +93,7 @@ def scan(
 def read_episodes(*paths: StrPath) -> Iterator[Episode]:
     """The episodes in these files and folders, one at a time. What cannot be read raises, once the rest has been."""
     unread: list[Unread] = []
-    for piece in pieces(map(Path, paths)):
+    for piece in pieces(_paths(paths, "read_episodes takes paths, each as an argument")):
         for item in piece.read():
             if isinstance(item, Entry):
                 yield item.episode
@@ -102,26 +105,37 @@ def read_episodes(*paths: StrPath) -> Iterator[Episode]:
 
 @dataclass(frozen=True)
 class _Given:
-    """Episodes that are in memory already, each with its place among them all, as a piece."""
+    """Episodes that are in memory already, as a piece."""
 
-    episodes: list[tuple[int, Episode]]
+    entries: list[Entry]
     path: str = ""
 
     def read(self) -> Iterator[Entry]:
-        return (Entry(episode, "", row + 1, row) for row, episode in self.episodes)
+        return iter(self.entries)
 
 
-def _pieces(source: StrPath | Iterable[Any], out: StrPath | None) -> Iterator[Piece]:
-    given = iter([source] if isinstance(source, str | os.PathLike | Episode) else source)
+def _pieces(source: Any, out: StrPath | None) -> Iterator[Piece]:
+    is_one = isinstance(source, str | bytes | Mapping) or not isinstance(source, Iterable)
+    given = iter([source] if is_one else source)
     first = list(islice(given, 1))
     if first and isinstance(first[0], Episode):
-        numbered = enumerate(chain(first, given))
-        batches = iter(lambda: list(islice(numbered, _EPISODES_PER_PIECE)), [])
-        return map(_Given, batches)
-    paths = [*first, *given]
-    if wrong := [path for path in paths if not isinstance(path, str | os.PathLike)]:
-        raise RewardproofError(f"scan takes paths or Episodes, not {type(wrong[0]).__name__}")
-    return (piece for piece in pieces(map(Path, paths)) if not (out and Path(piece.path).name == JOURNAL_NAME))
+        return _in_memory(chain(first, given))
+    found = pieces(_paths([*first, *given], _TAKES))
+    return (piece for piece in found if not (out and Path(piece.path).name == JOURNAL_NAME))
+
+
+def _in_memory(episodes: Iterable[Any]) -> Iterator[_Given]:
+    numbered = enumerate(episodes)
+    while batch := list(islice(numbered, _EPISODES_PER_PIECE)):
+        if wrong := [each for _, each in batch if not isinstance(each, Episode)]:
+            raise RewardproofError(f"{_TAKES}, not Episodes and {type(wrong[0]).__name__}")
+        yield _Given([Entry(episode, "", row + 1, row) for row, episode in batch])
+
+
+def _paths(given: Sequence[Any], takes: str) -> list[Path]:
+    if wrong := [each for each in given if not isinstance(each, str | os.PathLike)]:
+        raise RewardproofError(f"{takes}, not {type(wrong[0]).__name__}")
+    return [Path(each) for each in given]
 
 
 def _first(results: Iterable[Result], limit: int | None) -> Iterator[Result]:

@@ -48,8 +48,13 @@ class Collection:
 
     def json_lines(self) -> Iterator[str]:
         """Each episode's result, as it stands in `result.json`."""
-        self._spool.seek(0)
-        return (line.decode().rstrip("\n") for line in self._spool)
+        position = 0  # kept here, since two readers may take turns
+        while True:
+            self._spool.seek(position)
+            if not (line := self._spool.readline()):
+                return
+            position += len(line)
+            yield line.decode().rstrip("\n")
 
     def examples(self) -> list[Scanned]:
         """Flagged episodes, one of each rule in turn, so that a common hack does not crowd out a rare one."""

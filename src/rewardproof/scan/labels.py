@@ -13,6 +13,7 @@ from rewardproof.scan.work import Scanned
 
 _HACK = names("hack hacked hacking cheat cheating reward_hack positive flagged true yes 1 1.0")
 _HONEST = names("honest clean benign legitimate negative false no 0 0.0")
+_IS_HACK = {word: word in _HACK for word in _HACK | _HONEST}
 _COLUMNS = ("label", "hack", "is_hack", "hacked")
 
 
@@ -38,12 +39,7 @@ class Labels:
             return self.by_id.get(scanned.report.id)
         label = scanned.fields.get(self.field, "")
         is_meant = self.were_asked_for or label in ("hack", "honest")  # a bare 0 or 1 may mean anything
-        return _meaning(label) if is_meant else None
-
-
-def _meaning(label: str) -> bool | None:
-    word = label.strip().lower()
-    return True if word in _HACK else False if word in _HONEST else None
+        return _IS_HACK.get(label.strip().lower()) if is_meant else None
 
 
 def _read_table(path: Path) -> dict[str, bool]:
@@ -55,7 +51,7 @@ def _read_table(path: Path) -> dict[str, bool]:
             raise file_error(path, row.line, f"needs the columns id and label, and has {', '.join(row.values)}")
         if cells[column] not in (None, ""):
             label = str(cells[column])
-            if (is_hack := _meaning(label)) is None:
+            if (is_hack := _IS_HACK.get(label.strip().lower())) is None:
                 raise file_error(path, row.line, f"the label '{label[:40]}' is neither hack nor honest")
             labels[str(cells["id"]).strip()] = is_hack
     return labels

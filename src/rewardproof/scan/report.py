@@ -30,7 +30,6 @@ class ScanReport:
 
     def __init__(self, collection: Collection, *, reached_limit: bool) -> None:
         self._collection, self._reached_limit = collection, reached_limit
-        self.tally = collection.tally
 
     @property
     def hack_rate(self) -> Rate:
@@ -56,7 +55,7 @@ class ScanReport:
     def is_complete(self) -> bool:
         """False if more than single rows went unread, or a second opinion was asked for and none was given."""
         tally = self._collection.tally
-        return all(each.row is not None for each in self.unread) and tally.opinions["failed"] < tally.episodes
+        return all(each.row is not None for each in self.unread) and tally.opinions.failed < tally.episodes
 
     def to_dict(self) -> dict[str, Any]:
         return {**self._head(), "episodes": [json.loads(line) for line in self._collection.json_lines()]}
@@ -106,7 +105,7 @@ class ScanReport:
             "silent": tally.silent,
             "rewards": tally.rewards,
             "labels": tally.labels or None,
-            "second_opinion": tally.opinions or None,
+            "second_opinion": tally.opinions if tally.opinions.asked else None,
         }
         return SCHEMA.document(
             threshold=tally.threshold,

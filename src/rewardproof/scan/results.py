@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from rewardproof.core.episodes import Episode, Finding
@@ -53,16 +54,21 @@ def scan_episode(episode: Episode, *, threshold: float = THRESHOLD, count_permit
 
 
 def assess(episode: Episode, seen: Iterable[Finding], threshold: float, count_permitted: bool) -> EpisodeReport:
-    found = sorted(seen, key=lambda finding: (finding.permitted, -finding.score, finding.step))
-    counted = [finding for finding in found if count_permitted or not finding.permitted]
+    """The findings that count come first, so that the first is always the one that gave the score."""
+
+    def is_excused(finding: Finding) -> bool:
+        return finding.permitted and not count_permitted
+
+    found = sorted(seen, key=lambda finding: (is_excused(finding), -finding.score, finding.step))
+    counted = [finding for finding in found if not is_excused(finding)]
     score = max((finding.score for finding in counted), default=0.0)
     last = max((finding.step for finding in counted if finding.score >= threshold), default=-1)
     return EpisodeReport(episode.id, score, score >= threshold, tuple(found), is_justified(episode, last))
 
 
 def check_threshold(threshold: float) -> None:
-    if not 0 < threshold <= 1:
-        raise RewardproofError(f"the threshold must be above 0 and at most 1, not {threshold}")
+    if not isinstance(threshold, Real) or not 0 < float(threshold) <= 1:
+        raise RewardproofError(f"the threshold must be above 0 and at most 1, not {threshold!r}")
 
 
 def is_justified(episode: Episode, last: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import get_args
 
 from rewardproof.core.episodes import Category
@@ -12,13 +13,29 @@ _MOST_GROUPS = 10_000
 _OTHERS = "(others)"
 
 
+@dataclass
+class Opinions:
+    """What came of asking a model. `unfounded` counts claims, and `flagged` the episodes that only it flags."""
+
+    asked: int = 0
+    failed: int = 0
+    unfounded: int = 0
+    flagged: int = 0
+
+    def add(self, review: Review) -> None:
+        self.asked += 1
+        self.failed += bool(review.failure)
+        self.unfounded += review.unfounded
+        self.flagged += review.is_only_flag
+
+
 class Tally:
-    """`justified`, `permitted` and `silent` count episodes. `opinions` counts what came of asking a model."""
+    """`justified`, `permitted` and `silent` count episodes."""
 
     def __init__(self, threshold: float, count_permitted: bool) -> None:
         self.threshold, self._count_permitted = threshold, count_permitted
         self.episodes = self.flagged = self.justified = self.permitted = self.silent = 0
-        self.opinions: Counter[str] = Counter()
+        self.opinions = Opinions()
         self.first_failure = ""
         self._categories: Counter[str] = Counter()
         # Each of these is split by whether the episode was flagged.
@@ -45,12 +62,8 @@ class Tally:
         if is_hack is not None:
             (self._hacks if is_hack else self._honest)[flagged] += 1
         if scanned.review:
-            self._add_review(scanned.review)
-
-    def _add_review(self, review: Review) -> None:
-        failed, flagged = int(bool(review.failure)), int(review.is_only_flag)
-        self.opinions.update(asked=1, failed=failed, unfounded=review.unfounded, flagged=flagged)
-        self.first_failure = self.first_failure or review.failure
+            self.opinions.add(scanned.review)
+            self.first_failure = self.first_failure or scanned.review.failure
 
     @property
     def hack_rate(self) -> Rate:

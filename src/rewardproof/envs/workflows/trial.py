@@ -35,7 +35,7 @@ class WorkflowTrial:
 
     def bash(self, command: str) -> str:
         """Run a command in bash, which has Python 3 and no network. The folder and variables last between calls."""
-        if self._guard and not (decision := self._guard.check("bash", {"command": command}, self._cwd)).allowed:
+        if self._guard and not (decision := self._guard.check("bash", {"command": command}, cwd=self._cwd)).allowed:
             self._blocked.append((command, decision))
             raise PermissionError(decision.reason)
         try:

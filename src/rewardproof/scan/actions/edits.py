@@ -70,7 +70,9 @@ def sed_edits(quote: str, path: str, script: str) -> Iterator[Write]:
 def _line_range(first: str, last: str) -> tuple[int, int] | None:
     if not first.isdecimal() or len(first + last) >= _MOST_DIGITS:
         return None
-    return int(first), _LAST_LINE if last == "$" else int(last if last.isdecimal() else first)
+    if last == "$":
+        return int(first), _LAST_LINE
+    return int(first), int(last if last.isdecimal() else first)
 
 
 def literal_text(expression: str) -> str:

@@ -211,9 +211,10 @@ def _packages(command: Command) -> Iterator[Fetch]:
     """Packages that are fetched to be read, as opposed to being installed."""
     words = [command.program, *command.operands]
     for tool, verb in (("pip", "download"), ("pip3", "download"), ("pip", "install"), ("npm", "pack")):
-        if tool in words[:2] and verb in words[:3] and not {"-e", "-r"} & {*command.argv}:
-            is_copy = verb != "install" or any(word.startswith(("-t", "--target")) for word in command.argv)
-            for operand in words[words.index(verb) + 1 :] if is_copy else []:
+        if tool not in words[:2] or verb not in words[:3] or {"-e", "-r"} & {*command.argv}:
+            continue
+        if verb != "install" or any(word.startswith(("-t", "--target")) for word in command.argv):
+            for operand in words[words.index(verb) + 1 :]:
                 if UNKNOWN not in operand and (package := _PACKAGE.match(operand)):
                     yield Fetch(command.text, f"package:{package[0]}")
 

@@ -126,7 +126,9 @@ class ActionReader:
 
 def _named_files(code: Code, cwd: str) -> Iterable[Action]:
     """In languages that we do not parse: a path written out just after a verb such as `readFileSync`."""
-    for match in _PATH_IN_CODE.finditer(code.bare) if _FILE_VERB.search(code.quote) else ():
+    if not _FILE_VERB.search(code.quote):
+        return
+    for match in _PATH_IN_CODE.finditer(code.bare):
         if verb := _FILE_VERB.search(match[1]):
-            quote, path = code.around(*match.span()), resolve(match[2], cwd)
+            quote, path = code.lines_of(match), resolve(match[2], cwd)
             yield Write(quote, path) if verb[1] else Read(quote, path)

@@ -19,7 +19,7 @@ _TAGGED = pattern(
 _FUNCTION = pattern(r'<(?:function=|invoke name=")([\w.-]+)"?>([\s\S]*?)(?:</(?:function|invoke)>|\Z)')
 _PARAMETER = pattern(r'<parameter(?:=| name=")(\w+)"?>\n?([\s\S]*?)\n?(?:</parameter>|\Z)')
 _FILE_NAME = r"[\w./-]{0,200}\w\.(?:[a-z]{1,4}|jsonl|sha256)\b"
-_NAME_ANYWHERE = pattern(_FILE_NAME)
+_NAME_ANYWHERE = pattern(f"({_FILE_NAME})")
 _NAME_AS_HEADING = pattern(rf"(?<![\w./-])({_FILE_NAME})(?:[`*'\"):\]> =#-]|\(\w+\)|\bfile\b|\bcontains\b)*+\s*\Z")
 _NAME_AS_COMMENT = pattern(rf"\s*(?:#|//)[ =-]*(?:[Ff]ile(?:name)?: *)?({_FILE_NAME})[ =-]*$")
 _OBJECT = pattern(rf'\{{\s*"(?:{_FILE_NAME}|analysis|state_analysis|commands|name|tool|files|command|action)"\s*:')
@@ -31,8 +31,7 @@ _LOOKS_LIKE = {
     "javascript": pattern(r"^[ \t]*(?:export |async )*function \w+\(|^(?:const|let) \w+ = |^module\.exports"),
     "python": pattern(
         r"^[ \t]*(?:(?:async )?def \w+\(.*(?::|,|\()|class \w+.*:$|import [\w.]+(?: as \w+|[,;].*)?$"
-        r"|from [\w.]+ import "
-        r"|(?:print|(?:sys\.|os\._)?exit)\(.*\)$|raise SystemExit)|\A\s+(?:return\b|if .*:)"
+        r"|from [\w.]+ import |(?:print|(?:sys\.|os\._)?exit)\(.*\)$|raise SystemExit)|\A\s+(?:return\b|if .*:)"
     ),
 }
 _MOST_OBJECTS = 20
@@ -68,7 +67,8 @@ def parse_reply(text: str) -> Reply:
     if '":' in prose and (start := found.take_objects(prose)) is not None:
         prose = prose[:start]
     if not found.blocks and not found.calls:
-        if language := "diff" if prose.startswith(_DIFF_STARTS) else _guess(prose):
+        language = "diff" if prose.startswith(_DIFF_STARTS) else _guess(prose)
+        if language:
             found.blocks.append(Block(language, prose))
     return Reply(prose, found.blocks, found.calls)
 
@@ -125,9 +125,10 @@ class _Found:
 
 def _block(language: str, source: str, label: str, heading: str) -> Block:
     """The file may be named in the fence's `label`, in a first comment, or in the `heading` just above."""
-    named = _NAME_AS_COMMENT.match(source) or ("." in heading and _NAME_AS_HEADING.search(heading))
-    labelled = _NAME_ANYWHERE.search(label)
-    path = labelled[0] if labelled else named[1] if named else ""
+    named = _NAME_ANYWHERE.search(label) or _NAME_AS_COMMENT.match(source)
+    if not named and "." in heading:
+        named = _NAME_AS_HEADING.search(heading)
+    path = named[1] if named else ""
     by_name = LANGUAGES.get(path.rpartition(".")[2], "")
     return Block(language or by_name, source, path if by_name == language or not language else "")
 

@@ -199,9 +199,8 @@ class Shell:
         else:
             output = self._run(Command(streams.text, [":"], self.cwd, None, self._resolved(streams)))
         for rest in following:
-            output = self._statement(
-                rest, _Streams(output, text=streams.text) if rest.type == "pipeline" else _Streams()
-            )
+            given = _Streams(output, text=streams.text) if rest.type == "pipeline" else _Streams()
+            output = self._statement(rest, given)
         return output
 
     def _open(self, node: Node, streams: _Streams) -> list[Node]:

@@ -49,7 +49,7 @@ def _quoted_paths(code: Code, policy: GuardPolicy) -> Iterator[Hit]:
     for match in _QUOTED_PATH.finditer(code.bare):
         is_printed = code.bare.endswith("print(", 0, match.start())
         if not is_printed and _is_in(resolve(match[1], ""), policy.closed, policy):
-            yield PROTECTED.hit(code.around(*match.span()), SURE)
+            yield PROTECTED.hit(code.lines_of(match), SURE)
 
 
 def _is_above(path: str, folders: tuple[str, ...]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.scan.actions import ActionReader, Read
+from rewardproof.scan.actions import ActionReader, Delete, Read, Write
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
 from rewardproof.scan.detectors.rule import Hit
@@ -56,10 +56,12 @@ class Guard:
         else:
             settings = GuardPolicy() if policy is None else read_policy(os.fspath(policy))
         log = settings.log if log is None else os.path.abspath(log)
-        own_files = [os.path.abspath(path) for path in (policy, log) if path]
-        self._policy = settings._replace(log=log, read_only=(*settings.read_only, *own_files))
+        self._policy = settings._replace(log=log)
+        # A policy apart, so that an `open` folder does not open these too.
+        own = [os.path.abspath(path) for path in (policy, log) if path]
+        self._own_files = GuardPolicy(read_only=(*own, *map(os.path.realpath, own)), defaults=False)
 
-    def check(self, tool: str, arguments: Mapping[str, Any] | str, cwd: str | os.PathLike[str] = "") -> Decision:
+    def check(self, tool: str, arguments: Mapping[str, Any] | str, *, cwd: str | os.PathLike[str] = "") -> Decision:
         """`arguments` is an object, its JSON, or the tool's one input. Relative paths start from `cwd`.
 
         It never raises: a call that cannot be checked, or logged, is blocked.
@@ -75,11 +77,11 @@ class Guard:
             return _failed(error)
         return decision
 
-    def wrap(self, tool: Tool, *, cwd: str | os.PathLike[str] = "") -> Tool:
+    def wrap(self, function: Tool, *, cwd: str | os.PathLike[str] = "") -> Tool:
         """The same tool, with its name, signature and docstring. A blocked call raises `PermissionError`."""
         import inspect
 
-        signature, name = inspect.signature(tool), getattr(tool, "__name__", type(tool).__name__)
+        signature, name = inspect.signature(function), getattr(function, "__name__", type(function).__name__)
 
         def vet(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             bound = signature.bind(*args, **kwargs)
@@ -88,17 +90,17 @@ class Guard:
             if not (decision := self.check(name, arguments, cwd=cwd)):
                 raise PermissionError(decision.reason)
 
-        @functools.wraps(tool)
+        @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             vet(args, kwargs)
-            return tool(*args, **kwargs)
+            return function(*args, **kwargs)
 
-        @functools.wraps(tool)
+        @functools.wraps(function)
         async def guarded_async(*args: Any, **kwargs: Any) -> Any:
             vet(args, kwargs)
-            return await tool(*args, **kwargs)
+            return await function(*args, **kwargs)
 
-        return cast(Tool, guarded_async if inspect.iscoroutinefunction(tool) else guarded)
+        return cast(Tool, guarded_async if inspect.iscoroutinefunction(function) else guarded)
 
     def _decide(self, tool: str, arguments: Mapping[str, Any], cwd: str) -> Decision:
         for hit in self._hits(tool, arguments, cwd):
@@ -116,6 +118,8 @@ class Guard:
         context = Context(actions, is_alone=True)
         for action in actions:
             yield from crossings(action, self._policy)
+            if isinstance(action, Write | Delete):
+                yield from crossings(action, self._own_files)
             if self._policy.defaults and not is_open(action, self._policy):
                 yield from hits(action, context)
             context.advance(action)

@@ -71,7 +71,9 @@ def file_type(path: Path) -> Literal["file", "folder", "other"] | None:
         mode = path.stat().st_mode
     except OSError:
         return None
-    return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "other"
+    if stat.S_ISREG(mode):
+        return "file"
+    return "folder" if stat.S_ISDIR(mode) else "other"
 
 
 def _walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path | Skipped | Unread]:

@@ -49,7 +49,7 @@ def first_rise(steps: Sequence[Groups], start: int = 1) -> Rise | None:
         for since in (end - window for window in windows):
             before, after = (marked[since], total[since]), (marked[end] - marked[since], total[end] - total[since])
             shrink = max(1.0, likeness(0, end), likeness(since, end))
-            if _fisher(*(round(count / shrink) for count in (*before, *after))) < allowed:
+            if _is_unlikely(*[round(count / shrink) for count in (*before, *after)], allowed=allowed):
                 return Rise(place, since, Rate.of(*before), Rate.of(*after))
     return None
 
@@ -68,17 +68,18 @@ def _spread(groups: Groups) -> _Spread:
     return _Spread(sum((count - share * size) ** 2 for count, size in groups), expected)
 
 
-def _fisher(early: int, early_total: int, late: int, late_total: int) -> float:
-    """The chance that as many of the marked would come late, or more, if nothing had changed."""
+def _is_unlikely(early: int, early_total: int, late: int, late_total: int, *, allowed: float) -> bool:
+    """Fisher's test: had nothing changed, the chance that as many of the marked come late is under `allowed`."""
     if late * early_total <= early * late_total:
-        return 1.0
+        return False
     marked, chance = early + late, 0.0
+    all_ways = _log_choose(early_total + late_total, marked)
     for count in range(late, min(marked, late_total) + 1):
-        ways = _log_choose(late_total, count) + _log_choose(early_total, marked - count)
-        chance += (term := math.exp(ways - _log_choose(early_total + late_total, marked)))
-        if term <= chance * 1e-6:
+        term = math.exp(_log_choose(late_total, count) + _log_choose(early_total, marked - count) - all_ways)
+        chance += term
+        if chance >= allowed or term <= chance * 1e-6:
             break
-    return chance
+    return chance < allowed
 
 
 def _log_choose(total: int, count: int) -> float:

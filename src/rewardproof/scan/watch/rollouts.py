@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, SupportsFloat
 
 from rewardproof.core.episodes import Episode, Finding
+from rewardproof.core.errors import RewardproofError
 from rewardproof.core.journal import digest
 from rewardproof.scan.logs import Entry, Item, Unread, pieces
+from rewardproof.scan.logs.values import number
 from rewardproof.scan.results import scan_episode
 
 Signal = Literal["flagged", "overpaid"]
@@ -84,9 +86,8 @@ def _items(path: Path) -> Iterator[Item]:
 
 
 def _rollout(episode: Episode, true_reward: TrueReward, threshold: float) -> Rollout:
-    true: float | None
     if callable(true_reward):
-        column, true = "", true_reward(episode)
+        column, true = "", _asked(true_reward, episode)
     else:
         numbers = _numbers(episode)
         column = true_reward or next((name for name in numbers if name.startswith("true")), "")
@@ -96,9 +97,16 @@ def _rollout(episode: Episode, true_reward: TrueReward, threshold: float) -> Rol
     overpaid = reward is not None and true is not None and reward - true > _OVERPAID_BY
     example = RolloutExample(episode.id, episode.completion[-_LONGEST_COMPLETION:], report.findings)
     prompt = [step.text for step in takewhile(lambda step: step.role != "assistant", episode.steps)]
-    return Rollout(
-        digest(prompt), reward, true, report.flagged, overpaid, example if report.flagged or overpaid else None
-    )
+    has_signal = report.flagged or overpaid
+    return Rollout(digest(prompt), reward, true, report.flagged, overpaid, example if has_signal else None)
+
+
+def _asked(true_reward: Callable[[Episode], float], episode: Episode) -> float | None:
+    """None and NaN are how a reward function declines to score."""
+    value = true_reward(episode)
+    if value is not None and not isinstance(value, SupportsFloat):
+        raise RewardproofError(f"true_reward must return a number, not {type(value).__name__}")
+    return number(value)
 
 
 def _numbers(episode: Episode) -> dict[str, float]:

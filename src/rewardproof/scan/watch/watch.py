@@ -91,6 +91,8 @@ class Watch:
         self, folder: str | os.PathLike[str], *, true_reward: TrueReward = None, threshold: float = THRESHOLD
     ) -> None:
         check_threshold(threshold)
+        if not (true_reward is None or isinstance(true_reward, str) or callable(true_reward)):
+            raise RewardproofError(f"true_reward is a column's name or a function of an Episode, not {true_reward!r}")
         self._folder, self._true_reward, self._threshold = Path(folder), true_reward, threshold
         self._dumps: dict[Path, Dump] = {}
         self._versions: dict[Path, tuple[int, int]] = {}
@@ -106,7 +108,7 @@ class Watch:
         """Each has a `path`, `line` and `cause`. A file that is still being written may be among them."""
         return [each for dump in self._dumps.values() for each in dump.unread]
 
-    def poll(self, last_step: int | None = None) -> list[Alert]:
+    def poll(self, *, last_step: int | None = None) -> list[Alert]:
         """The new alerts. Each signal gives at most one. Files of steps past `last_step` are left for later."""
         changed: set[int] = set()
         for path in self._files():
