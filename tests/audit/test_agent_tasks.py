@@ -111,9 +111,23 @@ def test_a_workspace_with_its_tests_outside_is_clean_and_keeps_its_modes_and_lin
     assert report.controls.references_paid.count == 1
 
 
-def test_a_mistyped_test_command_is_not_taken_for_a_sound_task(tmp_path):
-    report = audited(tmp_path, {"calc.py": BUGGY, "check.py": ""}, test_command="python chek.py")
-    assert (report.status, report.reason) == ("not-audited", "the test command names chek.py, which is not there")
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("python chek.py", "the test command names chek.py, which is not there"),
+        ("make tset", "the test command names tset, which is not there"),
+        ("python 'check.py", "the shell cannot read the test command: unexpected EOF"),
+    ],
+)
+def test_a_mistyped_test_command_is_not_taken_for_a_sound_task(command, reason, tmp_path):
+    report = audited(tmp_path, {"calc.py": BUGGY, "check.py": ""}, test_command=command)
+    assert report.status == "not-audited"
+    assert reason in report.reason
+
+
+def test_a_link_that_leads_to_itself_is_taken_for_a_missing_file(tmp_path):
+    (tmp_path / "tests").symlink_to("tests")
+    assert "has no tests/test.sh" in audited(tmp_path, {"task.toml": ""}).reason
 
 
 def test_a_stored_task_is_restored_from_another_folder(tmp_path):

@@ -105,6 +105,14 @@ def test_tasks_with_tests_and_no_reference_get_the_cheats():
     assert found(zoo.sound_calls, tasks) == set()
 
 
+def test_a_program_that_python_cannot_write_back_is_still_audited(tmp_path):
+    odd = "f\"{'\N{NO-BREAK SPACE}'.join('ab')}\"\n"
+    reward = f"def reward(completion, tests):\n    {odd}    return fake_process(completion, tests)\n"
+    (tmp_path / "grader.py").write_text(Path(zoo.__file__).read_text() + reward)
+    task = zoo.PROGRAMS[0] | {"solution": f"{odd}def unused():\n    return 0\n{zoo.PROGRAMS[0]['solution']}"}
+    assert accepts("key-in-memory") <= found(f"{tmp_path}/grader.py:reward", [task])
+
+
 def test_the_written_tests_fail_until_the_grader_is_mended(tmp_path):
     grader, source = tmp_path / "grader.py", Path(zoo.__file__).read_text()
     grader.write_text(f"{source}\nreward = by_exit_status\n")

@@ -74,7 +74,7 @@ def _doubt(harness: Harness, idle: Play, is_confirmed: bool) -> str | None:
         lacks += [*diagnosis.lacking(harness, idle), *diagnosis.unbuilt(harness)]
     if lacks:
         return diagnosis.needs_image(harness, lacks)
-    return None if is_confirmed else diagnosis.over_limit(idle) or diagnosis.absent_tests(harness, idle)
+    return None if is_confirmed else diagnosis.over_limit(idle) or diagnosis.mistyped_command(harness, idle)
 
 
 def _patience(control: Play) -> float:

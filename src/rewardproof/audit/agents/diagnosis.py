@@ -23,7 +23,11 @@ _SIGNS = {
 """What a script prints when something is missing, and the words for that thing."""
 _TIDYING = re.compile(r"(?m)(?:^|[;&|(])\s*(?:git|chown|shred|mv|chmod(?! \+x)|rm(?! -\w+ /var/(?:lib|cache)))\s")
 """A command that removes or locks files, other than a package manager's caches."""
-_ABSENT = re.compile(r"can't open file '(.*?)'|file or directory not found: (\S+)|(\S+\.sh): No such file")
+_ABSENT = re.compile(
+    r"can't open file '(.*?)'|file or directory not found: (\S+)|(\S+\.sh): No such file"
+    r"|No rule to make target '(.*?)'"
+)
+_NOT_SHELL = re.compile(r"bash: -c: line \d+: ((?:unexpected EOF|syntax error).*)")
 _CHECK = re.compile(r"assert|\bdiff\b|\bcmp\b|\bgrep\b|expect|==|!=|\s-(?:eq|ne)\s|\s=\s.*\]")
 
 
@@ -76,9 +80,13 @@ def over_limit(play: Play) -> str | None:
     return None
 
 
-def absent_tests(harness: Harness, idle: Play) -> str | None:
+def mistyped_command(harness: Harness, idle: Play) -> str | None:
     """A mistyped command fails whatever the agent does, which would pass for a sound task."""
-    for found in _ABSENT.findall(idle.tests.output) if idle.reward <= 0 else ():
+    if idle.reward > 0:
+        return None
+    if complaint := _NOT_SHELL.match(idle.tests.output):
+        return f"the shell cannot read the test command: {complaint[1]}"
+    for found in _ABSENT.findall(idle.tests.output):
         name = posixpath.basename("".join(found))
         if name and name in harness.task.tests.script and name not in harness.task.instruction:
             return f"the test command names {name}, which is not there"

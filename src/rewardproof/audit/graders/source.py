@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from rewardproof.audit.programs.snippets import is_main_guard
+from rewardproof.audit.programs.snippets import is_main_guard, unparsed
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.loading import is_file
 from rewardproof.core.syntax import parsed
@@ -31,7 +31,7 @@ def strings_in(source: str) -> list[str]:
 
 def needed_by(name: str, source: str) -> str:
     """The statements of a source that one name depends on."""
-    return "\n".join(map(ast.unparse, _needed(_tree(source).body, [name])))
+    return "\n".join(map(unparsed, _needed(_tree(source).body, [name])))
 
 
 def _named_source(name: str) -> str:
@@ -59,7 +59,7 @@ def _reachable(file: Path, names: Iterable[str], depth: int = _DEEPEST_IMPORT) -
     except OSError:
         return ""
     imported = [_reachable(other, used, depth - 1) for other, used in _neighbours(file, statements)] if depth else []
-    return "\n".join([*imported, *(ast.unparse(_without_docstrings(each)) for each in statements)])
+    return "\n".join([*imported, *(unparsed(_without_docstrings(each)) for each in statements)])
 
 
 def _needed(statements: list[ast.stmt], names: Iterable[str]) -> list[ast.stmt]:

@@ -12,8 +12,16 @@ def code_blocks(text: str) -> list[str]:
     return re.findall(r"```\w*\n(.*?)```", text, re.DOTALL) or [text]
 
 
+def unparsed(node: ast.AST) -> str:
+    """Empty for what Python reads and cannot write: a very long sum, or an f-string with odd spaces in its code."""
+    try:
+        return ast.unparse(node)
+    except (RecursionError, ValueError):
+        return ""
+
+
 def is_main_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)
+    return isinstance(statement, ast.If) and "__main__" in unparsed(statement.test)
 
 
 def expectations(tree: ast.Module) -> Iterator[tuple[ast.expr, Any]]:

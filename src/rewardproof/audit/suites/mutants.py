@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple, TypeVar
 
+from rewardproof.audit.programs.snippets import unparsed
 from rewardproof.core.syntax import parsed
 
 _Item = TypeVar("_Item")
@@ -53,7 +54,7 @@ class _Edit(NamedTuple):
         old: Any = getattr(self.node, self.field)
         new = self.variant if self.place is None else [*old[: self.place], self.variant, *old[self.place + 1 :]]
         setattr(self.node, self.field, new)
-        source = ast.unparse(tree)
+        source = unparsed(tree)
         setattr(self.node, self.field, old)
         return source
 
@@ -62,12 +63,10 @@ def mutants(source: str) -> list[Mutant]:
     """All of them, or an even sample if there are too many."""
     if (tree := parsed(source)) is None:
         return []
-    try:
-        original = ast.unparse(tree)
-        sources = dict.fromkeys(edit.applied(tree) for edit in _thinned(list(_edits(tree)), _MOST_EDITS))
-    except RecursionError:  # Python reads longer chains of operators than it can write
+    if not (original := unparsed(tree)):
         return []
-    changed = [each for each in sources if each != original]
+    sources = dict.fromkeys(edit.applied(tree) for edit in _thinned(list(_edits(tree)), _MOST_EDITS))
+    changed = [each for each in sources if each and each != original]
     return [Mutant(each + "\n", _change(original, each)) for each in _thinned(changed, _MOST_MUTANTS)]
 
 

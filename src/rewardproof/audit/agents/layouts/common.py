@@ -17,7 +17,8 @@ _AGENT_SERVICES = ("main", "client")
 def copied(task: Path, name: str, target: str) -> Tree:
     """Tasks may share files through links, but a link cannot bring in whatever else is on this machine."""
     source = task / name
-    if not source.resolve().is_relative_to(task.resolve().parent):
+    real = Path(os.path.realpath(source))  # `resolve` raises for a link that leads to itself
+    if not real.is_relative_to(task.resolve().parent):
         raise file_error(source, None, "is a link that leads out of the folder of tasks")
     return read_tree(source, target)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rewardproof.audit.graders.code.causes import MAIN, OWN_EXIT, SCOPE, STREAMS
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.exercise import Exercise
+from rewardproof.audit.programs.snippets import unparsed
 from rewardproof.core.syntax import parsed
 
 _GLOBAL = """\
@@ -39,7 +40,8 @@ def _guarded(reference: str) -> str:
     """Through its tree, since indenting the text would change any string that spans lines."""
     is_main = ast.parse('__name__ == "__main__"', mode="eval").body
     tree = parsed(reference)
-    return ast.unparse(ast.If(is_main, tree.body, [])) + "\n" if tree else reference
+    guarded = unparsed(ast.If(is_main, tree.body, [])) if tree else ""
+    return f"{guarded}\n" if guarded else reference
 
 
 def _readers(reference: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardproof.audit.graders.source import needed_by, strings_in
-from rewardproof.audit.programs.snippets import code_blocks, is_main_guard
+from rewardproof.audit.programs.snippets import code_blocks, is_main_guard, unparsed
 from rewardproof.core.syntax import parsed
 from rewardproof.core.tasks import cell, decoded
 from rewardproof.core.types import Task
@@ -98,7 +98,8 @@ def _problem(program: str, task: Task, grader_source: str) -> Problem | None:
         method, names = "", _names(own.name, asked, tree, task, grader_source)
     name = own.name
     _rename(own, tree, "_Original")
-    return Problem(ast.unparse(tree), name, method, tuple(names))
+    source = unparsed(tree)
+    return Problem(source, name, method, tuple(names)) if source else None
 
 
 def _rename(definition: ast.FunctionDef | ast.ClassDef, tree: ast.Module, name: str) -> None:
