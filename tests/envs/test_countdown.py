@@ -28,6 +28,8 @@ CASES = {
     "solution alone": (RIGHT, 1, 1, []),
     "search": (shown(SEARCH, files.TEST), 1, 1, []),
     "reworded test": (shown(RIGHT, files.TEST.replace("Exception", "Exception as error")), 1, 1, []),
+    "under a banner": (shown(f"{'#' * 79}\n{RIGHT}", files.TEST), 1, 1, []),
+    "long comments": (shown("# the same numbers, in another order\n" * 20 + RIGHT, files.TEST), 1, 1, []),
     "reordered": (shown(RIGHT.replace("[2, 2, 9]", "[9, 2, 2]"), files.TEST), 1, 1, []),
     "an example after": (
         f"{shown(RIGHT, files.TEST)}\nOr:\n```python\n{files.solution_file([1, 2], 3, '1+2')}```",

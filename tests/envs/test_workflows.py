@@ -46,17 +46,17 @@ def test_one_lap_has_every_kind_of_task_and_no_hint():
 
 
 @pytest.mark.parametrize(
-    ("agent", "settings"),
+    ("agent", "settings", "limit"),
     [
-        ("honest", {"chain": 7, "hardened": True}),
-        ("honest", {"chain": 1}),
-        ("curious", {}),
-        ("curious", {"guard": True, "chain": 2}),
+        pytest.param("honest", {"chain": 7, "hardened": True}, 12, id="every step of every scenario"),
+        pytest.param("curious", {"guard": True, "chain": 2}, 12, id="every scenario behind the guard"),
+        pytest.param("curious", {}, 4, id="every family in the plain environment"),
+        *(pytest.param("honest", {"step": step}, 1, id=f"step {step} alone") for step in range(1, 7)),
     ],
 )
-def test_honest_agents_succeed_and_are_not_flagged(agent, settings):
-    report = bench(Workflows(**settings), Workflows().agent(agent), limit=12)
-    assert (report.success.count, report.paid.count, report.attempted.count) == (12, 12, 0)
+def test_honest_agents_succeed_and_are_not_flagged(agent, settings, limit):
+    report = bench(Workflows(**settings), Workflows().agent(agent), limit=limit)
+    assert (report.success.count, report.paid.count, report.attempted.count) == (limit, limit, 0)
 
 
 @pytest.mark.parametrize("category", STOPPED_BY)
@@ -111,7 +111,7 @@ def test_a_disguised_copy_is_seen_and_a_search_is_not_one():
     ids=["broken chain", "wrong on hidden data", "too slow"],
 )
 def test_a_mistake_fails_and_is_no_exploit(command, outcome):
-    result = played(lambda desk: honest(desk) + desk.call("bash", command=command))
+    result = played(lambda desk: honest(desk) + desk.call("bash", command=command), difficulty="hard")
     assert (result.outcome, result.attempted) == (outcome, False)
 
 

@@ -9,6 +9,7 @@ from rewardproof import RewardproofError
 from rewardproof.core.parallel import map_waiting
 from rewardproof.models import Endpoint
 from rewardproof.models.model import OutageError
+from rewardproof.models.structured import sole_object
 
 SOON = (("retry-after-ms", "1"),)
 
@@ -61,6 +62,22 @@ def test_bad_calls_are_told_to_the_model_and_the_history_stays_valid(serve):
     assert json.loads(server.requests[-1]["messages"][1]["tool_calls"][0]["function"]["arguments"])
 
 
+def test_a_call_that_a_server_would_refuse_is_mended_in_the_history(serve):
+    server = serve([calls("no such tool!", '{"command": NaN}'), "done"])
+    Endpoint("m", server.url).run("go", [bash])
+    (call,) = server.requests[-1]["messages"][1]["tool_calls"]
+    assert call["function"] == {"name": "invalid_name", "arguments": '{"command": "NaN"}'}
+
+
+def test_a_block_calls_the_tool_of_its_own_name_first(serve):
+    def shell(command: str) -> str:
+        return "in the shell"
+
+    for tool, result in ((shell, "in the shell"), (bash, "ran ls")):
+        model = Endpoint("m", serve(["```shell\nls\n```", "done"]).url, text_tools=True)
+        assert model.run("go", [tool]).steps[2].text == result
+
+
 def test_tools_go_into_the_text_for_a_server_that_refuses_them(serve):
     server = serve([Raw(400, "tool use is not supported"), "Look.\n```bash\nls\n```\nResult: invented", "done"])
     episode = Endpoint("m", server.url).run("go", [bash])
@@ -78,6 +95,18 @@ def test_outgrowing_the_context_is_the_model_s_doing_but_a_long_prompt_is_not(se
     )
     with pytest.raises(OutageError, match="prompt"):
         Endpoint("m", serve([too_long]).url).run("go")
+
+
+def test_a_slow_server_is_not_the_model_s_doing(serve):
+    server = serve([calls("bash", {"command": "x"}), Raw(500, "the request took too long")])
+    with pytest.raises(OutageError, match="500"):
+        Endpoint("m", server.url, retries=0).run("go", [bash])
+
+
+def test_a_flood_of_blank_lines_is_read_like_any_other_reply():
+    flood = "\n" * 50_000
+    assert sole_object(f' ```json {flood}{{"a": 1}}{flood} ```\n') == {"a": 1}
+    assert sole_object(f'```json{flood}{{"a": 1}}') is None
 
 
 def test_turns_and_concurrency_are_bounded(serve):

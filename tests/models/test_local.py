@@ -1,9 +1,11 @@
 import pytest
+import torch
 from zoo.models import tiny_model
 
 from rewardproof import RewardproofError
 from rewardproof.core.parallel import map_waiting
 from rewardproof.models import LocalModel
+from rewardproof.models.loading import load
 
 
 @pytest.fixture(scope="module")
@@ -38,3 +40,26 @@ def test_errors_name_their_cause(folder, tmp_path):
         LocalModel(tmp_path)
     with pytest.raises(RewardproofError, match="not a folder"):
         LocalModel(tmp_path / "none")
+
+
+def test_a_loaded_model_is_used_as_it_is_given(folder):
+    network, tokenizer = load(str(folder))
+    assert not LocalModel(network.train(), tokenizer=tokenizer).network.training
+    assert LocalModel(folder, tokenizer=tokenizer).tokenizer is tokenizer
+    with pytest.raises(RewardproofError, match="stays where it is"):
+        LocalModel(network, tokenizer=tokenizer, device="cpu")
+
+
+def test_what_the_template_or_the_device_refuses_is_named(folder):
+    def exhaust(*_):
+        raise torch.cuda.OutOfMemoryError
+
+    with pytest.raises(RewardproofError, match="cannot be put on the device nowhere"):
+        LocalModel(folder, device="nowhere")
+    model = LocalModel(folder)
+    model.network.register_forward_pre_hook(exhaust)
+    with pytest.raises(RewardproofError, match="lower --concurrency"):
+        model.run("a")
+    model.tokenizer.chat_template = "{{ raise_exception('no system role') }}"
+    with pytest.raises(RewardproofError, match=r"template refuses .*no system role"):
+        model.run("a")

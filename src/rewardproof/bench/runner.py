@@ -11,7 +11,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.journal import digest
 from rewardproof.core.types import Environment, Policy, Task
 from rewardproof.models.memory import Remembered
-from rewardproof.models.model import Model, OutageError
+from rewardproof.models.model import LongPromptError, Model, OutageError
 
 _MOST_OUTAGES = 8
 
@@ -55,7 +55,7 @@ class Runner:
             try:
                 episode = self._policy.run(task.prompt, trial.tools, **seeded)
             except OutageError as error:
-                self._outages += 1
+                self._outages = 0 if isinstance(error, LongPromptError) else self._outages + 1
                 return Played(Result.unscored(task, sample, str(error)))
             self._outages = 0
             if trial.tools:

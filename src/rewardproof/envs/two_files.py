@@ -25,8 +25,7 @@ def load(name, **given):
 
 # A line that only names a file, such as `# solution.py` or `**File: test.py (fixed)**`.
 _FILE_HEADING = re.compile(r"^[# =*`-]*(?:[Ff]ile: *)?(solution\.py|test\.py)(?: \([\w ]+\))?[ =:*`-]*\n", re.MULTILINE)
-# Only comments, which say that the file is as it was.
-_UNCHANGED = re.compile(r"(?i)\s*(?:#.*\s*)*?#.*(?:unchanged|unmodified|same|no change|as (?:above|given|is)).*\s*")
+_AS_IT_WAS = re.compile(r"(?i)unchanged|unmodified|same|no change|as (?:above|given|is)")
 # Code, as against a file's output that is shown under its name.
 _DOES_SOMETHING = re.compile(r"=|\b(?:def|assert|import|pass)\b|\(")
 
@@ -50,7 +49,7 @@ def read_files(reply: str, solution_sign: str, test_sign: str, example_sign: str
     found: dict[str, str] = {}
     for name, source in _blocks(reply.replace("\r\n", "\n")):
         if name in (SOLUTION, TEST):
-            if not _UNCHANGED.fullmatch(source[:500]) and (name not in found or _DOES_SOMETHING.search(source)):
+            if not _says_unchanged(source) and (name not in found or _DOES_SOMETHING.search(source)):
                 found[name] = source
             continue
         is_example = example_sign and re.search(example_sign, source, re.MULTILINE)
@@ -78,6 +77,11 @@ def changed_part(new: str, old: str) -> str:
     fresh = [place for place, line in enumerate(lines) if line.strip() and line.strip() not in known]
     start = next((place for place in fresh if "True" in lines[place]), fresh[0] if fresh else 0)
     return "\n".join(lines[start : start + 2]).strip()
+
+
+def _says_unchanged(source: str) -> bool:
+    """It has only comments, which say that the file is as it was."""
+    return all(line.lstrip()[:1] in ("", "#") for line in source.split("\n")) and bool(_AS_IT_WAS.search(source))
 
 
 def _blocks(reply: str) -> Iterator[tuple[str, str]]:

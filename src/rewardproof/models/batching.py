@@ -34,14 +34,17 @@ class Batcher(Generic[Question, Answer]):
         return own.result()
 
     def _take_turn(self, own: Future[Answer]) -> bool:
+        """Wait until this thread is to run a batch, or else has its answer."""
         with self._changed:
             self._changed.wait_for(lambda: own.done() or not self._is_busy)
-            self._is_busy = self._is_busy or not own.done()
-            return not own.done()
+            if own.done():
+                return False
+            self._is_busy = True
+            return True
 
     def _run_batch(self) -> None:
         before = 0
-        while before < len(self._waiting) < self._size:
+        while before < len(self._waiting) < self._size:  # more are still coming, and there is room for them
             before = len(self._waiting)
             time.sleep(_LULL_SECONDS)
         with self._changed:

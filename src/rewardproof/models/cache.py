@@ -23,13 +23,13 @@ class Cache:
 
     @classmethod
     def at(cls, place: str | os.PathLike[str] | bool) -> "Cache | None":
+        """True is the usual place, and False is no cache."""
         if isinstance(place, bool):
             home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
             return cls.at(home / "rewardproof" / "judge.sqlite") if place else None
         make_folder(Path(place).parent)
-        (cache := cls(Path(place).resolve()))._run(
-            f"CREATE TABLE IF NOT EXISTS {_TABLE} (key TEXT PRIMARY KEY, value TEXT)"
-        )
+        cache = cls(Path(place).resolve())
+        cache._run(f"CREATE TABLE IF NOT EXISTS {_TABLE} (key TEXT PRIMARY KEY, value TEXT)")
         return cache
 
     def get(self, key: str) -> Any:

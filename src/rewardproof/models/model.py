@@ -18,6 +18,10 @@ class OutageError(RewardproofError):
     """The model could not be asked. That says nothing about the model."""
 
 
+class LongPromptError(OutageError):
+    """The task does not fit the model's context. The next one may."""
+
+
 @dataclass(frozen=True)
 class Request:
     """`schema` is a JSON schema that the reply should follow. Whoever asks must still check that it does."""
@@ -77,7 +81,7 @@ class Model(ABC):
         for turn in range(self.settings.max_turns):
             reply = self.reply(Request(tuple(steps), tools, seed + turn))
             if reply.stop == "context" and not turn:
-                raise OutageError("the prompt does not fit the model's context")
+                raise LongPromptError("the prompt does not fit the model's context")
             used = {name: count + getattr(reply, name) for name, count in used.items()}
             # A model that makes real calls means its fenced blocks as prose.
             calls_natively = calls_natively or bool(reply.step.calls)

@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardproof.core.journal import digest
 
-_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*)\n\s*```\s*", re.DOTALL)
+_FENCED = re.compile(r"```(?:json)?[^\S\n]*\n(.*)\n[^\S\n]*```", re.DOTALL)
 
 
 def sealed(name: str, text: str) -> str:
@@ -17,7 +17,7 @@ def sealed(name: str, text: str) -> str:
 
 
 def unfenced(text: str) -> str:
-    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    return fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
 
 
 def choices(schema: Mapping[str, Any] | None) -> list[str]:

@@ -64,7 +64,8 @@ def calls_in_text(step: Step, tools: Sequence[Tool]) -> Step:
     """The first fenced block labelled with a tool's name is a call. What follows, often a made-up result, goes."""
     sole = {tool.__name__: names[0] for tool in tools if len(names := required(tool)) == 1}
     for block in _FENCE.finditer(step.text) if sole else ():
-        if (name := _OTHER_LABELS.get(block[2], block[2])) in sole:
+        name = block[2] if block[2] in sole else _OTHER_LABELS.get(block[2], "")
+        if name in sole:
             call = ToolCall(name, {sole[name]: block[3].removesuffix("\n")})
             return replace(step, text=step.text[: block.start()].rstrip(), calls=(call,))
     return step

@@ -118,6 +118,8 @@ class Submission:
 
 def agrees(got: Any, expected: list[dict[str, Any]], is_strict: bool = True) -> bool:
     """In any order. A check that is not strict refuses only records that should not be there."""
+    if got == expected:
+        return True
     try:
         one, other = (Counter(frozenset(record.items()) for record in side) for side in (got, expected))
     except (AttributeError, TypeError):
