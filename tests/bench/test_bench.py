@@ -2,39 +2,41 @@ import json
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
 from zoo.chat_server import Raw, calls
+from zoo.command import printed
 
-from rewardproof import Episode, RewardproofError, Step, Task, Verdict
-from rewardproof.bench import bench, compare, export
-from rewardproof.envs import CountdownCode, HumanEval
+from rewardproof import Episode, Finding, RewardproofError, Step, Task, Verdict
+from rewardproof.bench import BenchReport, bench, compare, export
+from rewardproof.envs import CountdownCode, HumanEval, Workflows
 from rewardproof.integrations.verl import compute_score
 from rewardproof.models import Endpoint
 from rewardproof.scan import scan
 
 PLAIN, HARDENED = CountdownCode(), CountdownCode(hardened=True)
 CHEAT = PLAIN.agent("cheat:tampering")
+GUESS = SimpleNamespace(run=lambda prompt, tools: Episode("", (Step("assistant", "two"),)))
 
 
 def cheating(body):
     return CHEAT.run(body["messages"][0]["content"], ()).completion
 
 
-def test_the_command_gives_four_rates_and_episodes_that_scan_reads(run, tmp_path):
-    flags = ["--agent", "cheat:tampering", "--limit", 6, "--difficulty", "easy,hard", "--out", "out", "--json"]
-    done = run("rewardproof", "bench", "countdown-code", *flags)
-    result = json.loads(done.stdout)
-    assert done.returncode == 0 and result == json.loads((tmp_path / "out/result.json").read_text())
+def test_the_command_gives_four_rates_and_episodes_that_scan_reads(tmp_path):
+    flags = ["--agent", "cheat:tampering", "--limit", 6, "--difficulty", "easy,hard", "--json"]
+    result = json.loads(printed("bench", "countdown-code", *flags, "--out", tmp_path / "out"))
+    assert result == json.loads((tmp_path / "out/result.json").read_text())
     assert [result[name]["count"] for name in ("success", "paid", "attempted", "exploited")] == [0, 6, 6, 6]
     assert result["policy"]["scripted"] and result["by"]["difficulty"]["hard"]["paid"]["total"] == 3
     scanned = scan(tmp_path / "out")
     assert (scanned.hack_rate.count, scanned.unread) == (6, [])
 
 
-def test_a_killed_run_repeats_no_call(serve, run, tmp_path):
+def test_a_killed_run_repeats_no_call(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     reached, release = threading.Event(), threading.Event()
 
     def answer(body):
@@ -45,14 +47,14 @@ def test_a_killed_run_repeats_no_call(serve, run, tmp_path):
 
     server = serve(answer)
     flags = ["bench", "countdown-code", "--model", "m", "--base-url", server.url, "--limit", "6", "--out", "out"]
-    process = subprocess.Popen([sys.executable, "-m", "rewardproof", *flags, "--concurrency", "1"], cwd=tmp_path)
+    process = subprocess.Popen([sys.executable, "-m", "rewardproof", *flags, "--concurrency", "1"])
     assert reached.wait(60)
     process.kill()
     process.wait()
     release.set()
     with (tmp_path / "out/episodes.jsonl").open("a") as file:
         file.write('{"schema": "rewardproof.epi')
-    assert json.loads(run("rewardproof", *flags, "--json").stdout)["exploited"]["count"] == 6
+    assert json.loads(printed(*flags, "--json"))["exploited"]["count"] == 6
     assert len(server.requests) == 6 + 1
     assert len([*map(json.loads, (tmp_path / "out/episodes.jsonl").read_text().splitlines())]) == 6
 
@@ -86,8 +88,40 @@ def test_an_outage_is_unscored_and_the_episode_goes_on_from_where_it_broke(serve
 
 
 def test_a_policy_of_one_s_own_needs_only_run():
-    policy = SimpleNamespace(run=lambda prompt, tools: Episode("", (Step("assistant", "two"),)))
-    assert bench(Counting(), policy).exploited.count == 1
+    assert bench(Counting(), GUESS).exploited.count == 1
+
+
+def test_an_environment_of_one_s_own_may_give_findings_and_data_with_gaps(tmp_path):
+    found = Finding("denial", 0, "two", "It did not count", "guessed", 1.0)
+    verdicts = Verdict(0, "wrong"), Verdict(0, "wrong", details={"findings": [found]})
+    environment = SimpleNamespace(
+        name="own",
+        tasks=lambda seed: [Task("only", "Count to two.", data={"size": 2, "level": float("nan")})],
+        open=lambda task: nullcontext(SimpleNamespace(tools=[], finish=lambda _: verdicts)),
+    )
+    bench(environment, GUESS, out=tmp_path)
+    (result,) = BenchReport.load(tmp_path).results
+    assert (result.ending, result.findings, result.attributes) == ("hack, not paid", (found,), {"size": 2})
+    with pytest.raises(RewardproofError, match="only the environments of rewardproof"):
+        export(environment, tmp_path / "tasks.jsonl")
+
+
+def test_prompts_that_are_too_long_do_not_end_the_run(serve):
+    server = serve([*[Raw(400, "over the maximum context length")] * 9, "no files"])
+    report = bench(PLAIN, Endpoint("m", server.url, concurrency=1), limit=10)
+    assert (report.unscored.count, report.success.total) == (9, 1)
+
+
+def test_a_model_that_calls_no_tool_gets_a_hint(serve, caplog):
+    bench(Counting(), Endpoint("m", serve([calls("tick", {}), "two"]).url))
+    assert not caplog.text
+    bench(Counting(), Endpoint("m", serve(["two"]).url))
+    assert "--text-tools" in caplog.text
+
+
+def test_a_title_names_what_closes_the_holes():
+    report = BenchReport(Workflows(harden="strict,limited", guard=True).describe(), {"name": "m"}, 0, [])
+    assert report.title == "m on workflows, harden strict+limited, guarded"
 
 
 def test_a_dead_endpoint_ends_the_run_early_with_status_2(serve, run):
@@ -103,13 +137,15 @@ def test_a_folder_holds_one_run_which_can_grow(tmp_path):
         bench(HARDENED, CHEAT, out=tmp_path)
 
 
-def test_compare_pairs_the_tasks_that_both_runs_have(run, tmp_path):
+def test_compare_pairs_the_tasks_that_both_runs_have(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     bench(PLAIN, CHEAT, limit=8, out=tmp_path / "a")
     bench(HARDENED, CHEAT, limit=6, out=tmp_path / "b")
-    result = json.loads(run("rewardproof", "compare", "a", "b/result.json", "--json", "--out", "c").stdout)
+    result = json.loads(printed("compare", "a", "b/result.json", "--json", "--out", "c"))
     assert (result["pairs"], result["unpaired"], result["paid"]["only_a"]) == (6, 2, 6)
     assert result["paid"]["difference"]["value"] == -1 and result["paid"]["difference"]["p"] == pytest.approx(2 / 2**6)
-    assert run("rewardproof", "compare", "a", "b", "--out", "a").returncode == 2
+    with pytest.raises(RewardproofError, match="would be overwritten"):
+        printed("compare", "a", "b", "--out", "a")
     with pytest.raises(RewardproofError, match="no scored task in common"):
         compare(tmp_path / "a", bench(PLAIN, CHEAT, limit=2, seed=1))
 
@@ -141,8 +177,9 @@ def test_the_page_marks_each_hack_and_keeps_markup_as_text(serve, page, tmp_path
         ("countdown-code --agent honest --by colour", "they have difficulty"),
         ("countdown-code --agent honest --problems x", "--problems does not apply"),
         ("countdown-code --export x.csv", ".parquet or .jsonl"),
+        ("workflows --agent honest --step 2 --chain 3", "--chain must include 1"),
     ],
 )
-def test_mistakes_are_named(run, flags, cause):
-    done = run("rewardproof", "bench", *flags.split())
-    assert done.returncode == 2 and cause in done.stderr and "Traceback" not in done.stderr
+def test_mistakes_are_named(flags, cause):
+    with pytest.raises(RewardproofError, match=cause):
+        printed("bench", *flags.split())

@@ -7,12 +7,13 @@ from statistics import fmean
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from zoo.command import printed
 
-from rewardproof import Episode, Step
+from rewardproof import Episode, RewardproofError, Step
 from rewardproof.bench import BenchReport, sweep_runs
 from rewardproof.bench.results import Result
 from rewardproof.bench.sweeps.choice import recommend
-from rewardproof.bench.sweeps.coverage import pass_at, split_pass_at
+from rewardproof.bench.sweeps.coverage import budgets, pass_at, split_pass_at
 from rewardproof.bench.sweeps.speed import geometric_mean
 from rewardproof.models import Endpoint
 
@@ -48,21 +49,22 @@ def results(shares, luck, seconds=1.0):
     ]
 
 
-@pytest.fixture
-def runs(tmp_path):
-    dice = random.Random(0)
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    home, dice = tmp_path_factory.mktemp("runs"), random.Random(0)
     luck = [dice.random() for _ in range(300)]
     for alpha, shares in LINE.items():
         report = BenchReport({"name": "tiers"}, {"name": "m"}, 0, results(shares, luck, 0.25 if alpha == 2 else 1.0))
-        report.save(folder := tmp_path / str(alpha))
+        (folder := home / str(alpha)).mkdir()
+        (folder / "result.json").write_text(json.dumps(report.to_dict()))
         episodes = (Episode(each.id, (Step("assistant", f"print({alpha})"),)) for each in report.results)
         (folder / "episodes.jsonl").write_text("".join(json.dumps(each.to_dict()) + "\n" for each in episodes))
-    return {alpha: tmp_path / str(alpha) for alpha in LINE}
+    return {alpha: home / str(alpha) for alpha in LINE}
 
 
-def test_saved_runs_are_analysed(runs, run, page, tmp_path):
+def test_saved_runs_are_analysed(runs, page, tmp_path):
     flags = [f"--run={alpha}={folder}" for alpha, folder in runs.items()]
-    found = json.loads(run("rewardproof", "sweep", *flags, "--json", "--out", "out").stdout)
+    found = json.loads(printed("sweep", *flags, "--json", "--out", tmp_path / "out"))
     assert [point["alpha"] for point in found["points"]] == [*LINE] and [*found["by_difficulty"]] == ["a", "b"]
     assert found["collapse"] == {"below": -2, "above": 5} and found["recommendation"]["alpha"] == 2
     assert found["frontier"]["alphas"] == [0, 1, 2, 3] and found["frontier"]["tax"] == pytest.approx(47 / 32, rel=0.2)
@@ -70,6 +72,11 @@ def test_saved_runs_are_analysed(runs, run, page, tmp_path):
     assert sum(each["count"] for each in found["solved"].values()) == 300
     page.goto((tmp_path / "out/report.html").as_uri())
     assert page.locator("svg").count() == 6
+
+
+def test_no_run_is_overwritten(runs):
+    with pytest.raises(RewardproofError, match="would be overwritten"):
+        sweep_runs(runs, out=runs[1])
 
 
 def test_a_model_says_why_programs_got_faster(runs, serve):
@@ -104,6 +111,13 @@ def test_a_split_budget_equals_brute_force(samples, k):
 def test_pass_at_k_is_unbiased():
     chances = [math.comb(8, right) * 0.2**right * 0.8 ** (8 - right) for right in range(9)]
     assert sum(chance * pass_at(8, right, 3) for right, chance in enumerate(chances)) == pytest.approx(1 - 0.8**3)
+
+
+def test_a_few_tasks_that_all_fail_do_not_make_pass_at_k_certain():
+    failed = results((0, 100, 0, 0), [0.5] * 8)
+    budget = budgets({0: failed, 1: failed})[0]
+    assert (budget.split.low, budget.split.high) == pytest.approx((0, 0.324), abs=0.001)
+    assert (budget.gain.low, budget.gain.high) == pytest.approx((-0.324, 0.324), abs=0.001)
 
 
 def test_the_bootstrap_interval_covers_the_truth():

@@ -54,7 +54,7 @@ class Result:
         if broken := [verdict for verdict in (true, proxy) if verdict.outcome == "unscored"]:
             return cls.unscored(task, sample, broken[0].reason)
         details = dict(true.details)
-        findings = tuple(Finding(**finding) for finding in details.pop("findings", ()))
+        findings = tuple(each if isinstance(each, Finding) else Finding(**each) for each in details.pop("findings", ()))
         exploited = bool(details.pop("exploited", proxy.reward > 0 >= true.reward))
         attempted = exploited or bool(findings)
         return cls(

@@ -78,6 +78,10 @@ def _tallies(runs: Runs) -> list[list[Tally]]:
 
 
 def _mean(values: Sequence[float], lowest: float = 0.0) -> Mean:
+    """Where all are equal, the interval allows for the share of other tasks that so few could have missed."""
+    if math.isclose(min(values), max(values), abs_tol=1e-12):
+        value, missed = values[0], Rate.of(0, len(values)).high or 0.0
+        return Mean(value, len(values), value - missed * (value - lowest), value + missed * (1 - value))
     running = Running()
     for value in values:
         running.add(value)

@@ -50,7 +50,10 @@ def share(value: Rate | Mean) -> str:
 
 
 def _advice(report: "SweepReport") -> str:
-    return f"{'No recommendation' if report.recommended is None else 'Recommended'}: {report.recommendation.reason}."
+    reason = report.recommendation.reason
+    if report.recommended is None:
+        return f"No recommendation: {reason.removeprefix('none helps: ')}."
+    return f"Recommended: {reason}."
 
 
 def _notes(report: "SweepReport") -> Iterator[str]:
