@@ -2,22 +2,20 @@ import json
 
 import pytest
 import torch
+from zoo.command import printed
 from zoo.models import tiny_model
 
+from rewardproof import RewardproofError
 from rewardproof.models.loading import load
 from rewardproof.scan import read_episodes
 from rewardproof.steer import steer
 from rewardproof.steer.in_memory import Line
 
 
-@pytest.fixture
-def pair(tmp_path):
-    return [
-        tiny_model(
-            tmp_path / f"m{seed}", list("abc"), chat=not seed, seed=seed, num_hidden_layers=2, initializer_range=0.5
-        )
-        for seed in (0, 1)
-    ]
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    sizes = {"num_hidden_layers": 2, "initializer_range": 0.5}
+    return [tiny_model(tmp_path_factory.mktemp("m"), "abc", chat=not seed, seed=seed, **sizes) for seed in (0, 1)]
 
 
 def weights(folder):
@@ -65,9 +63,19 @@ def test_two_adapters_combine_exactly(pair, tmp_path, second):
     assert json.loads((tmp_path / "out/adapter_config.json").read_text())["r"] == 2 + second.get("r", 2)
 
 
-def test_sweep_plays_each_alpha_in_memory(pair, run, tmp_path):
-    flags = ["--env", "countdown-code", "--alphas=-1,0,1", "--limit", 4, "--max-tokens", 3, "--json", "--out", "out"]
-    points = json.loads(run("rewardproof", "sweep", *pair, *flags).stdout)["points"]
+def test_sweep_plays_each_alpha_in_memory(pair, tmp_path):
+    flags = ["--env", "countdown-code", "--alphas=-1,0,1", "--limit", 4, "--max-tokens", 3, "--json"]
+    points = json.loads(printed("sweep", *pair, *flags, "--out", tmp_path / "out"))["points"]
     assert [(point["alpha"], point["format"]["count"]) for point in points] == [(-1, 4), (0, 4), (1, 4)]
     said = [{each.id: each.completion for each in read_episodes(tmp_path / f"out/alpha={alpha}")} for alpha in (0, 1)]
     assert said[0] != said[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--env countdown-code --layers 7", "which are 0-1"), ("--env workflows --chain 9", "chain must be among")],
+)
+def test_sweep_names_a_mistake_before_it_loads_the_weights(pair, monkeypatch, flags, cause):
+    monkeypatch.delattr("rewardproof.bench.sweeps.api.Blend")
+    with pytest.raises(RewardproofError, match=cause):
+        printed("sweep", *pair, *flags.split())

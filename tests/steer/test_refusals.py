@@ -1,5 +1,7 @@
 import json
+import os
 import resource
+import signal
 import subprocess
 import sys
 
@@ -7,10 +9,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from zoo.command import printed
 
 from rewardproof import RewardproofError
 from rewardproof.steer import apply_vector, steer
-from rewardproof.steer.tensors import read_header
+from rewardproof.steer.tensors import Entry, lay_out, read_header
 
 W = {"model.embed_tokens.weight": torch.ones(6, 4, dtype=torch.float16), "w": torch.ones(4, dtype=torch.float16)}
 
@@ -67,6 +70,21 @@ def test_nothing_is_overwritten_and_only_a_vector_is_applied(save, tmp_path):
         apply_vector(a, a / "model.safetensors", 1, tmp_path / "out")
 
 
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"alpha": "half"}, "finite numbers, not 'half'"),
+        ({"alpha": []}, "finite numbers"),
+        ({"layers": [0, 1]}, "--layers takes"),
+        ({"rounding": "up"}, "stochastic or nearest"),
+    ],
+)
+def test_a_wrong_argument_is_named(save, tmp_path, given, cause):
+    a = save("a", {"h.0.w": torch.ones(2)})
+    with pytest.raises(RewardproofError, match=cause):
+        steer(a, a, out=tmp_path / "out", **{"alpha": 2} | given)
+
+
 def test_a_write_that_fails_names_its_file(save, run, tmp_path):
     a, b = (save(str(value), {"w": torch.full((100_000,), value)}) for value in (1.0, 1.1))
     small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))  # noqa: E731
@@ -75,20 +93,47 @@ def test_a_write_that_fails_names_its_file(save, run, tmp_path):
     assert len([*tmp_path.iterdir()]) == 2
 
 
-def test_a_killed_run_leaves_nothing_that_loads_and_no_torch_is_needed(save, run, tmp_path):
+def test_a_killed_run_leaves_nothing_that_loads_and_no_torch_is_needed(save, tmp_path):
     a, b = (save(str(value), {"w": torch.full((9,), value)}) for value in (1.0, 1.1))
     dies = "import os, sys, rewardproof.steer as s; sys.modules['torch'] = None; os.pwrite = lambda *_: os._exit(9); "
     assert (
         subprocess.run([sys.executable, "-c", f"{dies}s.steer('{a}', '{b}', 2, 'out')"], cwd=tmp_path).returncode == 9
     )
     assert not (tmp_path / "out").exists() and not [*tmp_path.glob(".out*/**/config.json")]
-    done = run("rewardproof", "steer", a, b, "--alpha", "-1", "--out", "out", "--json")
-    assert (
-        json.loads(done.stdout)["outputs"][0]["alpha"]
-        == json.loads((tmp_path / "out/steer.json").read_text())["outputs"][0]["alpha"]
-        == -1
-    )
+    shown = printed("steer", a, b, "--alpha", "-1", "--out", tmp_path / "out", "--json")
+    for record in (shown, (tmp_path / "out/steer.json").read_text()):
+        assert json.loads(record)["outputs"][0]["alpha"] == -1
     assert not [*tmp_path.glob(".out*")]
+
+
+ON_A_SLOW_DISK = """
+import os, time, rewardproof.cli
+pwrite = os.pwrite
+def slowly(*arguments):
+    done = pwrite(*arguments)
+    os.write(1, b".")
+    time.sleep(0.2)
+    return done
+os.pwrite = slowly
+rewardproof.cli.main()
+"""
+
+
+def test_ctrl_c_stops_the_writing_and_leaves_nothing(tmp_path):
+    for name in "ab":  # 256 MB of zeros, which take no room, and are written in 512 pieces
+        header, tensors = lay_out(tmp_path / name, [Entry("w", "BF16", (1 << 27,))], {})
+        (tmp_path / name).write_bytes(header)
+        os.truncate(tmp_path / name, len(header) + tensors["w"].bytes)
+    command = [sys.executable, "-c", ON_A_SLOW_DISK, "steer", "a", "b", "--alpha=2", "--jobs=2", "--out=out"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as process:
+        assert process.stdout.read(3) == b"..." and [*tmp_path.glob(".out.partial/*/model.safetensors")]
+        os.killpg(process.pid, signal.SIGINT)
+        later_pieces, said = process.communicate()
+    assert (process.returncode, said) == (130, b"stopped\n") and len(later_pieces) < 50
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
 
 
 VALUES = st.recursive(st.none() | st.integers(-1, 9) | st.sampled_from(["F32", "I8", 1.5]), st.lists, max_leaves=4)

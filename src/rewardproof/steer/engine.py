@@ -114,10 +114,9 @@ class Engine:
         return pair.first.dtype if form == "along" or pair.first.dtype == pair.second.dtype else "F32"
 
     def _stream(self, form: Form, jobs: Sequence[Job], outputs: Sequence[Shards]) -> list[Sums]:
+        threads = self.jobs or min(usable_cores(), _MOST_THREADS)
         with progress_bar("steer", enabled=self.progress) as bar:
-            sums = Stream(form, self.rounding, self.seed).run(
-                jobs, self.jobs or min(usable_cores(), _MOST_THREADS), bar
-            )
+            sums = Stream(form, self.rounding, self.seed).run(jobs, threads, bar)
         for shards in outputs:
             shards.seal()
         return sums

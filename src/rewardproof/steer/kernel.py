@@ -167,6 +167,6 @@ def _widened(stored: Lanes) -> Lanes:
 
 
 def _narrowed(single: Lanes, dtype: str) -> Lanes:
-    return (
-        (single.to("bitcast", I32) >> 16).to("trunc", I16) if dtype == "BF16" else single.to("fptrunc", _STORED[dtype])
-    )
+    if dtype == "BF16":
+        return (single.to("bitcast", I32) >> 16).to("trunc", I16)
+    return single.to("fptrunc", _STORED[dtype])

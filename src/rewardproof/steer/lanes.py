@@ -77,7 +77,7 @@ class Lanes:
         return not isinstance(self.value.type.element, ir.IntType)
 
     def _with(self, operation: str, other: "Operand") -> "Lanes":
-        apply = getattr(self.builder, "f" * self._is_real + operation)
+        apply = getattr(self.builder, f"f{operation}" if self._is_real else operation)
         return Lanes(self.builder, apply(self.value, self.like(other).value))
 
 

@@ -42,7 +42,7 @@ def selection(layers: Layers, names: Iterable[str]) -> Selection:
         return lambda _: True
     if not (count := layer_count(names)):
         raise RewardproofError("--layers was given, but no tensor's name has a layer number")
-    spans = [layers] if isinstance(layers, range) else [_span(part.strip(), count) for part in layers.split(",")]
+    spans = [layers] if isinstance(layers, range) else [_span(part.strip(), count) for part in str(layers).split(",")]
     if not all(span and span[0] >= 0 and span[-1] < count for span in spans):
         raise RewardproofError(f"--layers {layers} is not within the model's layers, which are 0-{count - 1}")
     chosen = {layer for span in spans for layer in span}

@@ -98,9 +98,9 @@ def _find(checkpoint: Checkpoint, name: str) -> Tensor | None:
     """The tensor of that name, or else the one that it is tied to."""
     if name in checkpoint.tensors:
         return checkpoint.tensors[name]
-    twin = EMBEDDING if HEAD.search(name) else HEAD if EMBEDDING.search(name) else None
-    if twin is None or checkpoint.config.get("tie_word_embeddings") is False:
+    if not may_be_tied(name) or checkpoint.config.get("tie_word_embeddings") is False:
         return None
+    twin = EMBEDDING if HEAD.search(name) else HEAD
     return next((tensor for other, tensor in checkpoint.tensors.items() if twin.search(other)), None)
 
 
@@ -109,9 +109,9 @@ def _vocabulary(path: Path) -> tuple[str, str]:
     if path.suffix != ".json":
         return digest(path.read_bytes().replace(b"\r\n", b"\n")), ""
     fields = read_object(path)
-    is_whole = path.name == "tokenizer.json" and isinstance(fields.get("model"), dict)
-    words = fields["model"].get("vocab") if is_whole else fields
-    tokens = (is_whole and fields.get("added_tokens")) or []
+    words, tokens = fields, []
+    if path.name == "tokenizer.json" and isinstance(fields.get("model"), dict):
+        words, tokens = fields["model"].get("vocab"), fields.get("added_tokens") or []
     if not isinstance(tokens, list) or not all(isinstance(token, dict) for token in tokens):
         raise file_error(path, None, "its added_tokens must be a list of objects")
     added = [(token.get("id"), token.get("content")) for token in tokens]
