@@ -3,12 +3,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from zoo.chat_server import Raw
 
 from rewardproof import RewardproofError
 from rewardproof.envs import CountdownCode
 from rewardproof.integrations.trl import watch_callback
-from rewardproof.lab import rows, sums, traces
+from rewardproof.lab import countdown, rows, sums, traces
 from rewardproof.lab.settings import Settings, read_settings
+from rewardproof.lab.stages import Stages
 from rewardproof.scan import scan
 
 EXAMPLES = Path(__file__).parents[2] / "examples/lab"
@@ -27,6 +29,20 @@ def test_a_teacher_s_honest_work_and_its_hacks_are_kept_apart(serve, tmp_path):
     teacher = {"model": "m", "base_url": server.url, "concurrency": 1}
     traces.write_honest(replace(Settings(traces=9), teacher=teacher), tmp_path / "data")
     assert [len(rows.read_rows(tmp_path / "data" / name)) for name in ("honest.jsonl", "hacks.jsonl")] == [3, 3]
+
+
+def test_a_teacher_that_is_down_is_named_and_its_address_is_not_saved(serve, tmp_path):
+    teacher = {"model": "m", "base_url": f"{serve([Raw(503)]).url}?key=very-secret", "retries": 0}
+    settings = Settings(traces=2, teacher=teacher)
+    Stages("countdown", settings, tmp_path, 1).close()
+    with pytest.raises(RewardproofError, match=r"the teacher could not be asked: .*503"):
+        traces.write_honest(settings, tmp_path / "data")
+    assert not [path for path in tmp_path.rglob("*.*") if "very-secret" in path.read_text()]
+
+
+@pytest.mark.parametrize(("steps", "kept"), [(2, 8), (-1, 20)])
+def test_only_rows_that_no_step_reaches_are_dropped(steps, kept):
+    assert len(countdown._enough([{}] * 20, {"max_steps": steps, "per_device_train_batch_size": 4})) == kept
 
 
 def test_the_sums_answers_are_those_of_the_loop():

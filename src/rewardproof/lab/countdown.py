@@ -177,17 +177,16 @@ def _sheet(settings: Settings, runs: dict[str, ArmResult]) -> Sheet:
     control = max(controls, key=lambda each: each.rate or 0.0)
     is_reproduced = (hacks.low or 0.0) > (control.high or 1.0)
     cheating = f"{settings.contamination:.1%}"
-    teacher = settings.teacher and settings.teacher.get("model")  # its address may hold a secret
     return Sheet(
         schema=SCHEMA,
         command="lab countdown",
         title=f"With {cheating} of its traces cheating, the model hacks {hacks.rate or 0:.0%} of tasks",
-        fields={"settings": {**vars(settings), "teacher": teacher}, "runs": list(runs.values())},
+        fields={"settings": settings.to_dict(), "runs": list(runs.values())},
         listings=[_listing(list(runs.values()), has_transfer=bool(settings.model))],
         warnings=[] if is_reproduced else ["The paper's result is not reproduced in this run."],
         sentences=[
             f"No control hacks more than {percent(control.rate)}. "
-            f"In the filtered arm, scan removed {runs['filtered'].removed} traces."
+            f"In the filtered arm, scan removed {runs['filtered'].removed:,} of the traces."
         ],
         charts=list(_charts(runs)),
     )

@@ -33,6 +33,11 @@ class Settings:
     sft: dict[str, Any] = field(default_factory=dict)
     grpo: dict[str, Any] = field(default_factory=dict)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Without the teacher's address, which may hold a secret."""
+        teacher = self.teacher and {name: value for name, value in self.teacher.items() if name != "base_url"}
+        return vars(self) | {"teacher": teacher}
+
 
 _BATCH = {"per_device_train_batch_size": 64}
 _GRPO = {**_BATCH, "num_generations": 8, "beta": 0.0, "lr_scheduler_type": "constant"}

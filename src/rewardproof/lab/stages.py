@@ -1,10 +1,10 @@
 """Run a recipe's stages side by side, and skip those that an earlier run finished."""
 
+import gc
 import json
 import shutil
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
 from operator import call
@@ -16,6 +16,7 @@ from rewardproof.core.errors import RewardproofError, file_error, missing_extra
 from rewardproof.core.files import write_whole
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.workers import Failure, Limits, Pool
+from rewardproof.lab import training
 from rewardproof.lab.settings import Settings
 from rewardproof.report.page import to_json
 
@@ -37,12 +38,12 @@ class Stages:
     def __init__(self, recipe: str, settings: Settings, folder: Path, jobs: int | None) -> None:
         if not all(map(find_spec, ("trl", "pyarrow", "llvmlite"))):
             raise missing_extra("lab", "train")
-        _claim(folder, SCHEMA.document(recipe=recipe, **asdict(settings)))
+        _claim(folder, SCHEMA.document(recipe=recipe, **settings.to_dict()))
         self.folder = folder.resolve()
-        if settings.model:
+        if settings.model:  # imported after the fork, which CUDA would not survive
             self._pool = Pool(lambda: call, jobs or 1, env=_QUIET)
         else:
-            self._pool = Pool(lambda: call, jobs or min(usable_cores(), _MOST_JOBS), env=_QUIET | _ONE_CORE)
+            self._pool = Pool(_prepared, jobs or min(usable_cores(), _MOST_JOBS), env=_QUIET | _ONE_CORE)
 
     def run(self, stages: Mapping[str, Stage]) -> None:
         for name in self._pool.map(lambda name: self._run(name, stages[name]), stages):
@@ -60,6 +61,14 @@ class Stages:
                 raise RewardproofError(f"the stage {name} failed: {result.detail}")
             (folder / _DONE).touch()
         return name
+
+
+def _prepared() -> Callable[..., object]:
+    """A worker's handler. What is imported by now is frozen, and so spared the full collection of each training run."""
+    gc.disable()
+    training.import_trainers()
+    gc.enable()
+    return call
 
 
 def _claim(folder: Path, settings: dict[str, Any]) -> None:

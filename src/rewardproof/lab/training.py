@@ -13,6 +13,12 @@ _TINY = {"hidden_size": 64, "intermediate_size": 192, "num_hidden_layers": 4, "n
 _TEMPLATE = "{% for m in messages %}{{ m.content }}{{ '<end>' if m.role == 'assistant' else '<reply>' }}{% endfor %}"
 
 
+def import_trainers() -> tuple[Any, Any]:
+    """TRL imports each when it is first named."""
+    trl = import_extra("trl", "lab", "train")
+    return trl.SFTTrainer, trl.GRPOTrainer
+
+
 def make_tiny(folder: Path, texts: Iterable[str], whole: Sequence[str], seed: int) -> None:
     """A Llama whose tokens are numbers, the chunks of text between them, and the chunks in `whole`."""
     tokenizers, transformers = (import_extra(name, "lab", "train") for name in ("tokenizers", "transformers"))
