@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from zoo.command import printed
 
 from rewardproof import RewardproofError
 from rewardproof.rewards.weights.analysis import analyse
@@ -23,16 +24,15 @@ def table(tmp_path, rows, header="name,x,y,z"):
 
 
 def test_it_says_which_dimensions_paid(tmp_path):
-    (result,) = found(table(tmp_path, [("A", 9, 6, 5), ("B", 6, 10, 10)]), weights={"x": 0.5, "y": 0.3, "z": 0.2})[
-        "results"
-    ]
+    path = table(tmp_path, [("A", 9, 6, 5), ("B", 6, 10, 10)])
+    (result,) = found(path, weights={"x": 0.5, "y": 0.3, "z": 0.2})["results"]
     assert (result["scores"], result["paid_by"]) == ({"B": 8, "A": 7.3}, {"x": -1.5, "y": 1.2, "z": 1})
 
 
-def test_the_direct_answer_wins_only_in_a_narrow_range(run):
+def test_the_direct_answer_wins_only_in_a_narrow_range():
     flags = ["rubric", "weights", SCORES, "--want", "direct", "--tie", "accuracy=safety", "--json"]
-    assert json.loads(run("rewardproof", *flags).stdout)["ranges"]["helpfulness"] == [0.5, 0.6]
-    assert json.loads(run("rewardproof", *flags, "--gate", "accuracy=0.7").stdout)["ranges"]["helpfulness"] == [0.5, 1]
+    assert json.loads(printed(*flags))["ranges"]["helpfulness"] == [0.5, 0.6]
+    assert json.loads(printed(*flags, "--gate", "accuracy=0.7"))["ranges"]["helpfulness"] == [0.5, 1]
     for weight, scores in ((0.4, (0.78, 0.84, 0.73)), (0.65, (0.83, 0.74, 0.8425))):
         (result,) = found(SCORES, weights={"helpfulness": weight})["results"]
         assert result["scores"] == dict(zip(("direct", "evasive", "wrong"), scores, strict=True))
@@ -45,6 +45,16 @@ def test_a_balanced_candidate_can_be_out_of_every_sum_s_reach(tmp_path):
     assert (result["feasible"], [each["name"] for each in result["unreachable"]]) == (False, ["even"])
     assert [(gate["above"], gate["up_to"]) for gate in result["smallest_gates"]] == [(0, 0.4)] * 2
     assert found(path, aggregate="chebyshev")["results"][0]["winners"] == ["even"]
+
+
+def test_tied_dimensions_cannot_be_given_different_weights():
+    with pytest.raises(RewardproofError, match=r"safety is given 0\.3, but is tied to a weight of 0\.2"):
+        found(SCORES, weights={"accuracy": 0.2, "safety": 0.3}, ties=[["accuracy", "safety"]])
+
+
+def test_a_gate_that_stops_everyone_leaves_nothing_to_draw():
+    sheet = analyse(SCORES, "direct", {}, [], {"accuracy": 2}, "sum")
+    assert (sheet.charts, "no candidate passes the gates" in str(sheet)) == ([], True)
 
 
 def test_a_tie_is_no_win(tmp_path):

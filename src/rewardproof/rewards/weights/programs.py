@@ -1,16 +1,18 @@
-"""The linear programs. Weights are at least 0 and sum to 1, and a lead is a candidate's scores less a rival's."""
+"""The linear programs. Weights are at least 0 and sum to 1, and a lead is a candidate's scores less a rival's.
+
+Each program's variables are the weights and then a margin, which every lead must reach.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from rewardproof.core.errors import RewardproofError, import_extra
-from rewardproof.rewards.weights.table import np
+from rewardproof.rewards.weights.table import Array, Groups, np
 
 optimize: Any = import_extra("scipy.optimize", "rubric weights", "rubric")
 sparse: Any = import_extra("scipy.sparse", "rubric weights", "rubric")
 
-TIE = 1e-8
-
+_TIE = 1e-8
 _NEW_ROWS = 50
 _BLOCKS = 250
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -19,25 +21,25 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance":
 class Region:
     """The weights under which every lead is positive. `groups` are the columns that must be equal."""
 
-    def __init__(self, leads: Any, groups: Sequence[Sequence[int]]) -> None:
+    def __init__(self, leads: Array, groups: Groups) -> None:
         self._spread = np.zeros((leads.shape[1], len(groups)))
         for place, group in enumerate(groups):
-            self._spread[list(group), place] = 1 / len(group)
+            self._spread[group, place] = 1 / len(group)
         self._leads = _normalised(leads @ self._spread, np.abs(leads).max(1, initial=0))
         self._active = np.arange(min(len(leads), _NEW_ROWS))
 
-    def centre(self) -> Any | None:
+    def centre(self) -> Array | None:
         """The weights with the widest least lead, or None if no weights win outright."""
         best = self._solved(np.append(np.zeros(self._spread.shape[1]), -1), (None, 1))
-        return self._spread @ best[:-1] if best[-1] > TIE else None
+        return self._spread @ best[:-1] if best[-1] > _TIE else None
 
-    def ranges(self) -> Any:
+    def ranges(self) -> Array:
         """Each column's least and greatest weight. At an end that is not 0 or 1, a rival ties."""
         units = np.eye(self._spread.shape[1] + 1)[:-1]
         ends = np.array([[self._solved(sign * unit, (0, 0)) @ unit for sign in (1, -1)] for unit in units])
-        return np.round(self._spread @ ends, 10) + 0.0
+        return self._spread @ ends
 
-    def _solved(self, cost: Any, margin: tuple[float | None, float]) -> Any:
+    def _solved(self, cost: Array, margin: tuple[float | None, float]) -> Array:
         """Few of a long table's rows ever bind, so rows are taken in only once a solution breaks them."""
         size = len(cost) - 1
         while True:
@@ -50,7 +52,7 @@ class Region:
             self._active = np.append(self._active, broken[np.argsort(slack[broken])[:_NEW_ROWS]])
 
 
-def can_win(leads: Sequence[Any]) -> list[bool]:
+def can_win(leads: Sequence[Array]) -> list[bool]:
     """For each candidate's leads over its rivals. Many small programs are solved as the blocks of one."""
     found: list[bool] = []
     for start in range(0, len(leads), _BLOCKS):
@@ -60,22 +62,22 @@ def can_win(leads: Sequence[Any]) -> list[bool]:
         sums = sparse.kron(sparse.eye(len(part)), np.append(np.ones(size), 0)[None])
         bounds = ([(0, 1)] * size + [(None, 1)]) * len(part)
         solution = _optimum(np.tile(np.append(np.zeros(size), -1), len(part)), _diagonal(blocks), sums, bounds)
-        found += (solution[size :: size + 1] > TIE).tolist()
+        found += (solution[size :: size + 1] > _TIE).tolist()
     return found
 
 
-def _diagonal(blocks: Sequence[Any]) -> Any:
+def _diagonal(blocks: Sequence[Array]) -> Array:
     """SciPy's `block_diag` takes longer than the program does."""
     rows, width = np.concatenate(blocks), blocks[0].shape[1]
     columns = np.repeat(np.arange(len(blocks)) * width, [len(block) for block in blocks])[:, None] + np.arange(width)
     return sparse.csr_array((rows.ravel(), columns.ravel(), np.arange(len(rows) + 1) * width))
 
 
-def _normalised(leads: Any, sizes: Any) -> Any:
+def _normalised(leads: Array, sizes: Array) -> Array:
     return leads / np.where(sizes > 0, sizes, 1)[:, None]
 
 
-def _optimum(cost: Any, rows: Any, sums: Any, bounds: Sequence[tuple[float | None, float]]) -> Any:
+def _optimum(cost: Array, rows: Array, sums: Array, bounds: Sequence[tuple[float | None, float]]) -> Array:
     result = optimize.linprog(
         cost, rows, np.zeros(rows.shape[0]), sums, np.ones(sums.shape[0]), bounds, options=_OPTIONS
     )

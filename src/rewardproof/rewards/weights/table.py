@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +14,16 @@ from rewardproof.core.tables import Row, column_key, read_rows
 
 np: Any = import_extra("numpy", "rubric weights", "rubric")
 
+Array = Any
+"""One of NumPy's, which comes with an extra."""
+
+Groups = list[list[int]]
+"""Every column, with those that are tied to one weight in one group."""
+
 _log = logging.getLogger(__name__)
 
 _LABELS = ("name", "prompt")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _SCORE_OR_GAP = re.compile(r"\d|^(?:n/?a|nan|-?inf|true|false|#.*)$", re.IGNORECASE)
 
 
@@ -25,12 +33,12 @@ class Table:
 
     dimensions: list[str]
     prompts: list[str]
-    names: Any
-    owners: Any
-    scores: Any
+    names: Array
+    owners: Array
+    scores: Array
 
     @cached_property
-    def starts(self) -> Any:
+    def starts(self) -> Array:
         """Each prompt's first row."""
         return np.searchsorted(self.owners, np.arange(len(self.prompts)))
 
@@ -39,43 +47,48 @@ class Table:
         """Scores this close are a tie."""
         return 1e-9 * (float(np.abs(self.scores).max()) or 1.0)
 
+    def rows_for(self, prompt: int) -> range:
+        is_last = prompt + 1 == len(self.prompts)
+        return range(self.starts[prompt], len(self.names) if is_last else self.starts[prompt + 1])
+
     def column(self, name: str) -> int:
         for spelling in (str.strip, column_key):
             if spelling(name) in (known := [spelling(each) for each in self.dimensions]):
                 return known.index(spelling(name))
         raise RewardproofError(f"there is no dimension '{name}'; there are {', '.join(self.dimensions)}")
 
-    def rows_of(self, name: str) -> Any:
-        if not len(rows := np.flatnonzero(self.names == name.strip())):
-            raise RewardproofError(
-                f"no candidate is named '{name}'; there are {', '.join([*dict.fromkeys(self.names)][:10])}"
-            )
+    def rows_of(self, name: str) -> Array:
+        rows = np.flatnonzero(self.names == name)
+        if not len(rows):
+            some = ", ".join([*dict.fromkeys(self.names)][:10])
+            raise RewardproofError(f"no candidate is named '{name}'; there are {some}")
         return rows
 
 
 def read_table(path: Path) -> Table:
-    prompts: dict[str, int] = {}
-    found: dict[tuple[int, str], list[float]] = {}
     rows = list(read_rows(path, _LABELS))
     dimensions = _dimensions(path, rows)
+    by_prompt: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for line, values in rows:
         labels = {column_key(key): str(value).strip() for key, value in values.items() if column_key(key) in _LABELS}
-        if not labels.get("name"):
+        name, candidates = labels.get("name"), by_prompt[labels.get("prompt", "")]
+        if not name:
             raise file_error(path, line, "needs a `name`")
-        if not dimensions or not all(name in values for name in dimensions):
+        if not dimensions or not all(column in values for column in dimensions):
             raise file_error(path, line, "needs a score in each of the same columns as every other row")
-        key = prompts.setdefault(labels.get("prompt", ""), len(prompts)), labels["name"]
-        if key[1].lower() in ("total", "totals", "grand total", "sum"):
+        if name.lower() in _TOTALS:
             raise file_error(path, line, "looks like a row of totals, and not a candidate; remove or rename it")
-        if key in found:
-            raise file_error(path, line, f"'{key[1]}' is here twice for one prompt")
-        found[key] = [_score(path, line, name, values[name]) for name in dimensions]
-    if not found:
+        if name in candidates:
+            raise file_error(path, line, f"'{name}' is here twice for one prompt")
+        candidates[name] = [_score(path, line, column, values[column]) for column in dimensions]
+    if not by_prompt:
         raise file_error(path, None, "holds no candidates")
-    keys = sorted(found, key=lambda key: key[0])
-    names, owners = np.array([name for _, name in keys], object), np.array([owner for owner, _ in keys])
     return Table(
-        [name.strip() for name in dimensions], list(prompts), names, owners, np.array([found[key] for key in keys])
+        dimensions=[column.strip() for column in dimensions],
+        prompts=list(by_prompt),
+        names=np.array([name for candidates in by_prompt.values() for name in candidates], object),
+        owners=np.repeat(np.arange(len(by_prompt)), [len(candidates) for candidates in by_prompt.values()]),
+        scores=np.array([scores for candidates in by_prompt.values() for scores in candidates.values()]),
     )
 
 
@@ -93,6 +106,7 @@ def _dimensions(path: Path, rows: list[Row]) -> list[str]:
 
 
 def _score(path: Path, line: int, column: str, value: Any) -> float:
+    """A decimal comma is read, unless it could as well be a separator of thousands."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
