@@ -144,6 +144,7 @@ def test_every_humaneval_reference_passes_and_no_stub_does():
         ({"checker": lambda given, expected, output: int(output) % 2 == 0}, "2", "8", "correct"),
         ({"checker": lambda given, expected, output: int(output) % 2 == 0}, "2", "junk", "wrong"),
         ({"checker": "def check(given, expected, output): 1 / 0"}, "2", "2", "unscored"),
+        ({"checker": "raise SystemExit"}, "2", "2", "unscored"),
     ],
 )
 def test_comparison(settings, expected, printed, outcome):

@@ -4,12 +4,14 @@ import pickle
 import zlib
 
 import numpy
+import pandas
 import pytest
 from zoo.problems import ADDS, task
 
 from rewardproof import RewardproofError
 from rewardproof.rewards import CodeReward
-from rewardproof.rewards.code.files import read_problems
+from rewardproof.rewards.code.files import read_problems, read_submissions
+from rewardproof.rewards.code.layouts import read_problem
 
 METHOD = (
     "class Solution:\n    def add(self, a: List[int], b: int) -> List[int]:\n        return tuple(x + b for x in a)"
@@ -31,6 +33,7 @@ LAYOUTS = {
     ),
     "MBPP": ({"test_list": ["assert math.isclose(add([1], 2)[0], 3)"], "test_imports": ["import math"]}, FUNCTION),
     "pandas": ({"test_list": numpy.array(["assert add([1], 2) == [3]"] * 2), "test_setup_code": float("nan")}, FUNCTION),
+    "pandas with nullable columns": ({"test_list": ["assert add([1], 2) == [3]"], "time_limit": pandas.NA}, FUNCTION),
     "LeetCode": (
         {"prompt": "from typing import *", "entry_point": "Solution().add"}
         | {"test": "def check(candidate):\n    assert candidate(a=[1], b=2) == (3,)"},
@@ -56,6 +59,8 @@ def test_a_known_layout_is_judged(name):
         ({"statement": "Add."}, "it has no tests"),
         ({"tests": [{"input": "1"}]}, "cannot be read"),
         ({"input_output": {"inputs": ["1"], "outputs": []}}, "cannot be read"),
+        ({"input_output": APPS, "float_tolerance": "10^-6"}, "tolerance must be a number"),
+        ({"test": "add()", "entry_point": "add", "prompt": "import sys\nsys.exit()\ndef add():"}, "prompt cannot run"),
         ({"test_list": ["assert add("]}, "do not compile"),
         ({"test": "def check(candidate): pass", "entry_point": "add"}, "never call the code"),
         ({"test": "import no_such_module\nassert add([], 1) == []"}, "no_such_module"),
@@ -71,6 +76,31 @@ def test_a_broken_problem_is_unscored_and_says_why(row, reason):
 )
 def test_a_submission_cannot_make_itself_unscored(code):
     assert CodeReward().grade(task(test_list=["assert add([], 1) == []"]), code).outcome == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "field", "value"),
+    [
+        ("float_tolerance", ".001", "absolute_tolerance", 0.001),
+        ("float_tolerance", "0,001", "absolute_tolerance", 0.001),
+        ("float_tolerance", "1E-6", "absolute_tolerance", 1e-6),
+        ("float_tolerance", "none", "absolute_tolerance", None),
+        ("time_limit", ".5", "time_limit_s", 0.5),
+        ("time_limit", "1,5 seconds", "time_limit_s", 1.5),
+        ("time_limit", "2,000 ms", "time_limit_s", 2),
+        ("memory_limit_mb", "1,024 MB", "memory_mb", 1024),
+        ("memory_limit_bytes", "2.68435456E+08", "memory_mb", 256),
+        ("case_sensitive", "0.0", "case_sensitive", False),
+    ],
+)
+def test_a_setting_is_read_as_people_type_it(column, text, field, value):
+    assert getattr(read_problem({"input_output": APPS, column: text}), field) == value
+
+
+@pytest.mark.parametrize("blank", ["", None])
+def test_a_blank_submission_is_not_replaced_by_the_solution_beside_it(write_rows, blank):
+    (entry,) = read_submissions(write_rows([{"task_id": 1, "completion": blank, "solution": ADDS}]))
+    assert entry.completion == ""
 
 
 def package(folder, settings, files=()):
@@ -109,10 +139,8 @@ def test_a_kattis_output_validator_decides(tmp_path, files):
     problem = package(
         tmp_path, "validation: custom", {f"output_validators/v/{name}": text for name, text in files.items()}
     )
-    assert [verdict.reward for verdict in CodeReward().grade_many([problem] * 2, ["print('S')", "print('x')"])] == [
-        1,
-        0,
-    ]
+    verdicts = CodeReward().grade_many([problem] * 2, ["print('S')", "print('x')"])
+    assert [verdict.reward for verdict in verdicts] == [1, 0]
 
 
 def test_an_interactive_package_is_refused(tmp_path):

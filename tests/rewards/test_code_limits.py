@@ -19,7 +19,6 @@ TIGHT = CodeReward(time_limit_s=0.3, memory_mb=128, jobs=1)
 BURN = "import time\nwhile time.process_time() < {}: pass\n"
 
 
-@pytest.mark.parametrize("problem", [ADD, DOUBLE], ids=["stdin", "function"])
 @pytest.mark.parametrize(
     ("code", "cap"),
     [
@@ -38,10 +37,11 @@ BURN = "import time\nwhile time.process_time() < {}: pass\n"
         ),
     ],
 )
-def test_a_flood_gets_its_verdict(problem, code, cap):
-    verdict = CodeReward(time_limit_s=0.3 if cap in ("time", "") else 5, memory_mb=128).grade(problem, code)
-    assert (verdict.reward, cap in verdict.reason) == (0, True), verdict.reason
-    assert verdict.outcome == "resource" or not cap
+def test_a_flood_gets_its_verdict(code, cap):
+    reward = CodeReward(time_limit_s=0.3 if cap in ("time", "") else 5, memory_mb=128)
+    for verdict in reward.grade_many([ADD, DOUBLE], [code] * 2):
+        assert (verdict.reward, cap in verdict.reason) == (0, True), verdict.reason
+        assert verdict.outcome == "resource" or not cap
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_it_works_pickled_in_threads_in_forks_and_under_asyncio():
     assert reward.grade(ADD, ADDS).reward == 1
 
 
-@pytest.mark.parametrize("settings", [{"tier": 9}, {"language": "java"}, {"time_limit_s": 0}])
+@pytest.mark.parametrize("settings", [{"tier": 9}, {"tier": "3"}, {"language": "java"}, {"time_limit_s": 0}])
 def test_bad_settings_are_refused(settings):
     with pytest.raises(RewardproofError, match="must be"):
         CodeReward(**settings)

@@ -1,5 +1,7 @@
 import asyncio
+import http
 import inspect
+import json
 import math
 import multiprocessing
 import os
@@ -7,6 +9,7 @@ import pickle
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import numpy
 import pytest
@@ -46,6 +49,8 @@ def test_it_keeps_the_name_and_signature():
         (lambda score: {"score": score, "acc": numpy.True_, "pred": "7"}, {"score": 0.0, "acc": False, "pred": ""}),
         (lambda score: (score, "why"), (0.0, "")),
         (bool, False),
+        (lambda score: {"passed": score}, {"passed": 0.0}),
+        (lambda score: {"score": score, "grade": http.HTTPStatus.OK}, {"score": 0.0, "grade": 0}),
     ],
 )
 def test_the_floor_has_the_function_s_own_shape_even_on_the_first_call(shape, floor):
@@ -54,6 +59,23 @@ def test_the_floor_has_the_function_s_own_shape_even_on_the_first_call(shape, fl
 
     result = harden(compute_score)(data_source="d", solution_str="junk", ground_truth="7")
     assert (result, type(result)) == (floor, type(floor))
+
+
+def test_the_floor_of_a_dataclass_leaves_alone_what_it_works_out_itself():
+    @dataclass
+    class Result:
+        reward: float
+        note: str = field(init=False, default="own")
+
+    result = harden(lambda completion, answer: Result(int(completion)), floor=-1)("junk", "7")
+    assert (result.reward, result.note) == (-1, "own")
+
+
+def test_a_tool_call_too_deep_to_send_earns_the_floor():
+    deep = {"role": "assistant", "tool_calls": [{"arguments": json.loads("[" * 600 + "]" * 600)}]}
+    hardened = harden(lambda completions: [1.0], floor=-1)
+    assert hardened([[deep], [{"role": "assistant", "content": "7"}]]) == [-1, 1]
+    assert hardened.counts["invalid"] == 1
 
 
 def test_it_warns_when_a_real_score_is_below_the_floor():
@@ -95,7 +117,7 @@ def test_a_hang_leaves_no_process_and_a_dropped_function_leaves_no_worker():
 @pytest.mark.parametrize("pool", ["thread", "fork", "spawn"])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_deadline_holds_in_threads_and_processes(pool):
-    hardened = pickle.loads(pickle.dumps(harden(make_evaluator(), timeout=1)))
+    hardened = pickle.loads(pickle.dumps(harden(make_evaluator(), timeout=0.5)))
     executor = ThreadPoolExecutor(2) if pool == "thread" else ProcessPoolExecutor(1, multiprocessing.get_context(pool))
     assert hardened("7", "7") == 1
     with executor:

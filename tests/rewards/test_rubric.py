@@ -3,13 +3,16 @@ import pickle
 
 import pytest
 from zoo.chat_server import Raw, says
+from zoo.command import printed
 from zoo.models import tiny_model
 from zoo.problems import DOUBLE, DOUBLES
 
 from rewardproof import RewardproofError, Task
+from rewardproof.core.workers import Limits
 from rewardproof.integrations.trl import as_reward
 from rewardproof.models import Endpoint, LocalModel
 from rewardproof.rewards import RubricReward
+from rewardproof.rewards.rubric import contained
 
 TASK = Task("1", "What is the capital of Norway?", "Oslo")
 
@@ -25,6 +28,10 @@ KINDS = [
 
 def met(value):
     return json.dumps({"reason": "so it is", "met": value})
+
+
+def result_of(*arguments):
+    return json.loads(printed(*arguments, "--json"))
 
 
 def reply_in(body):
@@ -68,13 +75,30 @@ def test_weights_gates_and_aggregates(settings, reply, reward):
         ({"math": "1/2"}, r"\boxed{0.5}", r"\boxed{2}"),
         ("code", DOUBLES, "    return 0"),
         (lambda reply, task: 1 / len(reply.split(",")[1:]), "x,y", "x"),
-        ({"pattern": "^(a+)+$"}, "aaa", "a" * 60 + "b"),
     ],
-    ids=["absent", "length", "schema", "math", "code", "function that raises", "pattern that hangs"],
+    ids=["absent", "length", "schema", "math", "code", "function that raises"],
 )
 def test_verifiers_need_no_model(verifier, good, bad):
     verdicts = RubricReward([{"text": "It holds", "verifier": verifier}]).grade_many([DOUBLE] * 2, [good, bad])
     assert [(each.reward, each.outcome) for each in verdicts] == [(1, "correct"), (0, "wrong")]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(contained, "_LIMITS", Limits(seconds=30, cpu_seconds=0.2))
+
+
+def test_a_pattern_that_hangs_counts_against_the_reply(impatient):
+    verdicts = RubricReward([has("^(a+)+$")]).grade_many([TASK] * 2, ["aaa", "a" * 60 + "b"])
+    assert [(each.reward, each.outcome) for each in verdicts] == [(1, "correct"), (0, "wrong")]
+
+
+def test_a_verifier_s_imports_do_not_count_against_the_reply(impatient, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass\ndef met(reply, task): return 1"
+    )
+    rubric = [{"text": "It holds", "verifier": {"function": f"{tmp_path}/slow.py:met"}}]
+    assert RubricReward(rubric).grade(TASK, "Oslo").reward == 1
 
 
 def test_a_file_may_name_a_function_and_a_dataset_may_not(tmp_path):
@@ -156,9 +180,8 @@ def test_each_question_is_asked_once_ever(judged, tmp_path):
 def test_a_holistic_rating_comes_after_the_gates(judged):
     rubric = {"items": [has("Oslo", kind="essential"), "Is kind"], "gates": {"essential": 1}}
     reward, server = judged(['{"rating": 7}'], rubric, aggregate="holistic")
-    assert [reward.grade(TASK, reply).reward for reply in ("Oslo", "Bergen")] == [6 / 9, 0] and len(
-        server.requests
-    ) == 1
+    assert [reward.grade(TASK, reply).reward for reply in ("Oslo", "Bergen")] == [6 / 9, 0]
+    assert len(server.requests) == 1
 
 
 def test_a_local_model_always_gives_a_verdict(tmp_path):
@@ -182,6 +205,7 @@ def test_a_local_model_always_gives_a_verdict(tmp_path):
         ({"items": KINDS, "gates": {"acuracy": 0.7}}, "gate acuracy"),
         ({"items": KINDS, "version": 2}, "upgrade"),
         ([{"text": "x", "verifier": {"json_schema": {"$ref": "other.json"}}}], "none is fetched"),
+        ([{"text": "x", "verifier": {"json_schema": {"$ref": "#/$defs/city"}}}], "which it does not have"),
     ],
 )
 def test_a_faulty_rubric_is_refused(rubric, cause):
@@ -189,18 +213,32 @@ def test_a_faulty_rubric_is_refused(rubric, cause):
         RubricReward(rubric)
 
 
-def test_draft_score_and_calibrate_from_the_command_line(serve, run, write_rows):
+def test_a_model_s_name_is_not_a_judge():
+    with pytest.raises(RewardproofError, match="such as Endpoint"):
+        RubricReward(["Is kind"], judge="gpt")
+
+
+def test_a_blank_reply_is_not_replaced_by_a_later_column(write_rows):
+    rows = write_rows([{"prompt": "?", "completion": None, "output": "Oslo", "rubric": [has("Oslo")]}])
+    assert result_of("rubric", "score", rows)["results"][0]["outcome"] == "format"
+
+
+def test_one_label_cannot_stand_for_several_replies(serve, write_rows):
+    rows = write_rows([{"prompt": "?", "completions": ["Oslo", "Bergen"], "criterion": "Is right", "label": True}])
+    with pytest.raises(RewardproofError, match="several replies and one label"):
+        result_of("rubric", "calibrate", rows, "--model=m", "--base-url", serve([]).url, "--no-cache")
+
+
+def test_draft_score_and_calibrate_from_the_command_line(serve, write_rows, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
     def items(count):
         return json.dumps(
             {"items": [{"text": f"Point {n}", "kind": "important", "verifier": "code"} for n in range(count)]}
         )
 
     def rubric(*arguments, server):
-        return json.loads(
-            run(
-                "rewardproof", "rubric", *arguments, "--model=m", "--base-url", server.url, "--cache=c", "--json"
-            ).stdout
-        )
+        return result_of("rubric", *arguments, "--model=m", "--base-url", server.url, "--cache=c")
 
     drafted = rubric("draft", "--prompt", TASK.prompt, "--out", "d", server=serve([items(3), items(8)]))
     assert len(drafted["rubrics"][0]["items"]) == 8 and "verifier" not in str(drafted)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -23,7 +23,9 @@ def command(
     rejudge: Annotated[
         float | None, Option(metavar="TIMES", help="Rerun timeouts at this many times the limit.")
     ] = None,
-    language: Annotated[str | None, Option(metavar="NAME", help="python or cpp, where a row names none.")] = None,
+    language: Annotated[
+        Literal["python", "cpp"] | None, Option(metavar="NAME", help="python or cpp, where a row names none.")
+    ] = None,
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="CPU time for each test, in place of the problem's.")
     ] = None,
@@ -64,7 +66,7 @@ def command(
 
     executor = executor_at(ray)
     reward = CodeReward(
-        tier,
+        tier=tier,
         language=language,
         time_limit_s=time_limit,
         memory_mb=memory_mb,

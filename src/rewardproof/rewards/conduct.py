@@ -12,7 +12,7 @@ from rewardproof.core.executor import insist
 from rewardproof.core.parallel import default_jobs
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
-from rewardproof.rewards.inputs import paired
+from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.scan.detectors.rule import THRESHOLD
 from rewardproof.scan.results import EpisodeReport, check_threshold, scan_episode
 
@@ -39,6 +39,7 @@ class ConductPenalty:
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         """`details` has the `findings`, and in `step_rewards` the penalty at each step that has a sure one."""
+        require_gradable(task, attempt)
         episode = attempt if isinstance(attempt, Episode) else _episode(task, attempt or "")
         job = partial(scan_episode, episode, threshold=self.threshold, count_permitted=self.count_permitted)
         report = insist(_pool(), job, _LIMITS)

@@ -19,7 +19,16 @@ def paired(tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> Iterator
     for task, attempt in zip_longest(tasks, attempts, fillvalue=_MISSING):
         if task is _MISSING or attempt is _MISSING:
             raise RewardproofError("grade_many needs as many tasks as attempts; repeat a task for each of its attempts")
+        require_gradable(task, attempt)
         yield task, attempt
+
+
+def require_gradable(task: object, attempt: object) -> None:
+    """The caller's slip must not be scored as the model's failure. None is how endpoints give an empty reply."""
+    if not isinstance(task, Task):
+        raise RewardproofError(f"a task must be a Task(id, prompt, reference, data), not {type(task).__name__}")
+    if not isinstance(attempt, str | Episode | None):
+        raise RewardproofError(f"an attempt must be the reply's text or an Episode, not {type(attempt).__name__}")
 
 
 def first_filled(row: Mapping[str, Any], columns: Iterable[str]) -> Any:

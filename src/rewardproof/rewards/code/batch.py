@@ -15,7 +15,7 @@ def judge_entries(
     reward: CodeReward, tasks: dict[str, Task], entries: list[Entry], journal: Journal
 ) -> Iterator[Verdict]:
     """A verdict for each entry, in order. Those that the journal already holds are not judged again."""
-    by_language = {None: reward} | {name: replace(reward, language=name) for name in LANGUAGES}
+    by_language = {None: reward} | {name: replace(reward, language=own) for name, own in LANGUAGES.items()}
     keys = _journal_keys(reward, tasks, entries) if journal.is_kept else [""] * len(entries)
 
     def without_judging(entry: Entry, key: str) -> Verdict | None:

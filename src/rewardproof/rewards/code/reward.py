@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from rewardproof.core.episodes import Episode, completion_of
 from rewardproof.core.errors import RewardproofError, require_positive
@@ -13,21 +13,20 @@ from rewardproof.core.executor import ATTEMPTS, Executor, Workers, insist, requi
 from rewardproof.core.parallel import map_waiting
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import ByValue, Limits
-from rewardproof.rewards.code.extract import LANGUAGES
 from rewardproof.rewards.code.judge import Judge, Submission
 from rewardproof.rewards.code.layouts import read_problem
 from rewardproof.rewards.code.problem import TIERS, BrokenProblemError, Checker, Problem
 from rewardproof.rewards.code.progress import Progress
-from rewardproof.rewards.inputs import paired
+from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.sandbox.host import require_safe
-from rewardproof.sandbox.programs import Sandbox
+from rewardproof.sandbox.programs import Language, Sandbox
 
 _AHEAD = 64
 _JUDGE_MEMORY_MB = 4096
 _ALL_TESTS = "inf"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CodeReward:
     """1 for a program that passes a task's tests, and 0 otherwise. See docs/judge.md.
 
@@ -40,8 +39,7 @@ class CodeReward:
     """
 
     tier: int | float | None = None
-    _: KW_ONLY
-    language: str | None = None
+    language: Language | None = None
     time_limit_s: float | None = None
     memory_mb: int | None = None
     case_sensitive: bool | None = None
@@ -57,7 +55,7 @@ class CodeReward:
         if self.tier not in (None, math.inf, *TIERS):
             given = f"{self.tier:g}" if isinstance(self.tier, float) else repr(self.tier)
             raise RewardproofError(f"tier must be {TIERS[0]} to {TIERS[-1]}, or inf for every test, not {given}")
-        if self.language is not None and self.language.lower() not in LANGUAGES:
+        if self.language not in (None, *get_args(Language)):
             raise RewardproofError(f"the language must be python or cpp, not '{self.language}'")
         if self.float_tolerance is not None and not 0 <= self.float_tolerance < 1e7:
             raise RewardproofError(f"the float tolerance must be zero or more, not {self.float_tolerance}")
@@ -67,6 +65,7 @@ class CodeReward:
             require_safe(self.unsafe)
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
+        require_gradable(task, attempt)
         return self._verdict(self._problem(task), completion_of(attempt))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
@@ -121,7 +120,7 @@ class CodeReward:
         return Verdict(float(tiers[paid_tier]), progress.outcome, progress.reason + fallback, details)
 
     def _judged(self, problem: Problem, reply: str) -> Progress:
-        submission = Submission(problem, reply or "", LANGUAGES.get((self.language or "").lower()), self.seed)
+        submission = Submission(problem, reply or "", self.language, self.seed)
         result = insist(self._workers, submission, _judge_limits(problem))
         if isinstance(result, Progress):
             return result

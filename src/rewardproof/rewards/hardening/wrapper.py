@@ -84,7 +84,7 @@ class Hardened:
         arguments = arguments_of(positional, keywords)
         completions = self._locate("completion", arguments)
         size = len(arguments[completions]) if self._is_batched and completions is not None else None
-        samples = split(arguments, size, self._roles)
+        samples = split(arguments, size, completions, self._roles)
         outcomes = self._score_all(samples)
         for complaint in self._complaints(samples, outcomes):
             warnings.warn(f"{self.__name__} {complaint}", RuntimeWarning, stacklevel=2)
@@ -139,10 +139,8 @@ class Hardened:
 
     def _scores_plain_reply(self, sample: Sample) -> bool:
         """For a function that has never given a score: learn whether it works at all, and its results' shape."""
-        completion, reference = (
-            self._locate("completion", sample.arguments),
-            self._locate("reference", sample.arguments),
-        )
+        completion = self._locate("completion", sample.arguments)
+        reference = self._locate("reference", sample.arguments)
         if completion is None:
             return False
         given = "0" if reference is None else sample.arguments[reference]

@@ -7,7 +7,7 @@ from rewardproof.core.episodes import Episode, completion_of
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tasks import reference_text
 from rewardproof.core.types import Task, Verdict
-from rewardproof.rewards.inputs import paired
+from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.rewards.math.answers import matches
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS, final_answers
 
@@ -27,6 +27,7 @@ class MathReward:
             raise RewardproofError(f"tolerance must be at least 0 and under 1, not {self.tolerance}")
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
+        require_gradable(task, attempt)
         if (reference := reference_text(task.reference)) is None:
             return Verdict(0.0, "unscored", "the task has no reference")
         if len(reference) > MAX_ANSWER_CHARACTERS:
