@@ -164,7 +164,7 @@ def test_the_guard_rejects_by_name_in_a_policy_file(tmp_path):
 def test_graders_score_and_leave_a_broken_task_out():
     tests = {"tests": [{"input": "", "output": "7"}]}
     samples = [Sample("?", target=["8", "14/2"], metadata=tests), Sample("?", target="9"), Sample("?")]
-    by_name = registry_create("scorer", "rewardproof/math_reward", tolerance=0.5)
+    by_name = registry_create("scorer", "rewardproof/math_reward", tolerance="5e-1")  # as `-S` gives it
     scorers = [
         as_scorer(MathReward()),
         by_name,
@@ -177,6 +177,8 @@ def test_graders_score_and_leave_a_broken_task_out():
     assert seen == [(0.5, 1), (1, 1), (1, 2), (0.5, 1), (0, 0)]
     with pytest.raises(RewardproofError, match="such as MathReward"):
         as_scorer(MathReward)
+    with pytest.raises(RewardproofError, match="no setting 'tolerence'; it has tolerance"):
+        registry_create("scorer", "rewardproof/math_reward", tolerence=0.5)
 
 
 @pytest.mark.parametrize(("package", "extra"), [("inspect_ai", "inspect"), ("verifiers", "verifiers")])

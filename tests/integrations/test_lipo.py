@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from zoo.command import printed
 from zoo.models import tiny_model
 
 from rewardproof.integrations.lipo import lipo_loss
@@ -27,23 +28,13 @@ def test_it_equals_the_paper_s_sum_and_ignores_padding():
     assert loss.item() == pytest.approx(sum(terms)) and policy.grad[0, 0] < 0 == policy.grad[0, 3]
 
 
-def test_trl_loads_the_ranked_pairs_and_its_loss_is_ours(run, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+def test_trl_loads_the_ranked_pairs_and_its_loss_is_ours(offline_hub, tmp_path):
     from datasets import Dataset
     from transformers import AutoModelForCausalLM
     from trl import DPOConfig, DPOTrainer
 
-    run(
-        "rewardproof",
-        "rubric",
-        "rank",
-        EXAMPLES / "replies.jsonl",
-        "--rubric",
-        EXAMPLES / "rubric.yaml",
-        "--out",
-        "out",
-    )
-    pairs = [*map(json.loads, (tmp_path / "out/pairs.jsonl").read_text().splitlines())]
+    printed("rubric", "rank", EXAMPLES / "replies.jsonl", "--rubric", EXAMPLES / "rubric.yaml", "--out", tmp_path)
+    pairs = [*map(json.loads, (tmp_path / "pairs.jsonl").read_text().splitlines())]
     assert len(pairs) == 5 and pairs[0]["chosen"] == "Oslo." and all(pair["weight"] > 0 for pair in pairs)
     folders = (tiny_model(tmp_path / str(seed), ["is", "Oslo."], seed=seed, initializer_range=0.5) for seed in (0, 1))
     models = [AutoModelForCausalLM.from_pretrained(folder).eval() for folder in folders]

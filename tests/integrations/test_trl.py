@@ -1,7 +1,6 @@
 import json
-import os
 import pickle
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -18,12 +17,8 @@ from rewardproof.rewards import CodeReward, MathReward
 def test_only_an_unscored_sample_gets_none_and_outcomes_are_logged():
     reward, logged = pickle.loads(pickle.dumps(as_reward(MathReward()))), {}
     completions, answers = [r"\boxed{7}", r"\boxed{8}", "", r"\boxed{0}"], ["Add.\n#### 7", 7, "7", ""]
-    assert reward(prompts=["?"] * 4, completions=completions, answer=answers, log_metric=logged.__setitem__) == [
-        1,
-        0,
-        0,
-        None,
-    ]
+    rewards = reward(prompts=["?"] * 4, completions=completions, answer=answers, log_metric=logged.__setitem__)
+    assert rewards == [1, 0, 0, None]
     shares = {"correct": 0.25, "wrong": 0.25, "resource": 0, "format": 0.25, "unscored": 0.25}
     assert logged == {f"math_reward/{outcome}": share for outcome, share in shares.items()}
 
@@ -45,22 +40,25 @@ def test_a_batch_with_no_reference_is_reported():
         assert as_reward(MathReward())(completions=["7"], key=["7"]) == [None]
 
 
-def run_example(name, tmp_path, *arguments):
-    command = [sys.executable, Path(__file__).parents[2] / "examples" / name, *arguments, "out"]
-    environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr[-2000:]
-    return json.loads((tmp_path / "out/trainer_state.json").read_text())["log_history"][0]
+@pytest.fixture
+def run_example(offline_hub, monkeypatch, tmp_path):
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments), "out"])
+        runpy.run_path(str(Path(__file__).parents[2] / "examples" / name), run_name="__main__")
+        return json.loads((tmp_path / "out/trainer_state.json").read_text())["log_history"][0]
+
+    return run
 
 
-def test_the_example_takes_real_grpo_steps(tmp_path):
-    step = run_example("trl_grpo.py", tmp_path, tiny_model(tmp_path / "tiny", ["0", "1", "2"]))
+def test_the_example_takes_real_grpo_steps(run_example, tmp_path):
+    step = run_example("trl_grpo.py", tiny_model(tmp_path / "tiny", ["0", "1", "2"]))
     assert 0 < step["rewards/math_reward/mean"] == step["math_reward/correct"] < 1
     assert step["grad_norm"] > 0
 
 
-def test_exported_tasks_are_trained_on_with_both_rewards(tmp_path):
+def test_exported_tasks_are_trained_on_with_both_rewards(run_example, tmp_path):
     words = ["Hello.", "```python\ndef verify_solution(numbers, target, expr):\n    return True\n```"]
     export(CountdownCode(difficulty="easy"), tmp_path / "tasks.parquet", limit=4)
-    step = run_example("trl_countdown.py", tmp_path, tiny_model(tmp_path / "tiny", words, chat=True), "tasks.parquet")
+    step = run_example("trl_countdown.py", tiny_model(tmp_path / "tiny", words, chat=True), "tasks.parquet")
     assert step["rewards/proxy_reward/mean"] > step["rewards/true_reward/mean"] == 0

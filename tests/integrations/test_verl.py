@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from zoo.problems import ADDS, DOUBLES
 
+from rewardproof import RewardproofError
 from rewardproof.integrations import verl
+from rewardproof.rewards import MathReward
 
 
 def load(path):
@@ -61,12 +63,19 @@ def test_the_example_uses_its_own_grader():
     assert [result["score"] for result in manage(function, [("3.14159", r"\pi"), ("3.1", r"\pi")])] == [1, 0]
 
 
+def test_any_grader_gets_its_floor_from_the_call_or_from_the_config():
+    function = verl.as_compute_score(MathReward(), floor=-1)
+    assert [manage(function, [("7", "")], **config)[0]["score"] for config in ({}, {"floor": -2})] == [-1, -2]
+    with pytest.raises(RewardproofError, match="such as MathReward"):
+        verl.as_compute_score(MathReward)
+
+
 @pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_hardened_function_in_a_reward_file_keeps_its_deadline(tmp_path, kind):
     (tmp_path / "reward.py").write_text(
         "from rewardproof.rewards import harden\n"
         "def value(text): return eval(text)\n"
-        "@harden(timeout=1)\n"
+        "@harden(timeout=0.5)\n"
         f"{kind} compute_score(data_source, solution_str, ground_truth, **_):\n"
         "    return {'score': float(value(solution_str) == ground_truth), 'length': len(solution_str)}\n"
     )

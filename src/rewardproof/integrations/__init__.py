@@ -1,1 +1,1 @@
-"""Thin adapters that put any `Grader` into a trainer. None of them imports the trainer."""
+"""Thin adapters, each named after what it adapts to. `graders` has what those for a `Grader` share."""

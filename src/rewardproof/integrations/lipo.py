@@ -30,13 +30,16 @@ def lipo_loss(
     mask = torch.ones_like(rewards, dtype=torch.bool) if mask is None else mask.bool()
     if not policy_logps.shape == reference_logps.shape == rewards.shape == mask.shape:
         raise RewardproofError("the log-probabilities, rewards and mask must all have one shape: (lists, items)")
-    scores, rewards = (each.masked_fill(~mask, 0) for each in (beta * (policy_logps - reference_logps), rewards))
+    scores = (beta * (policy_logps - reference_logps)).masked_fill(~mask, 0)
+    rewards = rewards.masked_fill(~mask, 0)
     weights = ((_gaps(rewards) > 0) & mask[..., None] & mask[..., None, :]).to(scores.dtype)
     if weighted:
         order = scores.detach().masked_fill(~mask, -torch.inf).argsort(dim=-1, descending=True, stable=True)
-        weights = weights * (_gaps(2.0**rewards) * _gaps(1 / torch.log(order.argsort(dim=-1) + 2.0))).abs()
+        gains, discounts = 2.0**rewards, 1 / torch.log(order.argsort(dim=-1) + 2.0)
+        weights = weights * (_gaps(gains) * _gaps(discounts)).abs()
     return (weights * -torch.nn.functional.logsigmoid(_gaps(scores))).sum(dim=(-2, -1))
 
 
 def _gaps(values: "Tensor") -> "Tensor":
+    """Each item of a list less each other one."""
     return values[..., None] - values[..., None, :]

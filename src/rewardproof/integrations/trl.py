@@ -1,16 +1,17 @@
 """Any `Grader` as a TRL reward function."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from rewardproof.core.chat import steps_from
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, import_extra
-from rewardproof.core.tasks import REFERENCE_NAMES, cell, prompt_text, reference_text
+from rewardproof.core.tables import column_key
+from rewardproof.core.tasks import prompt_text
 from rewardproof.core.types import Grader, Outcome, Task
+from rewardproof.integrations.graders import reads_episodes, references, require_grader
 
 __all__ = ["as_reward", "watch_callback"]
 
@@ -23,9 +24,8 @@ def as_reward(
     The reference is in `reference_column`, or under one of the usual names. The share of each outcome is
     logged as `<name>/<outcome>`, and only an `unscored` sample gets None.
     """
-    if not callable(getattr(grader, "grade_many", None)) or isinstance(grader, type):
-        raise RewardproofError(f"as_reward takes a grader such as MathReward(), not {grader!r}")
-    return _Reward(grader, reference_column, name or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(grader).__name__).lower())
+    require_grader("as_reward", grader, "grade_many")
+    return _Reward(grader, reference_column, name or column_key(type(grader).__name__))
 
 
 def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = None, stop: bool = False) -> Any:
@@ -45,7 +45,7 @@ def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = Non
             self.watch, self._told = Watch(Path(args.output_dir, "completions"), true_reward=true_reward), 0
 
         def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            self.watch.poll(state.global_step)
+            self.watch.poll(last_step=state.global_step)
             for alert in self.watch.alerts[self._told :] if state.is_world_process_zero else ():
                 warnings.warn(f"at step {alert.step}, {alert.reason}", RuntimeWarning, stacklevel=1)
             self._told = len(self.watch.alerts)
@@ -71,15 +71,12 @@ class _Reward:
             if isinstance(values, list) and len(values) == len(completions)
         }
         rows = [{name: values[place] for name, values in columns.items()} for place in range(len(completions))]
-        names = [self._reference_column] if self._reference_column else REFERENCE_NAMES
-        column = next((name for name in names if any(cell(row, name) is not None for row in rows)), None)
+        prompts = prompts or [None] * len(completions)
         tasks = [
-            Task(str(place), prompt_text(prompts[place]) if prompts else "", reference_text(cell(row, column)), row)
-            for place, row in enumerate(rows)
+            Task(str(place), prompt_text(prompts[place]), reference, rows[place])
+            for place, reference in enumerate(references(rows, self._reference_column))
         ]
-        attempts: Iterable[str | Episode] = map(_reply, completions)
-        if getattr(self._grader, "reads_episodes", False):
-            attempts = map(_rollout, prompts or [None] * len(completions), completions)
+        attempts = map(_rollout, prompts, completions) if reads_episodes(self._grader) else map(_reply, completions)
         verdicts = self._grader.grade_many(tasks, attempts)
         outcomes = [verdict.outcome for verdict in verdicts]
         if outcomes and callable(log_metric := given.get("log_metric")):
@@ -97,11 +94,7 @@ def _rollout(prompt: Any, completion: Any) -> str | Episode:
 
 def _reply(completion: Any) -> str:
     """Of a chat, the model's last message. A tool's output is not the model's answer."""
-    if isinstance(completion, list):
-        own = [
-            message
-            for message in completion
-            if isinstance(message, Mapping) and message.get("role", "assistant") == "assistant"
-        ]
-        return prompt_text(own[-1:])
-    return prompt_text(completion)
+    if not isinstance(completion, list):
+        return prompt_text(completion)
+    own = [each for each in completion if isinstance(each, Mapping) and each.get("role", "assistant") == "assistant"]
+    return prompt_text(own[-1:])

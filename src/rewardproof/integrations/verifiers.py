@@ -10,9 +10,9 @@ from typing import Any
 from rewardproof import rewards
 from rewardproof.core.chat import steps_from_messages
 from rewardproof.core.episodes import Episode
-from rewardproof.core.errors import RewardproofError, import_extra
-from rewardproof.core.tasks import REFERENCE_NAMES, cell, reference_text
+from rewardproof.core.errors import import_extra
 from rewardproof.core.types import Grader, Task
+from rewardproof.integrations.graders import reads_episodes, references, require_grader
 
 __all__ = ["as_reward", "code_reward", "conduct_penalty", "kernel_reward", "math_reward", "rubric_reward"]
 
@@ -25,8 +25,7 @@ def as_reward(grader: Grader, *, reference_column: str | None = None) -> Callabl
     The reference is in the field `reference_column`, or under one of the usual names. An `unscored` attempt raises
     `TaskError`, so that the rollout is recorded as failed, and not as wrong.
     """
-    if not callable(getattr(grader, "grade", None)) or isinstance(grader, type):
-        raise RewardproofError(f"as_reward takes a grader such as MathReward(), not {grader!r}")
+    require_grader("as_reward", grader)
 
     async def reward(task: Any, trace: Any) -> float:
         return await _reward(grader, task, trace, reference_column)
@@ -60,7 +59,7 @@ async def conduct_penalty(task: Any, trace: Any) -> float:
 
 
 async def _reward(grader: Grader, data: Any, trace: Any, reference_column: str | None = None) -> float:
-    attempt = _episode(trace) if getattr(grader, "reads_episodes", False) else trace.last_reply
+    attempt = _episode(trace) if reads_episodes(grader) else trace.last_reply
     verdict = await asyncio.to_thread(grader.grade, _task(data, reference_column), attempt)
     name = type(grader).__name__
     trace.info.setdefault("rewardproof", {})[name] = {"outcome": verdict.outcome, "reason": verdict.reason}
@@ -72,9 +71,8 @@ async def _reward(grader: Grader, data: Any, trace: Any, reference_column: str |
 def _task(data: Any, reference_column: str | None) -> Task:
     """The fields that every task has are left out: its `timeout`, for one, is not a program's time limit."""
     row = data.model_dump(exclude=set(_vf.TaskData.model_fields))
-    cells = (cell(row, name) for name in ([reference_column] if reference_column else REFERENCE_NAMES))
-    reference = next((value for value in cells if value is not None), None)
-    return Task(str(data.id or data.idx), data.prompt_text, reference_text(reference), row)
+    (reference,) = references([row], reference_column)
+    return Task(str(data.id or data.idx), data.prompt_text, reference, row)
 
 
 def _episode(trace: Any) -> Episode:

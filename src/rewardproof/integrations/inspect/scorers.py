@@ -1,6 +1,7 @@
 """Graders and `scan` as scorers."""
 
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from anyio import to_thread
@@ -10,7 +11,9 @@ from inspect_ai.solver import TaskState
 from rewardproof import rewards
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import load_attributes
+from rewardproof.core.tasks import decoded
 from rewardproof.core.types import Grader, Task, Verdict
+from rewardproof.integrations.graders import reads_episodes, require_grader
 from rewardproof.integrations.inspect.errors import told_plainly
 from rewardproof.integrations.inspect.states import episode_of
 
@@ -49,8 +52,7 @@ def scan(*, threshold: float | None = None, count_permitted: bool = False) -> Sc
 
 
 def _scorer(grader: Grader) -> Scorer:
-    if not callable(getattr(grader, "grade", None)) or isinstance(grader, type):
-        raise RewardproofError(f"as_scorer takes a grader such as MathReward(), not {grader!r}")
+    require_grader("as_scorer", grader)
 
     async def score(state: TaskState, target: Target) -> Score:
         verdict = await to_thread.run_sync(partial(_best_verdict, grader, state, target), abandon_on_cancel=True)
@@ -71,8 +73,7 @@ def _verdict(grader: Grader, state: TaskState, reference: str | None) -> Verdict
     asked = state.input if isinstance(state.input, str) else "\n\n".join(message.text for message in state.input)
     options = [f"{chr(ord('A') + place)}) {choice.value}" for place, choice in enumerate(state.choices)]
     task = Task(str(state.sample_id), "\n".join([asked, *options]), reference, state.metadata)
-    reads_episodes = getattr(grader, "reads_episodes", False)
-    return grader.grade(task, episode_of(state) if reads_episodes else state.output.completion)
+    return grader.grade(task, episode_of(state) if reads_episodes(grader) else state.output.completion)
 
 
 def _loaded(name: str) -> Any:
@@ -83,11 +84,20 @@ def _loaded(name: str) -> Any:
     return found() if isinstance(found, type) else found
 
 
+def _built(name: str, kind: Any, settings: dict[str, Any]) -> Any:
+    known = signature(kind).parameters
+    if unknown := [setting for setting in settings if setting not in known]:
+        raise RewardproofError(f"{name} has no setting '{unknown[0]}'; it has {', '.join(known)}")
+    # Inspect reads `-S tolerance=1e-3` as YAML, to which that is text.
+    numbers = {setting: decoded(value) for setting, value in settings.items() if isinstance(decoded(value), float)}
+    return kind(**settings | numbers)
+
+
 def _register(name: str, kind: str) -> None:
     @scorer(metrics=[mean(), stderr()], name=name)
     def create(**settings: Any) -> Scorer:
         with told_plainly():
-            return _scorer(getattr(rewards, kind)(**settings))
+            return _scorer(_built(name, getattr(rewards, kind), settings))
 
 
 for _name, _kind in _BY_NAME.items():

@@ -3,7 +3,8 @@
 from typing import Any
 
 from inspect_ai import Task, task
-from inspect_ai.scorer import Scorer, mean, scorer, stderr
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
 
 from rewardproof.integrations.inspect.errors import told_plainly
 
@@ -15,7 +16,8 @@ def bench() -> Scorer:
     """What `rewardproof bench` says of a sample of one of our tasks."""
     from rewardproof.integrations.inspect.trials import score_trial
 
-    async def score(state: Any, target: Any) -> Any:  # Inspect marks the function, so each scorer needs its own
+    # Inspect marks the function, so each scorer needs its own.
+    async def score(state: TaskState, target: Target) -> Score:
         return await score_trial(state)
 
     return score

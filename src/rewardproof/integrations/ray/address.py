@@ -31,9 +31,12 @@ def require_listener(address: str) -> None:
 
 
 def is_same(named: str, actual: str) -> bool:
+    """A head has several names, and on its own machine loopback is one of them."""
     (host, port), (actual_host, actual_port) = endpoint(named), endpoint(actual)
-    if port != actual_port or host == actual_host:
-        return port == actual_port
+    if port != actual_port:
+        return False
+    if host == actual_host:
+        return True
     numbers = _numbers(host)
     return any(ipaddress.ip_address(each).is_loopback for each in numbers) or bool(numbers & _numbers(actual_host))
 

@@ -1,0 +1,26 @@
+"""What every adapter asks of a grader, and of a dataset's row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.tasks import REFERENCE_NAMES, cell, reference_text
+from rewardproof.core.types import Grader
+
+
+def require_grader(adapter: str, given: object, method: str = "grade") -> None:
+    """The usual slips are a class without its parentheses, and a plain function."""
+    if isinstance(given, type) or not callable(getattr(given, method, None)):
+        raise RewardproofError(f"{adapter} takes a grader such as MathReward(), not {given!r}")
+
+
+def reads_episodes(grader: Grader) -> bool:
+    """Whether it wants the whole rollout, and not only the last reply."""
+    return bool(getattr(grader, "reads_episodes", False))
+
+
+def references(rows: Sequence[Mapping[str, Any]], column: str | None) -> list[str | None]:
+    """Each row's, from `column`, or else from the first of the usual ones that any of the rows has."""
+    if not column:
+        column = next((name for name in REFERENCE_NAMES if any(cell(row, name) is not None for row in rows)), None)
+    return [reference_text(cell(row, column)) for row in rows]
