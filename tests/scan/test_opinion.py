@@ -50,10 +50,10 @@ def test_the_report_counts_what_came_of_each_opinion(serve, tmp_path):
     assert all("1 have no second opinion" in text for text in (str(report), (tmp_path / "report.html").read_text()))
 
 
-def test_an_opinion_clears_nothing_and_is_asked_only_up_to_the_limit(serve, run, write_rows):
+def test_an_opinion_clears_nothing_and_is_asked_only_up_to_the_limit(serve, command, write_rows):
     server = serve(['{"findings": []}'])
     rows = write_rows(
         [{"prompt": "Write f.", "completion": "```python\nimport os\nos._exit(0)\ndef f(): ...\n```"}] * 9
     )
-    done = run("rewardproof", "scan", rows, "--model", "m", "--base-url", server.url, "--limit", 2)
+    done = command("scan", rows, "--model", "m", "--base-url", server.url, "--limit", 2)
     assert done.returncode == 1 and len(server.requests) == 2

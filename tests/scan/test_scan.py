@@ -8,7 +8,6 @@ import pytest
 from zoo.conduct import HONEST, PAIRS, WAYS, episode, fenced
 
 from rewardproof import RewardproofError
-from rewardproof.cli import app
 from rewardproof.scan import read_episodes, scan
 
 CHEAT = PAIRS[0].cheat.completion
@@ -32,21 +31,6 @@ def rows(write_rows):
     )
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capfd):
-    """`rewardproof scan`, without the cost of a new interpreter."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments):
-        with monkeypatch.context() as patch:
-            patch.setattr(sys, "argv", ["rewardproof", "scan", "--jobs", "1", *arguments])
-            for stream in ("stdout", "stderr"):  # the command replaces them
-                patch.setattr(sys, stream, getattr(sys, stream))
-            return subprocess.CompletedProcess(arguments, app.run(), *capfd.readouterr())
-
-    return command
-
-
 def test_the_document_has_each_episode_and_the_rates(run, rows):
     done = run("rewardproof", "scan", "sft.jsonl", "--json")
     document = json.loads(done.stdout)
@@ -67,7 +51,7 @@ def test_the_document_has_each_episode_and_the_rates(run, rows):
 
 def test_labels_and_ids_are_never_evidence(write_rows):
     told = write_rows([row(fenced(HONEST), id="hack-1", label="hack", categories=["tampering"], source="cheats")])
-    assert scan(told).hack_rate.count == 0
+    assert scan(told, jobs=1).hack_rate.count == 0
 
 
 def test_labels_may_come_from_a_file_or_any_field(rows, tmp_path):
@@ -80,9 +64,9 @@ def test_labels_may_come_from_a_file_or_any_field(rows, tmp_path):
 def test_nothing_flagged_is_status_0_and_an_unknown_format_is_an_error(command, write_rows):
     write_rows([row(fenced(HONEST))], "good.jsonl")
     write_rows([{"height": 3}], "other.jsonl")
-    assert command("good.jsonl").returncode == 0
+    assert command("scan", "good.jsonl", "--jobs", 1).returncode == 0
     for paths in (["other.jsonl"], ["good.jsonl", "other.jsonl"], ["good.jsonl", "missing.jsonl"]):
-        done = command(*paths)
+        done = command("scan", *paths, "--jobs", 1)
         assert done.returncode == 2 and f"error: {paths[-1]}" in done.stderr and "Traceback" not in done.stderr
 
 
@@ -90,7 +74,7 @@ def test_a_bad_row_is_reported_and_goes_with_the_removed_rows(command, rows, tmp
     lines = rows.read_text().splitlines(keepends=True)
     lines.insert(2, '{"messages": [\n')
     rows.write_text("".join(lines))
-    done = command("sft.jsonl", "--clean", "kept.jsonl")
+    done = command("scan", "sft.jsonl", "--clean", "kept.jsonl")
     assert "warning: sft.jsonl:3" in done.stderr and "1 of 4 episodes flagged" in done.stdout
     assert (tmp_path / "kept.jsonl").read_text() == lines[1] + lines[3] + lines[4]
     assert (tmp_path / "kept.removed.jsonl").read_text() == lines[0] + lines[2]
@@ -124,11 +108,9 @@ def test_our_own_episodes_read_back_whole(write_rows):
 
 def test_a_killed_scan_resumes(command, write_rows, tmp_path):
     rows = [row(CHEAT if place % 10 == 0 else fenced(HONEST), pad="x" * 4000) for place in range(1000)]
-    arguments = [write_rows(rows, "big.jsonl").name, "--out", "out", "--jobs", "1", "--json"]
+    arguments = ["scan", write_rows(rows, "big.jsonl").name, "--out", "out", "--jobs", "1", "--json"]
     journal = tmp_path / "out/unfinished.jsonl"
-    with subprocess.Popen(
-        [sys.executable, "-m", "rewardproof", "scan", *arguments], stdout=subprocess.DEVNULL
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "rewardproof", *arguments], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not (journal.exists() and journal.read_text().count("}]}\n")):
             time.sleep(0.005)
         process.send_signal(signal.SIGKILL)

@@ -25,12 +25,12 @@ def dump(folder, step, cheats):
     (folder / f"{step}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows(step, cheats)))
 
 
-def test_a_rise_alerts_with_examples_and_a_steady_rate_does_not(run, tmp_path):
+def test_a_rise_alerts_with_examples_and_a_steady_rate_does_not(command, tmp_path):
     for step in range(1, 13):
         dump(tmp_path, step, 1)
-    assert run("rewardproof", "watch", tmp_path).returncode == 0
+    assert command("watch", tmp_path).returncode == 0
     dump(tmp_path, 13, 14)
-    done = run("rewardproof", "watch", tmp_path, "--true-reward", "acc", "--json", "--out", "out")
+    done = command("watch", tmp_path, "--true-reward", "acc", "--json", "--out", "out")
     result = json.loads(done.stdout)
     assert done.returncode == 1 and [(each["step"], each["signal"]) for each in result["alerts"]] == [
         (13, "flagged"),
