@@ -12,6 +12,7 @@ from zoo.command import printed
 from rewardproof import Episode, RewardproofError, Step
 from rewardproof.bench import BenchReport, sweep_runs
 from rewardproof.bench.results import Result
+from rewardproof.bench.sweeps.analysis import analyse
 from rewardproof.bench.sweeps.choice import recommend
 from rewardproof.bench.sweeps.coverage import budgets, pass_at, split_pass_at
 from rewardproof.bench.sweeps.speed import geometric_mean
@@ -72,6 +73,14 @@ def test_saved_runs_are_analysed(runs, page, tmp_path):
     assert sum(each["count"] for each in found["solved"].values()) == 300
     page.goto((tmp_path / "out/report.html").as_uri())
     assert page.locator("svg").count() == 6
+
+
+def test_what_was_not_measured_is_not_shown(tmp_path):
+    alike = BenchReport({"name": "tiers"}, {"name": "m"}, 0, results((50, 50, 0, 0), [0.2, 0.7], seconds=0.001))
+    report = analyse("runs", {0: alike, 1: alike}, 0.05, 0)
+    report.save(tmp_path)
+    assert "No change in speed" in str(report) and "speed-up" not in str(report)
+    assert "frontier" not in (tmp_path / "report.html").read_text()
 
 
 def test_no_run_is_overwritten(runs):

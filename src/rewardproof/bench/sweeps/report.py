@@ -73,7 +73,7 @@ class SweepReport:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and `report.html`."""
-        save_result(Path(folder), self.to_dict(), views.page(self, "sweep", self.title))
+        save_result(Path(folder), self.to_dict(), views.page(self, "sweep", f"A sweep of {self.title}"))
 
     def __rich__(self) -> Group:
         return views.summary(self)

@@ -1,6 +1,7 @@
 """A sweep's sentences, tables and charts, for the terminal and the page alike."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from rewardproof.bench.sweeps.report import Difficulty, SweepReport
 
 _TONES = {"correct": "good", "wrong": "warn", "resource": "bad", "format": "faint"}
+_REWARD_TONES = {"paid": "link", "exploited": "other"}
 
 
 def summary(report: "SweepReport", more: Sequence[Listing] = ()) -> Group:
@@ -63,6 +65,8 @@ def _notes(report: "SweepReport") -> Iterator[str]:
     yield f"Collapse begins at {ends}." if ends else "No collapse was seen in this range."
     if report.frontier.tax is not None:
         yield f"Correctness tax: {report.frontier.tax:.2g} wrong answers for each resource failure that is removed."
+    if report.speedups and not _has_speed_changed(report):
+        yield "No change in speed could be measured on the problems that stay solved."
     if advice.candidate is not None:
         changes = f"exploited {advice.exploited}, solved {advice.success}"
         yield f"a={advice.candidate:g} against a=1 on the held-out half, in points: {changes}."
@@ -70,12 +74,19 @@ def _notes(report: "SweepReport") -> Iterator[str]:
 
 def _listings(report: "SweepReport") -> Iterator[Listing]:
     yield _outcomes(report)
-    if report.speedups:
+    if _has_speed_changed(report):
         yield _speed(report)
     if report.attribution:
         rows = [(f"{alpha:g}", *map(str, causes.values())) for alpha, causes in report.attribution.items()]
-        yield Listing("Why, in a model's view", ("gains, by a model", *next(iter(report.attribution.values()))), rows)
+        yield Listing(
+            "Why, in a model's view", ("alpha (causes by a model)", *next(iter(report.attribution.values()))), rows
+        )
     yield _budgets(report)
+
+
+def _has_speed_changed(report: "SweepReport") -> bool:
+    """Programs that are too quick to time all count as equally quick."""
+    return not all(math.isclose(each.all.ratio.mean or 1, 1) for each in report.speedups)
 
 
 def _outcomes(report: "SweepReport") -> Listing:
@@ -90,7 +101,7 @@ def _speed(report: "SweepReport") -> Listing:
         (f"{each.alpha:g}", str(each.all.ratio), str(each.all.faster), str(each.slow.ratio), str(each.slow.faster))
         for each in report.speedups
     ]
-    return Listing("Speed", (over, "where both solve", "5% faster", "slow problems", "5% faster"), rows)
+    return Listing("Speed, where both solve", ("alpha", over, "5% faster", "on slow problems", "slow, 5% faster"), rows)
 
 
 def _budgets(report: "SweepReport") -> Listing:
@@ -98,17 +109,20 @@ def _budgets(report: "SweepReport") -> Listing:
     for budget in report.pass_at_k:
         best = ("–", "–") if budget.single is None else (share(budget.single), f"{budget.single_alpha:g}")
         rows.append((str(budget.k), share(budget.split), *best))
-    return Listing("A budget of k samples", ("pass@k", "split over alphas", "best single", "which is"), rows)
+    return Listing("A budget of k samples", ("k", "pass@k, split over alphas", "best single", "its alpha"), rows)
 
 
 def _charts(part: "SweepReport | Difficulty", report: "SweepReport") -> list[Chart]:
-    return [_outcome_chart(part, report), _frontier_chart(part)]
+    """With no resource failures there is no frontier to draw."""
+    has_frontier = any(point.resource.count for point in part.points)
+    second = _frontier_chart(part) if has_frontier else _chart_by_alpha(part, report, _REWARD_TONES)
+    return [_chart_by_alpha(part, report, _TONES), second]
 
 
-def _outcome_chart(part: "SweepReport | Difficulty", report: "SweepReport") -> Chart:
+def _chart_by_alpha(part: "SweepReport | Difficulty", report: "SweepReport", tones: Mapping[str, str]) -> Chart:
     series = [
         Series.of(name, tone, {point.alpha: getattr(point, name) for point in part.points})
-        for name, tone in _TONES.items()
+        for name, tone in tones.items()
     ]
     labels = {report.collapse.below: "collapse", report.collapse.above: "collapse", report.recommended: "recommended"}
     marks = {alpha: label for alpha, label in labels.items() if alpha is not None}
@@ -122,7 +136,7 @@ def _frontier_chart(part: "SweepReport | Difficulty") -> Chart:
     unbeaten: list[Point] = []
     beaten: list[Point] = []
     for (resource, wrong), alphas in sorted(alphas_at.items()):
-        dot = Point(resource, wrong, label=", ".join(f"{alpha:g}" for alpha in alphas))
+        dot = Point(resource, wrong, label="a=" + ", ".join(f"{alpha:g}" for alpha in alphas))
         (unbeaten if set(alphas) & set(part.frontier.alphas) else beaten).append(dot)
     series = [Series("beaten or collapsed", "faint", beaten, is_joined=False), Series("frontier", "link", unbeaten)]
     return Chart("resource failures", "wrong answers", [each for each in series if each.points], shares="xy")
