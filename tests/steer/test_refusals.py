@@ -85,6 +85,13 @@ def test_a_wrong_argument_is_named(save, tmp_path, given, cause):
         steer(a, a, out=tmp_path / "out", **{"alpha": 2} | given)
 
 
+@pytest.mark.parametrize("flags", ["--inspect --layers 0", "--save-vector v --out out"])
+def test_a_flag_that_would_do_nothing_is_refused(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(RewardproofError, match="takes no --"):
+        printed("steer", "a", "b", *flags.split())
+
+
 def test_a_write_that_fails_names_its_file(save, run, tmp_path):
     a, b = (save(str(value), {"w": torch.full((100_000,), value)}) for value in (1.0, 1.1))
     small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))  # noqa: E731

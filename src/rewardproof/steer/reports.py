@@ -108,7 +108,7 @@ class Inspection:
 
 def _cells(layer: LayerChange) -> tuple[str, ...]:
     rank = "–" if layer.effective_rank is None else f"{layer.effective_rank:.1f}"
-    return layer.layer, f"{layer.change:.3g}", f"{layer.relative:.2%}", rank, percent(layer.unchanged)
+    return layer.layer, f"{layer.change:.3g}", f"{layer.relative * 100:.3g}%", rank, percent(layer.unchanged)
 
 
 def _warned(warnings: tuple[str, ...]) -> list[Text]:

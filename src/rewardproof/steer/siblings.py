@@ -109,7 +109,8 @@ def _vocabulary(path: Path) -> tuple[str, str]:
     if path.suffix != ".json":
         return digest(path.read_bytes().replace(b"\r\n", b"\n")), ""
     fields = read_object(path)
-    words, tokens = fields, []
+    words: object = fields
+    tokens: object = []
     if path.name == "tokenizer.json" and isinstance(fields.get("model"), dict):
         words, tokens = fields["model"].get("vocab"), fields.get("added_tokens") or []
     if not isinstance(tokens, list) or not all(isinstance(token, dict) for token in tokens):
