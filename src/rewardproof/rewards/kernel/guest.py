@@ -50,6 +50,7 @@ class Runner:
         self._function = getattr(module, name)
         if self._torch:
             self._torch.set_grad_enabled(False)
+            self._torch.backends.cudnn.allow_tf32 = False  # or the reference itself would have lowered precision
         if settings is not None and self._torch:
             arguments = pickle.loads(settings)
             self._torch.manual_seed(seed)

@@ -44,7 +44,7 @@ class Call(NamedTuple):
 
 class Side:
     def __init__(self, process: Stepped, problem: Problem, source: str, name: str, device: str) -> None:
-        self._process, self._device = process, device
+        self._process, self.device = process, device
         self._layout: list[Placed] | None = None
         self._end = MESSAGE_BYTES
         self._put("load", source, name, problem.settings, problem.seed, device)
@@ -59,7 +59,7 @@ class Side:
         if layout != self._layout:
             self._order("lay_out", layout)
             self._layout = layout
-        if self._device != "cpu":
+        if self.device != "cpu":
             self._order("clear_cache")
         given = [self._view(place, dtype, shape) for place, dtype, shape, _ in layout]
         for there, here in zip(given, inputs.arrays, strict=True):

@@ -84,6 +84,8 @@ class Race:
         try:
             return self.reference.call(inputs, LOAD_SECONDS)
         except FailedError as error:
+            if error.outcome == "resource" and self.reference.device != "cpu":  # it ran when it had the GPU to itself
+                raise FailedError("resource", "it left the reference too little of the GPU") from error
             raise BrokenError(f"the reference failed: {error}") from error
 
     def _check(self, inputs: Inputs, got: Call, wanted: Call) -> None:
