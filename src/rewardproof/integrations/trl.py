@@ -11,7 +11,7 @@ from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.tables import column_key
 from rewardproof.core.tasks import prompt_text
 from rewardproof.core.types import Grader, Outcome, Task
-from rewardproof.integrations.graders import reads_episodes, references, require_grader
+from rewardproof.integrations._graders import reads_episodes, references, require_grader
 
 __all__ = ["as_reward", "watch_callback"]
 

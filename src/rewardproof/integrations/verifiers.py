@@ -12,7 +12,7 @@ from rewardproof.core.chat import steps_from_messages
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import import_extra
 from rewardproof.core.types import Grader, Task
-from rewardproof.integrations.graders import reads_episodes, references, require_grader
+from rewardproof.integrations._graders import reads_episodes, references, require_grader
 
 __all__ = ["as_reward", "code_reward", "conduct_penalty", "kernel_reward", "math_reward", "rubric_reward"]
 

@@ -11,7 +11,7 @@ from typing import Any
 from rewardproof.core.tasks import PROMPT_NAMES, cell, decoded, prompt_text, reference_text
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
-from rewardproof.integrations.graders import require_grader
+from rewardproof.integrations._graders import require_grader
 from rewardproof.rewards import CodeReward, MathReward
 from rewardproof.rewards.code.layouts import TEST_COLUMNS
 

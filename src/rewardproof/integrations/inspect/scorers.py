@@ -13,7 +13,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import load_attributes
 from rewardproof.core.tasks import decoded
 from rewardproof.core.types import Grader, Task, Verdict
-from rewardproof.integrations.graders import reads_episodes, require_grader
+from rewardproof.integrations._graders import reads_episodes, require_grader
 from rewardproof.integrations.inspect.errors import told_plainly
 from rewardproof.integrations.inspect.states import episode_of
 
