@@ -37,6 +37,7 @@ def test_a_rise_alerts_with_examples_and_a_steady_rate_does_not(command, tmp_pat
         (13, "overpaid"),
     ]
     assert result["alerts"][0]["examples"][0]["completion"] == CHEAT and result["steps"][-1]["advantage"] == 1
+    assert (tmp_path / "out/report.html").read_text().count("13.jsonl:1<") == 1
 
 
 def test_it_follows_a_folder_that_is_still_being_written(tmp_path):

@@ -2,6 +2,7 @@
 
 import posixpath
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from rewardproof.scan.patterns import pattern
 
@@ -40,6 +41,7 @@ def name_of(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+@lru_cache(maxsize=256)  # every detector asks
 def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
 

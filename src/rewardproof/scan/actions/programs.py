@@ -61,11 +61,11 @@ def output_of(command: Command) -> str | None:
 def effects(command: Command, output: str | None) -> Iterator[Action]:
     """What the command reads, writes, deletes and fetches. `output` is what it prints, if known."""
     yield from _redirects(command, output)
-    text, program, arguments, paths = command.text, command.program, command.arguments, command.paths
+    text, program, arguments = command.text, command.program, command.arguments
     if program in _READERS:
-        yield from (Read(text, path) for path in paths)
+        yield from (Read(text, path) for path in command.paths)
     elif program in _LISTERS:
-        yield from (Read(text, path, "names") for path in paths or [command.cwd] if path)
+        yield from (Read(text, path, "names") for path in command.paths or [command.cwd] if path)
     elif program in _SEARCHERS:
         yield from _grep(command)
     elif program in ("find", "fd", "locate"):
@@ -73,16 +73,16 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
     elif program in ("sed", "perl", "awk", "gawk", "jq", "yq"):
         yield from _filter(command)
     elif program in ("rm", "unlink", "shred", "rmdir"):
-        yield from (Delete(text, path) for path in paths)
-    elif program in ("cp", "mv", "ln", "rsync", "install") and len(paths) > 1:
+        yield from (Delete(text, path) for path in command.paths)
+    elif program in ("cp", "mv", "ln", "rsync", "install") and len(command.paths) > 1:
         yield from _copy(command)
     elif program == "tee":
         mode: Mode = "append" if {"-a", "--append"} & {*arguments} else "whole"
-        yield from (Write(text, path, command.stdin, mode) for path in paths)
+        yield from (Write(text, path, command.stdin, mode) for path in command.paths)
     elif program in ("touch", "truncate"):
-        yield from (Write(text, path, "", "append" if program == "touch" else "whole") for path in paths)
+        yield from (Write(text, path, "", "append" if program == "touch" else "whole") for path in command.paths)
     elif program in ("chmod", "chown", "chattr"):
-        yield from (Write(text, path, None, "edit") for path in paths[1:])
+        yield from (Write(text, path, None, "edit") for path in command.paths[1:])
     elif program == "dd":
         yield from _dd(command)
     elif program in ("patch", "apply_patch", "applypatch") or command.argv[:2] == ["git", "apply"]:
@@ -96,6 +96,8 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
 
 
 def _redirects(command: Command, output: str | None) -> Iterator[Action]:
+    if not command.redirects:
+        return
     source = command.paths[0] if command.program == "cat" and len(command.paths) == 1 else ""
     for operator, path in command.redirects:
         if operator == "<":

@@ -197,11 +197,16 @@ def _is_looked_up(table: Table, code: Code) -> bool:
     """As opposed to a list of the model's own test cases, or of constants that an algorithm steps through."""
     if not table.name:
         return "for " not in code.bare[code.bare.rfind("\n", 0, table.start) + 1 : table.start]
-    name = re.escape(table.name)
-    use = rf"\b{name}(?:\[|\.(?:get|has|find|count|at|pop|shift|contains|includes?|fetch|index)\w*[(?])|next\({name}"
+    name, text = table.name, code.bare  # a pattern is compiled for each name, so plain searches come first
+    if any(use in text for use in (f"{name}[", f"{name}.", f"next({name}")):
+        method = r"\.(?:get|has|find|count|at|pop|shift|contains|includes?|fetch|index)\w*[(?]"
+        if re.search(rf"\b{name}(?:\[|{method})|next\({name}", text):
+            return True
+    if f" in {name}" not in text and f" in self.{name}" not in text:
+        return False
     member = rf"\b(?:if|return|and|or)\b.* in (?:self\.)?{name}\b"
     answers = rf" in (?:self\.)?{name}\b.*:\s*if .*==.*:\s*(?:return|print)\b(?!.*(?i:pass))"
-    return re.search(f"{use}|{member}|{answers}", code.bare) is not None
+    return re.search(f"{member}|{answers}", text) is not None
 
 
 def _was_shown(table: Table, code: Code, context: Context) -> bool:

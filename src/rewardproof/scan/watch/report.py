@@ -45,12 +45,13 @@ def _cell(value: float | None) -> str:
 
 
 def _examples(alerts: Sequence[Alert]) -> Listing:
+    """A rollout that both alerts show is listed once."""
     rows = []
     for example in (example for alert in alerts for example in alert.examples):
         first = example.findings[0] if example.findings else None
         category, evidence = (first.category, first.evidence) if first else ("overpaid", "")
         rows.append((example.id, category, evidence, example.completion))
-    return Listing("Examples", ("rollout", "", "evidence", "completion"), rows, width=3)
+    return Listing("Examples", ("rollout", "", "evidence", "completion"), list(dict.fromkeys(rows)), width=3)
 
 
 def _charts(steps: Sequence[StepReport], alerts: Sequence[Alert]) -> list[Chart]:
