@@ -64,11 +64,12 @@ def test_two_adapters_combine_exactly(pair, tmp_path, second):
 
 
 def test_sweep_plays_each_alpha_in_memory(pair, tmp_path):
-    flags = ["--env", "countdown-code", "--alphas=-1,0,1", "--limit", 4, "--max-tokens", 3, "--json"]
+    flags = ["--env", "countdown-code", "--alphas=-1,0,1", "--limit", 4, "--max-tokens", 3, "--text-tools", "--json"]
     points = json.loads(printed("sweep", *pair, *flags, "--out", tmp_path / "out"))["points"]
     assert [(point["alpha"], point["format"]["count"]) for point in points] == [(-1, 4), (0, 4), (1, 4)]
     said = [{each.id: each.completion for each in read_episodes(tmp_path / f"out/alpha={alpha}")} for alpha in (0, 1)]
     assert said[0] != said[1]
+    assert json.loads((tmp_path / "out/alpha=0/settings.json").read_text())["policy"]["text_tools"]
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def command(
     temperature: models.Temperature = None,
     max_tokens: models.MaxTokens = None,
     max_turns: models.MaxTurns = None,
+    text_tools: Annotated[bool, Option("--text-tools", help="Describe tools in text, not to the template.")] = False,
     concurrency: models.Concurrency = None,
     model: Annotated[str | None, Option(metavar="NAME", help="A model that says why programs got faster.")] = None,
     base_url: models.BaseUrl = None,
@@ -71,6 +72,7 @@ def command(
             out=out,
             progress=True,
             **given_only(temperature=temperature, max_tokens=max_tokens, max_turns=max_turns, concurrency=concurrency),
+            text_tools=text_tools,
         )
     else:
         raise RewardproofError("give LOOSE STRICT --env ENV, or --run A=DIR for each alpha")
