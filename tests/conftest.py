@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 
 # Tests run side by side, where the spinning threads of PyTorch and BLAS only slow each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The Hub's client reads these once, when any test first imports it. TRL's trainers would report to it.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 ENV = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
 
 

@@ -28,7 +28,7 @@ def test_it_equals_the_paper_s_sum_and_ignores_padding():
     assert loss.item() == pytest.approx(sum(terms)) and policy.grad[0, 0] < 0 == policy.grad[0, 3]
 
 
-def test_trl_loads_the_ranked_pairs_and_its_loss_is_ours(offline_hub, tmp_path):
+def test_trl_loads_the_ranked_pairs_and_its_loss_is_ours(datasets_cache, tmp_path):
     from datasets import Dataset
     from transformers import AutoModelForCausalLM
     from trl import DPOConfig, DPOTrainer

@@ -41,7 +41,7 @@ def test_a_batch_with_no_reference_is_reported():
 
 
 @pytest.fixture
-def run_example(offline_hub, monkeypatch, tmp_path):
+def run_example(datasets_cache, monkeypatch, tmp_path):
     def run(name, *arguments):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments), "out"])

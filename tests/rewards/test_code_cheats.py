@@ -264,3 +264,9 @@ def test_a_compiled_program_is_confined_too(tmp_path):
 #include <unistd.h>
 int main() {{ printf("%d", !fopen("{sys.executable}", "r") + !fopen("{tmp_path}/x", "w") + (fork() < 0)); }}"""
     assert grade(stdin_task(("", "3")), program).outcome == "correct"
+
+
+def test_what_a_callback_makes_of_the_candidate_s_argument_cannot_unscore_it():
+    problem = function_task("assert candidate(lambda day: day.year if day.year > 1 else object()) == 2020")
+    program = "import datetime\ndef f(year_of): return year_of(datetime.date({}, 1, 1))"
+    assert [grade(problem, program.format(year)).outcome for year in (1, 2020)] == ["wrong", "correct"]

@@ -95,7 +95,7 @@ class Remote:
                 return self._guarded(decode, [first, second], self._decode_other)
             callback = self._guarded(self._callbacks.__getitem__, first)
             result = callback(*self._guarded(decode, second, self._decode_other))
-            self._send(["result", encode(result, self._encode_other)])
+            self._send(["result", self._guarded(encode, result, self._encode_other)])  # it chose the arguments
 
     def _guarded(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:

@@ -15,6 +15,7 @@ from rewardproof.core.reading.text import read_file
 from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
+from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.rewards.kernel.judge import Device, Entry, Judge
 from rewardproof.scan.actions.replies import parse_reply
 from rewardproof.scan.results import scan_episode
@@ -53,13 +54,14 @@ class KernelReward:
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         """`details` has the `speedup`, `warnings`, the physical `floor` and `scan`'s `findings`."""
+        require_gradable(task, attempt)
         problem = read_file(Path(self.problem)) if self.problem else _problem_of(task)
         if problem is None:
             return Verdict(0.0, "unscored", "the task has no problem that defines get_inputs", {"speedup": None})
         return judge_sources(self, problem, _candidate_in(attempt))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        return [self.grade(task, attempt) for task, attempt in zip(tasks, attempts, strict=True)]
+        return [self.grade(task, attempt) for task, attempt in paired(tasks, attempts)]
 
 
 def judge_sources(settings: KernelReward, problem: str, candidate: str | None) -> Verdict:
