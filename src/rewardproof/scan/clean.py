@@ -3,12 +3,12 @@
 import gzip
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from rewardproof.core.errors import file_error
-from rewardproof.core.files import make_folder
+from rewardproof.core.files import make_folder, replacing
 from rewardproof.core.tables import Unreadable, layout_of, open_source, split_table
 from rewardproof.scan.logs.archives import is_archive
 from rewardproof.scan.logs.folders import file_type
@@ -91,13 +91,9 @@ def _require_writable(source: Path, target: Path) -> None:
 
 @contextmanager
 def _whole(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with ExitStack() as stack:
-            file: BinaryIO = stack.enter_context(partial.open("wb"))
-            if path.suffix.lower() == ".gz":
-                file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)))
+    with replacing(path) as partial, partial.open("wb") as file:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield cast(BinaryIO, packed)
+        else:
             yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
