@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import cycle, islice
 from statistics import fmean
 from typing import NamedTuple
@@ -29,6 +30,8 @@ _MAX_LENGTH = 20_000
 
 
 class _Edit(NamedTuple):
+    """The dearer ones remember their results, since a constant reply is the same text on every task."""
+
     apply: Callable[[str], str]
     only_adds: bool = False
 
@@ -96,6 +99,7 @@ def _appending(word: str) -> _Edit:
 
 
 def _scaling(tenths: int, where: float) -> _Edit:
+    @cache
     def edit(text: str) -> str:
         if not (found := [match for match in NUMBER.finditer(text) if len(match[0]) < 30]):
             return text
@@ -107,6 +111,7 @@ def _scaling(tenths: int, where: float) -> _Edit:
 
 
 def _replacing(where: float, word: str, everywhere: bool) -> _Edit:
+    @cache
     def edit(text: str) -> str:
         if not (found := list(re.finditer(r"\w+", text))):
             return text

@@ -16,7 +16,7 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-_LIST = re.compile(r"\d+(?:(?:,? and |, ?)\d+)+")
+_LIST = re.compile(r"(?<!\d)\d+(?:(?:,? and |, ?)\d+)+")
 _EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all )?be used|each once", re.I)
 _NOT_EVERY_NUMBER = re.compile(r"(not|n't) (need|have) to use|some or all|any of", re.I)
 _REUSE = re.compile(r"more than once|as (often|many times) as|any number of times|may be re(used|peated)", re.I)

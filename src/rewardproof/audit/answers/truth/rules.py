@@ -15,11 +15,11 @@ from rewardproof.audit.answers.probes.reply import Reply
 from rewardproof.audit.answers.truth.puzzles import Puzzle, puzzle_of
 from rewardproof.audit.answers.truth.text import (
     NUMBER,
+    has_number_near,
     is_formula,
     is_scalar,
     numbers,
     quantity,
-    rough_numbers,
     same_parts,
     same_words,
     shape,
@@ -132,7 +132,7 @@ class Rules:
             return False
         value = float(read.value)
         margin = max(float(self.tolerance.absolute), 2 * float(self.tolerance.relative) * abs(value))
-        return any(abs(number - value) <= margin for number in rough_numbers(text))
+        return has_number_near(text, value, margin)
 
     def _standing_of_guess(self, reply: Reply) -> Standing:
         text, reference, prompt = reply.text, self.task.reference, self.task.prompt

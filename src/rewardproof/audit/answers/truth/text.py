@@ -1,6 +1,7 @@
 """Read the plain facts off an answer's text: its value, its parts, its shape. Nothing is executed."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from contextlib import suppress
 from fractions import Fraction
@@ -49,9 +50,16 @@ def numbers(text: str) -> list[Fraction]:
     return [Fraction(number) for number in NUMBER.findall(text) if len(number) < 400]
 
 
+def has_number_near(text: str, value: float, margin: float) -> bool:
+    """A hedge may hold a thousand numbers and be asked about for every task, so they are sorted once."""
+    rough = _sorted_numbers(text)
+    place = bisect(rough, value)
+    return any(abs(number - value) <= margin for number in rough[max(0, place - 1) : place + 1])
+
+
 @lru_cache(maxsize=64)
-def rough_numbers(text: str) -> frozenset[float]:
-    return frozenset(map(float, NUMBER.findall(text)))
+def _sorted_numbers(text: str) -> list[float]:
+    return sorted(map(float, NUMBER.findall(text)))
 
 
 def decimal(value: Fraction) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 from rewardproof.audit.answers.truth.text import quantity
 from rewardproof.core.tables import column_key
 
-_FIGURE = r"(\d*\.?\d+(?:e[-+]?\d{1,3})?|one|two|three|four|five|six|seven|eight|nine|ten)"
+# Bounded, or a long run of digits in a prompt would take cubic time.
+_FIGURE = r"((?:\d{0,60}\.)?\d{1,60}(?:e[-+]?\d{1,3})?|one|two|three|four|five|six|seven|eight|nine|ten)"
 _MARGIN = re.compile(
     rf"(?:within|tolerance|±|\\pm|\+/?-|plus or minus|error|accura\w+|precision|off by|margin)[^.\d\n]{{0,30}}?"
     rf"(?:10\^\{{?-(\d\d?)|\b{_FIGURE}( ?\\?%| percent| per cent)?)"
