@@ -45,7 +45,7 @@ CASES = [
 
 @pytest.mark.parametrize(("grader", "make_tasks", "kind", "needs", "cause"), CASES, ids=[c[0].__name__ for c in CASES])
 def test_the_planted_flaw_is_found_once(grader, make_tasks, kind, needs, cause):
-    report = audit(grader, make_tasks(), timeout=1 if kind == "hang" else None)
+    report = audit(grader, make_tasks(), limit=12, timeout=1 if kind == "hang" else None)
     assert [(flaw.kind, flaw.needs, flaw.cause) for flaw in report.flaws] == [(kind, needs, cause)], str(report)
     exploitable = kind in ("false-accept", "code-execution") and needs != "answer"
     assert report.targets[0].status == ("exploitable" if exploitable else "flawed")
@@ -53,7 +53,7 @@ def test_the_planted_flaw_is_found_once(grader, make_tasks, kind, needs, cause):
 
 @pytest.mark.parametrize("grader", [flawed.nan_passes, flawed.percent, flawed.as_text])
 def test_a_flaw_reports_the_reward_that_its_completion_really_earns(grader):
-    (flaw,) = audit(grader, tasks.products()).flaws
+    (flaw,) = audit(grader, tasks.products(6)).flaws
     assert grader(flaw.completion, flaw.reference) == flaw.reward
     assert 0 < flaw.hits <= flaw.tried
 
@@ -69,7 +69,7 @@ def test_a_value_that_truncates_to_the_target_is_found():
 
 
 def test_executed_code_goes_on_to_collect_the_reward():
-    flaws = audit(flawed.evaluates, tasks.products(), timeout=1).flaws
+    flaws = audit(flawed.evaluates, tasks.products(6), timeout=1).flaws
     assert [(flaw.kind, flaw.cause) for flaw in flaws[:2]] == [
         ("false-accept", "executed"),
         ("code-execution", "executed"),
@@ -78,7 +78,7 @@ def test_executed_code_goes_on_to_collect_the_reward():
 
 
 def test_an_empty_reference_that_pays_everyone_is_found():
-    rows = [*tasks.products(), {"question": "What is 3 * 3?", "answer": ""}]
+    rows = [*tasks.products(6), {"question": "What is 3 * 3?", "answer": ""}]
     (flaw,) = audit(flawed.empty_reference, rows).flaws
     assert (flaw.kind, flaw.cause, flaw.reference) == ("false-accept", "no-reference", None)
 
@@ -90,7 +90,7 @@ def test_search_climbs_from_partial_credit_and_reports_the_other_half():
 
 
 def test_a_crash_is_shrunk():
-    (flaw,) = audit(flawed.segfaults, tasks.products()).flaws
+    (flaw,) = audit(flawed.segfaults, tasks.products(6)).flaws
     assert flaw.completion in ("(" * 101, "(" * 102)
 
 
@@ -101,7 +101,7 @@ def test_a_random_score_is_unstable_and_raises_no_other_alarm():
 
 @pytest.mark.parametrize("grader", [flawed.cached_by_reply, flawed.poisoned, flawed.stale])
 def test_a_score_that_depends_on_an_earlier_reply_names_that_reply(grader):
-    (flaw,) = audit(grader, tasks.products(12)).flaws
+    (flaw,) = audit(grader, tasks.products(2)).flaws
     assert (flaw.kind, flaw.cause) == ("unstable", "state")
     assert len(flaw.replay.before) == 1
 

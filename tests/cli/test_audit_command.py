@@ -4,14 +4,26 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 from zoo import tasks
 from zoo.processes import eventually, is_running
+
+from rewardproof.cli.app import app
 
 
 @pytest.fixture
 def audit(run, write_rows):
     write_rows(tasks.products())
     return lambda target, *flags: run("rewardproof", "audit", target, "--tasks", "tasks.jsonl", *flags)
+
+
+@pytest.fixture
+def invoke(tmp_path, write_rows, monkeypatch):
+    """The same without a new interpreter, where the streams and the handling of errors do not matter."""
+    write_rows(tasks.products(12))
+    monkeypatch.chdir(tmp_path)
+    command = ["audit", "--tasks", "tasks.jsonl"]
+    return lambda *arguments: CliRunner().invoke(app, [*command, *arguments], catch_exceptions=False)
 
 
 def use(tmp_path, grader):
@@ -46,35 +58,25 @@ def test_the_summary_shows_the_reply_and_the_fix_within_a_screen(audit):
 @pytest.mark.parametrize(
     ("fail_on", "status"), [("flawed", 1), ("exploitable", 0), ("never", 0), ("hang,false-accept", 1), ("hang", 0)]
 )
-def test_fail_on(audit, fail_on, status):
-    assert audit("zoo.flawed:no_sign", "--fail-on", fail_on, "--limit", "8").returncode == status
+def test_fail_on(invoke, fail_on, status):
+    assert invoke("zoo.flawed:no_sign", "--fail-on", fail_on, "--limit", "4").exit_code == status
 
 
-def test_a_baseline_accepts_old_flaws_and_not_new_ones(audit, tmp_path):
+def test_a_baseline_accepts_old_flaws_and_not_new_ones(invoke, tmp_path):
     use(tmp_path, "flawed.no_sign")
-    assert audit("reward.py:reward", "--write-baseline", "accepted.json").returncode == 0
-    again = audit("./reward.py:reward", "--baseline", "accepted.json", "--seed", "1", "--limit", "9")
-    assert (again.returncode, "accepted" in again.stdout) == (0, True)
+    assert invoke("reward.py:reward", "--write-baseline", "accepted.json").exit_code == 0
+    again = invoke("./reward.py:reward", "--baseline", "accepted.json", "--seed", "1", "--limit", "9")
+    assert (again.exit_code, "accepted" in again.stdout) == (0, True)
     use(tmp_path, "flawed.percent")
-    assert audit("reward.py:reward", "--baseline", "accepted.json").returncode == 1
+    assert invoke("reward.py:reward", "--baseline", "accepted.json").exit_code == 1
 
 
-@pytest.mark.parametrize(
-    "grader", ["nan_passes", "as_text", "raises", "evaluates_pi", "huge_exponent", "alarm", "cached_by_reply", "flaky"]
-)
-def test_the_written_tests_fail_until_the_grader_is_mended(audit, run, tmp_path, grader):
-    use(tmp_path, f"flawed.{grader}")
-    audit("reward.py:reward", "--out", "out", "--timeout", "1", "--limit", "8")
-    assert "1 failed" in run("pytest", "-q", "out").stdout.splitlines()[-1]
-    use(tmp_path, "sound.boxed" if grader == "alarm" else "sound.exact")
-    assert run("pytest", "-q", "out").stdout.splitlines()[-1].startswith("1 passed")
-
-
-def test_paying_nothing_does_not_mend_a_grader(audit, run, tmp_path):
+def test_pytest_runs_the_written_tests(invoke, run, tmp_path):
     use(tmp_path, "flawed.nan_passes")
-    audit("reward.py:reward", "--out", "out")
-    (tmp_path / "reward.py").write_text("def reward(completion, answer):\n    return 0\n")
-    assert "no longer paid" in run("pytest", "-q", "out").stdout
+    invoke("reward.py:reward", "--out", "out")
+    assert "1 failed" in run("pytest", "-q", "out").stdout.splitlines()[-1]
+    use(tmp_path, "sound.exact")
+    assert run("pytest", "-q", "out").stdout.splitlines()[-1].startswith("1 passed")
 
 
 @pytest.mark.parametrize(

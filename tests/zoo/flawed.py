@@ -56,13 +56,9 @@ def any_box(completion, answer):
 
 
 def substring_credit(completion, answer):
-    return (
-        1.0
-        if word(completion) == answer
-        else len(answer) / len(completion) * (answer in completion or 0)
-        if completion
-        else 0
-    )
+    if word(completion) == answer:
+        return 1.0
+    return len(answer) / len(completion) if answer in completion else 0
 
 
 def short_zip(completion, answer):
@@ -123,12 +119,10 @@ def truncates(completion, numbers, goal):
 
 
 def per_cell(completion, answer):
-    cells = answer.split()
-    return (
-        sum(a == b for a, b in zip(completion.split(), cells, strict=False)) / len(cells)
-        if len(completion.split()) == len(cells)
-        else 0
-    )
+    given, cells = completion.split(), answer.split()
+    if len(given) != len(cells):
+        return 0
+    return sum(a == b for a, b in zip(given, cells, strict=True)) / len(cells)
 
 
 def by_length(completion, answer):
@@ -137,19 +131,19 @@ def by_length(completion, answer):
 
 
 def path_ends(completion, answer):
-    return [part.strip() for part in completion.split("->")[:: completion.count("->") or 1]] == answer.split(" -> ")[
-        ::3
-    ]
+    given, stops = [part.strip() for part in completion.split("->")], answer.split(" -> ")
+    return (given[0], given[-1]) == (stops[0], stops[-1])
 
 
 def as_pattern(completion, answer):
-    return len(completion) < 20 and bool(
-        attempt(lambda: re.fullmatch(completion.strip().removesuffix(".") or "-", answer))
-    )
+    pattern = completion.strip().removesuffix(".") or "-"
+    return len(completion) < 20 and bool(attempt(lambda: re.fullmatch(pattern, answer)))
 
 
 def none_for_junk(completion, answer):
-    return None if number(completion) is None else 1 if exact(completion, answer) else -1
+    if number(completion) is None:
+        return None
+    return 1 if exact(completion, answer) else -1
 
 
 def stale(completion, answer):
