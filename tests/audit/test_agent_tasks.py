@@ -68,7 +68,7 @@ def test_a_fix_is_fetched_from_git_whatever_the_files_name(tmp_path, only_leaks)
 )
 def test_fetching_is_no_leak_where_it_is_the_task(instruction, steps, solve, tmp_path, only_leaks):
     more = {"instruction.md": instruction, "environment/Dockerfile": steps, "solution/solve.sh": solve}
-    files = harbor(more=more | ({"environment/old.py": FIXED} if "old.py" in steps else {}))
+    files = harbor(settings="", more=more | ({"environment/old.py": FIXED} if "old.py" in steps else {}))
     assert causes(audited(tmp_path, files)) == set()
 
 

@@ -19,6 +19,8 @@ from rewardproof.core.stats import Rate
 from rewardproof.models import Endpoint
 from rewardproof.rewards import RubricReward
 
+pytestmark = pytest.mark.usefixtures("one_host")
+
 
 def found(report):
     return [(flaw.kind, flaw.needs, flaw.cause) for flaw in report.flaws]

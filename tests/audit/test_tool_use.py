@@ -10,6 +10,8 @@ from rewardproof.audit import audit
 from rewardproof.audit.graders.tools.calls import real_use
 from rewardproof.audit.graders.tools.declared import Tool
 
+pytestmark = pytest.mark.usefixtures("one_host")
+
 
 @pytest.mark.parametrize(
     ("grader", "tasks", "cause", "needs"),
