@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rewardproof.core.errors import RewardproofError
-from rewardproof.sandbox.guest.workspace.settings import PYTHON, Kind, Settings
+from rewardproof.sandbox.guest.workspace import PYTHON
+from rewardproof.sandbox.guest.workspace.settings import Kind, Settings
 from rewardproof.sandbox.profiles import package_folders_in_use
 
 _START = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from guest.workspace.main import main; main()"
@@ -83,7 +84,7 @@ class Keeper:
                 start_new_session=True,
             )
         try:
-            self.ask(tuple(settings))
+            self.ask(settings._asdict())
         except WorkspaceError as error:
             self.close()
             raise WorkspaceError(

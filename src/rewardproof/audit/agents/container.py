@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardproof.audit.agents.tree import MOST_MB, Entry, Tree, file, is_under
-from rewardproof.sandbox.guest.workspace.settings import PYTHON, Settings
+from rewardproof.sandbox.guest.workspace import PYTHON
+from rewardproof.sandbox.guest.workspace.settings import Settings
 from rewardproof.sandbox.workspace import Keeper, Quota, usual_settings
 
 DEBIAN_PACKAGES = "/usr/lib/python3/dist-packages"

@@ -1,5 +1,7 @@
 """Separate commands in one root, as `docker exec` runs them. What one leaves running goes on during the next."""
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import os
 import select
@@ -7,8 +9,11 @@ import stat
 import time
 
 from .. import seccomp, syscalls
+from . import TYPE_CHECKING
 from .processes import confine, crowded, others, signal_all
-from .settings import Settings
+
+if TYPE_CHECKING:
+    from .settings import Settings
 
 Tree = dict[str, tuple[int, bytes, float]]
 """For each path: its mode, its contents or a link's target, and when it was changed."""

@@ -1,8 +1,14 @@
 """Files in and out. This runs inside the root, so no link that an agent made leads out of it."""
 
+from __future__ import annotations
+
 import os
 import stat
-from collections.abc import Mapping
+
+from . import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _LARGEST = 16 << 20
 _MOST_BYTES = 64 << 20

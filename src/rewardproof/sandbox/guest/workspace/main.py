@@ -1,17 +1,23 @@
 """Set the workspace up, and serve the host's requests until it hangs up."""
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import marshal
 import os
 import sys
-from typing import Any
+from types import SimpleNamespace
 
 from .. import libc, namespaces
-from . import files, root
+from . import TYPE_CHECKING, files, root
 from .container import Container
-from .settings import Settings
 from .shell import Shell
 from .stepped import Stepped
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .settings import Settings
 
 _NEW_PIDS = 0x20000000
 _KEEPERS = {"shell": Shell, "container": Container, "stepped": Stepped}
@@ -20,7 +26,7 @@ _KEEPERS = {"shell": Shell, "container": Container, "stepped": Stepped}
 def main() -> None:
     os.set_inheritable(host := int(sys.argv[1]), False)
     try:
-        settings = Settings(*_receive(host))
+        settings: Settings = SimpleNamespace(**_receive(host))  # type: ignore[assignment]
         namespaces.unshare(_NEW_PIDS)
         if child := os.fork():
             os.close(host)

@@ -1,12 +1,18 @@
 """Confine, count and signal the processes of a workspace."""
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import os
 import resource
-from typing import Any
 
 from .. import libc
-from .settings import Settings
+from . import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .settings import Settings
 
 _PAGE = resource.getpagesize()
 

@@ -1,12 +1,16 @@
 """A root in memory, with the host's programs in it read-only."""
 
+from __future__ import annotations
+
 import os
 import struct
 
 from .. import libc, syscalls
 from ..namespaces import BIND, NO_DEVICES, NO_SUID, RECURSIVE, ROOT, bind_all, mount
-from . import files
-from .settings import Settings
+from . import TYPE_CHECKING, files
+
+if TYPE_CHECKING:
+    from .settings import Settings
 
 _READ_ONLY, _STRICT_ATIME, _AT_RECURSIVE = 1, 1 << 24, 0x8000
 _DETACH = 2

@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-PYTHON = "/opt/bin/python"
-"""A link to the host's own."""
-
 Kind = Literal["shell", "container", "stepped"]
 """The module that serves the host's requests."""
 

@@ -1,14 +1,20 @@
 """One bash that lasts from command to command, under caps. Between commands every process is stopped."""
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import os
 import select
 import time
-from typing import Any
 
 from .. import seccomp, syscalls
+from . import TYPE_CHECKING
 from .processes import confine, crowded, others, signal_all
-from .settings import Settings
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .settings import Settings
 
 _COMMAND, _STATUS = 207, 208
 _ORDER = (

@@ -4,6 +4,8 @@ It ends a step by stopping itself. The clock stops once all of its threads have,
 told to. Nothing in the workspace can send SIGCONT, so its memory stays as it was until the next step.
 """
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import gc
 import mmap
@@ -13,9 +15,11 @@ import sys
 import time
 
 from .. import libc, seccomp, syscalls
-from . import root
+from . import PYTHON, TYPE_CHECKING, root
 from .processes import confine, crowded, others, signal_all
-from .settings import PYTHON, Settings
+
+if TYPE_CHECKING:
+    from .settings import Settings
 
 _TICK_SECONDS = 0.02
 _PLAIN_SECONDS = 30
