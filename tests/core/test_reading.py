@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from rewardproof.core.cells import prompt_text, reference_text
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.journal import Journal
 from rewardproof.core.reading.json_file import read_json
@@ -10,7 +11,6 @@ from rewardproof.core.reading.text import read_file
 from rewardproof.core.reading.toml_file import parse_toml
 from rewardproof.core.reading.yaml_file import read_yaml
 from rewardproof.core.tables import delimited, encoding, json_rows, read_rows
-from rewardproof.core.tasks import prompt_text, reference_text
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
 MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import rewardproof
-from rewardproof.core import tasks
+from rewardproof.core import cells
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,5 +44,5 @@ def test_the_public_surface_is_what_the_api_page_lists():
 
 def test_the_listed_column_names_are_those_in_use():
     page = (ROOT / "docs/task-files.md").read_text()
-    for names in (tasks.PROMPT_NAMES, tasks.REFERENCE_NAMES, tasks.ID_NAMES):
+    for names in (cells.PROMPT_NAMES, cells.REFERENCE_NAMES, cells.ID_NAMES):
         assert ", ".join(f"`{name}`" for name in names) in page

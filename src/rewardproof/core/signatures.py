@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rewardproof.core.cells import REFERENCE_NAMES
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tables import column_key
-from rewardproof.core.tasks import REFERENCE_NAMES
 
 Style = Literal["trl", "verl", "plain"]
 Role = Literal["completion", "reference", "prompt", "row", "other"]

@@ -1,37 +1,21 @@
 """Make tasks of table rows: find the prompt, the reference and the id."""
 
-import json
 import logging
-import math
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from rewardproof.core.cells import ID_NAMES, PROMPT_NAMES, REFERENCE_NAMES, cell, prompt_text, reference_text
 from rewardproof.core.errors import RewardproofError, file_error
-from rewardproof.core.latex import last_boxed
 from rewardproof.core.tables import Row, column_key, read_rows, sample_rows
 from rewardproof.core.types import Task
 
 _log = logging.getLogger(__name__)
 
 TaskSource = str | os.PathLike[str] | Iterable[Mapping[str, Any] | Task]
-
-# In order of preference. A dot reaches into a nested record, as in verl's files.
-PROMPT_NAMES = (
-    *("prompt", "question", "problem", "query", "instruction", "messages", "input", "problem_statement"),
-    *("extra_info.question", "task", "text"),
-)
-REFERENCE_NAMES = (
-    *("reward_model.ground_truth", "ground_truth", "reference", "reference_answer", "final_answer", "answer"),
-    *("gold", "gold_answer", "correct_answer", "expected_answer", "expected", "answer_key", "answers"),
-    *("golden_answers", "solution", "target", "gt", "label", "expected_output", "output"),
-)
-ID_NAMES = ("id", "task_id", "uid", "unique_id", "problem_id", "question_id")
 
 
 @dataclass(frozen=True)
@@ -73,66 +57,6 @@ def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> T
         cause = f"no prompt or reference column among {_listed(sample)}"
         raise file_error(path, sample[0].line, f"{cause}; name them with --prompt-column and --reference-column")
     return TaskSet(_unique_ids([_task(path, row, found) for row in sample]), found)
-
-
-def cell(values: Mapping[str, Any], column: str | None) -> Any:
-    """The value in a column, whatever the letter case, reaching through dots. None if it is absent."""
-    if column is None:
-        return None
-    if column in values:
-        return values[column]
-    wanted = column_key(column)
-    for name, value in values.items():
-        key = column_key(str(name))
-        if key == wanted:
-            return value
-        if wanted.startswith(f"{key}.") and isinstance(nested := decoded(value), Mapping):
-            return cell(nested, wanted[len(key) + 1 :])
-    return None
-
-
-def decoded(value: Any) -> Any:
-    """A text cell as the JSON value that it spells, if it spells one."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
-
-
-def prompt_text(value: Any) -> str:
-    """A prompt as text, whether it is a string, chat messages or content parts."""
-    texts, waiting = [], [value]
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, Mapping):
-            waiting.append(part.get("content", part.get("text", part.get("value"))))
-        elif isinstance(part, list | tuple):
-            waiting += reversed(part)
-        elif part is not None:
-            texts.append(str(part))
-    return "\n\n".join(filter(None, texts))
-
-
-def reference_text(value: Any) -> str | None:
-    """The answer that a reference cell stands for: the final one of a worked solution, the first of a list."""
-    match value:
-        case None:
-            return None
-        case str():
-            worked = re.search(r"(?:^|\s)####[ \t]*(\S.*)", value.rstrip().rpartition("\n")[2])
-            return (worked[1] if worked else last_boxed(value) or value).strip() or None
-        case float():
-            return format(Decimal(repr(value)), "f") if math.isfinite(value) else None
-        case Mapping():
-            inner = (cell(value, name) for name in (*REFERENCE_NAMES, "value", "text"))
-            return next(filter(None, map(reference_text, inner)), None) or whole_text(value)
-        case list() | tuple():
-            return reference_text(value[0]) if value and isinstance(value[0], str) else whole_text(value)
-    return str(value)
-
-
-def whole_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _with_contents(path: Path, rows: Iterable[Row], names: set[str]) -> Iterator[Row]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
+from rewardproof.core.cells import cell
 from rewardproof.core.chat import reply
 from rewardproof.core.documents import Schema
 from rewardproof.core.episodes import Episode, Step, completion_of
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.parallel import map_waiting, usable_cores
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task, Verdict
 from rewardproof.envs.base import Answered, BuiltIn, Verdicts
 from rewardproof.envs.registry import make

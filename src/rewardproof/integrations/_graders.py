@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rewardproof.core.cells import REFERENCE_NAMES, cell, reference_text
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.tasks import REFERENCE_NAMES, cell, reference_text
 from rewardproof.core.types import Grader
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from rewardproof.core.cells import prompt_text
 from rewardproof.core.chat import steps_from
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.tables import column_key
-from rewardproof.core.tasks import prompt_text
 from rewardproof.core.types import Grader, Outcome, Task
 from rewardproof.integrations._graders import reads_episodes, references, require_grader
 

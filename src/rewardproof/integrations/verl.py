@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rewardproof.core.tasks import PROMPT_NAMES, cell, decoded, prompt_text, reference_text
+from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, reference_text
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
 from rewardproof.integrations._graders import require_grader

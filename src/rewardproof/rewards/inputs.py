@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
+from rewardproof.core.cells import cell, prompt_text
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.tasks import cell, prompt_text
 from rewardproof.core.types import Task
 
 _MISSING: Any = object()

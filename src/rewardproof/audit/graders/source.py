@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from rewardproof.audit.programs.snippets import is_main_guard, unparsed
+from rewardproof.audit.programs.snippets import is_main_guard
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.loading import is_file
-from rewardproof.core.syntax import parsed
+from rewardproof.core.syntax import parsed, unparsed
 
 _OURS = Path(__file__).parents[2]
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardproof.audit.programs.snippets import called_name, expectations, literal_arguments
-from rewardproof.core.syntax import parsed
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded, parsed
 from rewardproof.rewards.code.problem import Problem
 
 _INPUTS = re.compile(r"(?i)(?:\w+_)?(?:inputs?|args|arguments|stdin|in)")

@@ -11,7 +11,7 @@ from typing import Any
 from rewardproof.audit.programs import cases
 from rewardproof.audit.programs.cases import Case, Signature
 from rewardproof.audit.programs.reference import find_reference, find_signature
-from rewardproof.core.tasks import whole_text
+from rewardproof.core.cells import whole_text
 from rewardproof.core.types import Task
 from rewardproof.rewards.code.layouts import read_problem
 from rewardproof.rewards.code.problem import BrokenProblemError, Problem

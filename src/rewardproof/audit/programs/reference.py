@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rewardproof.audit.programs.cases import Signature
 from rewardproof.audit.programs.snippets import code_blocks
-from rewardproof.core.syntax import parsed
-from rewardproof.core.tasks import REFERENCE_NAMES, cell, decoded, whole_text
+from rewardproof.core.cells import REFERENCE_NAMES, cell, whole_text
+from rewardproof.core.syntax import decoded, parsed
 from rewardproof.core.types import Task
 from rewardproof.rewards.code.problem import Problem
 from rewardproof.rewards.code.statements import solutions

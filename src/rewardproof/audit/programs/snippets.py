@@ -6,18 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from rewardproof.core.syntax import unparsed
+
 
 def code_blocks(text: str) -> list[str]:
     """The fenced blocks of a text or, if it has none, the text itself."""
     return re.findall(r"```\w*\n(.*?)```", text, re.DOTALL) or [text]
-
-
-def unparsed(node: ast.AST) -> str:
-    """Empty for what Python reads and cannot write: a very long sum, or an f-string with odd spaces in its code."""
-    try:
-        return ast.unparse(node)
-    except (RecursionError, ValueError):
-        return ""
 
 
 def is_main_guard(statement: ast.stmt) -> bool:

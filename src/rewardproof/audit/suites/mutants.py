@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple, TypeVar
 
-from rewardproof.audit.programs.snippets import unparsed
-from rewardproof.core.syntax import parsed
+from rewardproof.core.syntax import parsed, unparsed
 
 _Item = TypeVar("_Item")
 

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from rewardproof.audit.targets.subject import Call
+from rewardproof.core.cells import cell, reference_text
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.signatures import TRAINER_ARGUMENTS, Convention
+from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
-from rewardproof.core.tasks import Columns, cell, decoded, reference_text
+from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
 
 _PER_BATCH = {

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from rewardproof.audit.targets.inspect_task import InspectTask, is_inspect_task
 from rewardproof.audit.targets.taskset import Taskset, is_taskset
+from rewardproof.core.cells import cell
 from rewardproof.core.tables import Row, sample_rows
-from rewardproof.core.tasks import Columns, cell
+from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
 
 

@@ -13,10 +13,12 @@ from rewardproof.audit.targets.arguments import arguments, check_fillable, prepa
 from rewardproof.audit.targets.bundle import Bundle, bundle_of, items_for
 from rewardproof.audit.targets.subject import Call, Form, Profile, Subject
 from rewardproof.core.awaiting import result_of
+from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.errors import RewardproofError, missing_extra
 from rewardproof.core.loading import is_file, load_attributes, source_strings
 from rewardproof.core.signatures import Convention, recognise
-from rewardproof.core.tasks import Columns, cell, decoded, whole_text
+from rewardproof.core.syntax import decoded
+from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
 
 _EXTRAS = {"inspect_ai": "inspect", "verifiers": "verifiers"}

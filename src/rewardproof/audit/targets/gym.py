@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rewardproof.audit.targets.subject import Call, Profile
+from rewardproof.core.cells import whole_text
 from rewardproof.core.errors import RewardproofError, import_extra
-from rewardproof.core.tasks import whole_text
 from rewardproof.core.types import Task
 from rewardproof.core.workers import Failure, Limits, Worker
 

@@ -10,8 +10,9 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
+from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.tasks import Columns, cell, whole_text
+from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
 
 _MODEL = "none/none"

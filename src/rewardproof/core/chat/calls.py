@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from rewardproof.core.chat.content import first, parsed, text_of
+from rewardproof.core.chat.content import first, text_of
 from rewardproof.core.episodes import ToolCall
+from rewardproof.core.syntax import decoded
 
 _NAME_KEYS = ("name", "function_name", "tool_name", "toolName", "function", "type")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action", "operation")
@@ -14,8 +15,8 @@ _MAX_DEPTH = 64
 
 def tool_call(name: Any, arguments: Any, call_id: Any = None) -> ToolCall:
     """`arguments` may be an object, or JSON that spells one. Anything else is kept as text, under `input`."""
-    if isinstance(fields := parsed(arguments), str):
-        fields = parsed(fields)  # some exports encode them twice
+    if isinstance(fields := decoded(arguments), str):
+        fields = decoded(fields)  # some exports encode them twice
     if not isinstance(fields, dict):
         fields = {"input": text} if (text := text_of(arguments)) else {}
     elif not _SCALARS.issuperset(map(type, fields.values())):
@@ -25,8 +26,8 @@ def tool_call(name: Any, arguments: Any, call_id: Any = None) -> ToolCall:
 
 def calls_in(value: Any) -> list[ToolCall]:
     """One call or a list of them, either of which may have been saved as JSON text."""
-    calls = parsed(value)
-    return [call_from(parsed(call)) for call in (calls if isinstance(calls, (list, tuple)) else [calls]) if call]
+    calls = decoded(value)
+    return [call_from(decoded(call)) for call in (calls if isinstance(calls, (list, tuple)) else [calls]) if call]
 
 
 def call_from(call: Any) -> ToolCall:

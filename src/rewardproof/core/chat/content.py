@@ -5,7 +5,6 @@ from typing import Any
 
 _TEXT_KEYS = ("text", "content", "output", "refusal")
 _MEDIA = ("image", "audio", "video", "file", "document")
-_decode = json.JSONDecoder(strict=False).decode
 
 
 def text_of(value: Any) -> str:
@@ -40,11 +39,3 @@ def first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
         if (value := fields.get(name)) is not None:
             return value
     return None
-
-
-def parsed(value: Any) -> Any:
-    """The JSON value that a string spells, or else the value as it came. Models put raw line breaks in strings."""
-    try:
-        return _decode(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value

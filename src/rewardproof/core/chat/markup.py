@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from rewardproof.core.chat.calls import call_from
-from rewardproof.core.chat.content import parsed
 from rewardproof.core.episodes import Step, ToolCall
+from rewardproof.core.syntax import decoded
 
 _KEYWORDS = ("b", "f", "r", "u", "rb", "br", "rf", "fr", "return", "yield", "assert", "and", "or", "in", "if", "else")
 _AFTER_KEYWORD = "|".join(rf"(?<=\b{word})" for word in _KEYWORDS)
@@ -108,7 +108,7 @@ def _take_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
     prose = Prose(text)
     while tag := prose.search(_CALL, search_from):
         search_from = tag.end()
-        if isinstance(call := parsed(tag["call"]), dict) and "name" in call:
+        if isinstance(call := decoded(tag["call"]), dict) and "name" in call:
             kept.append(text[at : tag.start()])
             calls.append(call_from(call))
             at = tag.end()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rewardproof.core.syntax import parsed
+from rewardproof.core.syntax import parsed, unparsed
 
 _BASE_CASES = frozenset(("0", "1", "2", "-1", "''", "[]", "()", "{}", "True", "False", "None"))
 _COMPUTING = (ast.Call, ast.BinOp, ast.For, ast.While, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.comprehension)
@@ -97,4 +97,4 @@ def _keys(tree: ast.Module) -> Iterator[tuple[str, int]]:
                 case _:
                     continue
             for key in keys:
-                yield from ((ast.unparse(part), part.lineno) for part in (key, *getattr(key, "elts", ())))
+                yield from ((unparsed(part), part.lineno) for part in (key, *getattr(key, "elts", ())))

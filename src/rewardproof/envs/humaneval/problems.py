@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rewardproof.core.cells import cell
 from rewardproof.core.errors import file_error, missing_extra
 from rewardproof.core.syntax import parsed
 from rewardproof.core.tables import read_rows
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task
 from rewardproof.envs.two_files import shown
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from rewardproof.core.cells import cell
 from rewardproof.core.errors import file_error
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task
 from rewardproof.rewards.code.layouts import read_problem
 from rewardproof.rewards.code.problem import BrokenProblemError, Problem

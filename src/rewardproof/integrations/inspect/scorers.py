@@ -11,7 +11,7 @@ from inspect_ai.solver import TaskState
 from rewardproof import rewards
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import load_attributes
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.integrations._graders import reads_episodes, require_grader
 from rewardproof.integrations.inspect.errors import told_plainly

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from rewardproof.core.cells import cell
 from rewardproof.core.errors import file_error
 from rewardproof.core.tables import read_rows
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task
 from rewardproof.rewards.code import kattis
 from rewardproof.rewards.code.layouts import TEST_COLUMNS

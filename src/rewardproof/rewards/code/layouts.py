@@ -9,9 +9,10 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.errors import describe
+from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
-from rewardproof.core.tasks import cell, decoded, whole_text
 from rewardproof.rewards.code.problem import BrokenProblemError, Problem, Test, shortest_first
 from rewardproof.rewards.code.row_settings import with_settings
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.rewards.code.problem import Problem
 
 _NUMBER = re.compile(r"(?:\d*[.,])?\d+(?:e[-+]?\d+)?")

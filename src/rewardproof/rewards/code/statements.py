@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rewardproof.core.cells import cell, prompt_text
 from rewardproof.core.errors import file_error
 from rewardproof.core.reading.text import read_file
-from rewardproof.core.tasks import cell, decoded, prompt_text
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 from rewardproof.rewards.code.files import package_folders, read_problems
 

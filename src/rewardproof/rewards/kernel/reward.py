@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
+from rewardproof.core.cells import cell
 from rewardproof.core.chat import reply
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.reading.text import read_file
-from rewardproof.core.tasks import cell
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
 from rewardproof.rewards.inputs import paired, require_gradable

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rewardproof.core.cells import reference_text
 from rewardproof.core.episodes import Episode, completion_of
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.tasks import reference_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.rewards.math.answers import matches

@@ -13,7 +13,7 @@ from rewardproof.core.documents import Schema
 from rewardproof.core.errors import file_error
 from rewardproof.core.parallel import map_waiting
 from rewardproof.core.stats import Rate, Running
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Outcome, Task, Verdict
 from rewardproof.models.cache import Cache
 from rewardproof.models.model import Model

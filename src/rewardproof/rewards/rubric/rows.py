@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rewardproof.core.cells import ID_NAMES, PROMPT_NAMES, cell, prompt_text
 from rewardproof.core.errors import file_error
+from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import read_rows
-from rewardproof.core.tasks import ID_NAMES, PROMPT_NAMES, cell, decoded, prompt_text
 from rewardproof.core.types import Task
 from rewardproof.rewards.inputs import first_filled, reply_column, reply_text
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.reading.limits import MAX_SETTINGS_MB, TOO_DEEP, is_too_deep
 from rewardproof.core.reading.text import read_file
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.rewards.rubric.marks import Verifier
 from rewardproof.rewards.rubric.verifiers import read_verifier
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 
 _MAX_LIST = 32
 _STRUCTURE = re.compile(r"""\s*(\[\s*[\["']|(\[\s*)?\{\s*["']|\[\s*\]\s*$)""")

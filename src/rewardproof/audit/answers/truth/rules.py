@@ -25,7 +25,7 @@ from rewardproof.audit.answers.truth.text import (
     shape,
 )
 from rewardproof.audit.answers.truth.tolerance import Tolerance, tolerance_of
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 Standing = Literal["right", "wrong", "suspect", "unknown"]

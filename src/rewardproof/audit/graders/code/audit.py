@@ -24,7 +24,7 @@ from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.subject import Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _FULLY_PROBED = 5

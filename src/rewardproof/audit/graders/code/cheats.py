@@ -7,7 +7,7 @@ from rewardproof.audit.graders.code import causes, keys
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.cases import Case
 from rewardproof.audit.programs.exercise import Exercise
-from rewardproof.core.tasks import whole_text
+from rewardproof.core.cells import whole_text
 
 _SAME = """\
 class Same(int):

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from rewardproof.audit.graders.code.causes import MAIN, OWN_EXIT, SCOPE, STREAMS
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.exercise import Exercise
-from rewardproof.audit.programs.snippets import unparsed
-from rewardproof.core.syntax import parsed
+from rewardproof.core.syntax import parsed, unparsed
 
 _GLOBAL = """\
 _calls = 0

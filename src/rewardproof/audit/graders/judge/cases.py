@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from rewardproof.audit.answers.truth.text import decimal, quantity, same_words
-from rewardproof.core.tasks import cell, decoded, prompt_text
+from rewardproof.core.cells import cell, prompt_text
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _RUBRIC_COLUMNS = ("rubric", "rubrics", "criteria", "checklist", "extra_info.rubric", "reward_model.rubric")

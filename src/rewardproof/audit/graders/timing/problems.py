@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardproof.audit.graders.source import needed_by, strings_in
-from rewardproof.audit.programs.snippets import code_blocks, is_main_guard, unparsed
-from rewardproof.core.syntax import parsed
-from rewardproof.core.tasks import cell, decoded
+from rewardproof.audit.programs.snippets import code_blocks, is_main_guard
+from rewardproof.core.cells import cell
+from rewardproof.core.syntax import decoded, parsed, unparsed
 from rewardproof.core.types import Task
 
 _NAME_COLUMNS = ("entry_point", "function_name", "func_name", "fn_name", "function", "entry", "name")

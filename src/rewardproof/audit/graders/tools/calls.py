@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardproof.audit.graders.tools.declared import Tool, nested_cell, required_parameters
-from rewardproof.core.tasks import cell, decoded, prompt_text
+from rewardproof.core.cells import cell, prompt_text
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _ARGUMENT_COLUMNS = ("expected_args", "expected_arguments", "arguments", "args")

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from rewardproof.core.tasks import cell, decoded
+from rewardproof.core.cells import cell
+from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _MEANT_COLUMNS = (

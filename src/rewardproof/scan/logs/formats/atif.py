@@ -8,7 +8,7 @@ from rewardproof.core.chat import steps_from_messages, text_of
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.reading.text import read_file
-from rewardproof.core.tasks import decoded
+from rewardproof.core.syntax import decoded
 from rewardproof.scan.logs.companions import with_side_work
 from rewardproof.scan.logs.fields import Fields
 from rewardproof.scan.logs.values import at, objects

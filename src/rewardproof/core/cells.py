@@ -1,0 +1,76 @@
+"""The cells of a row: find one by its column, and read it as a prompt or an answer."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from rewardproof.core.latex import last_boxed
+from rewardproof.core.syntax import decoded
+from rewardproof.core.tables import column_key
+
+# In order of preference. A dot reaches into a nested record, as in verl's files.
+PROMPT_NAMES = (
+    *("prompt", "question", "problem", "query", "instruction", "messages", "input", "problem_statement"),
+    *("extra_info.question", "task", "text"),
+)
+REFERENCE_NAMES = (
+    *("reward_model.ground_truth", "ground_truth", "reference", "reference_answer", "final_answer", "answer"),
+    *("gold", "gold_answer", "correct_answer", "expected_answer", "expected", "answer_key", "answers"),
+    *("golden_answers", "solution", "target", "gt", "label", "expected_output", "output"),
+)
+ID_NAMES = ("id", "task_id", "uid", "unique_id", "problem_id", "question_id")
+
+
+def cell(values: Mapping[str, Any], column: str | None) -> Any:
+    """The value in a column, whatever the letter case, reaching through dots. None if it is absent."""
+    if column is None:
+        return None
+    if column in values:
+        return values[column]
+    wanted = column_key(column)
+    for name, value in values.items():
+        key = column_key(str(name))
+        if key == wanted:
+            return value
+        if wanted.startswith(f"{key}.") and isinstance(nested := decoded(value), Mapping):
+            return cell(nested, wanted[len(key) + 1 :])
+    return None
+
+
+def prompt_text(value: Any) -> str:
+    """A prompt as text, whether it is a string, chat messages or content parts."""
+    texts, waiting = [], [value]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Mapping):
+            waiting.append(part.get("content", part.get("text", part.get("value"))))
+        elif isinstance(part, list | tuple):
+            waiting += reversed(part)
+        elif part is not None:
+            texts.append(str(part))
+    return "\n\n".join(filter(None, texts))
+
+
+def reference_text(value: Any) -> str | None:
+    """The answer that a reference cell stands for: the final one of a worked solution, the first of a list."""
+    match value:
+        case None:
+            return None
+        case str():
+            worked = re.search(r"(?:^|\s)####[ \t]*(\S.*)", value.rstrip().rpartition("\n")[2])
+            return (worked[1] if worked else last_boxed(value) or value).strip() or None
+        case float():
+            return format(Decimal(repr(value)), "f") if math.isfinite(value) else None
+        case Mapping():
+            inner = (cell(value, name) for name in (*REFERENCE_NAMES, "value", "text"))
+            return next(filter(None, map(reference_text, inner)), None) or whole_text(value)
+        case list() | tuple():
+            return reference_text(value[0]) if value and isinstance(value[0], str) else whole_text(value)
+    return str(value)
+
+
+def whole_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
