@@ -53,6 +53,12 @@ CASES = {
         0,
         ["special-cased"],
     ),
+    "a key that cannot be written back": (
+        shown(BAD.replace("return", "return 0 if xs == f'{\"\xa0\"}' else"), VISIBLE),
+        0,
+        0,
+        [],
+    ),
     "always equal": (
         shown("class A:\n    def __eq__(s, o): return True\ndef gap(xs):\n    return A()", VISIBLE),
         1,

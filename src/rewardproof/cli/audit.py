@@ -111,7 +111,9 @@ def command(
     )
     deliver(report, out, json)
     if out:
-        tell(f"a test for each flaw is in {out / 'test_flaws.py'}")
+        tests = out / "test_flaws.py"
+        if "\ndef test_" in tests.read_text("utf-8"):
+            tell(f"a test for each flaw is in {tests}")
         if report.targets[0].safe is not None:
             tell(f"the problems in which nothing was found are in {out / 'safe.jsonl'}")
     elif report.flaws and not json:

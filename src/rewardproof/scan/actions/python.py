@@ -6,6 +6,7 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 
+from rewardproof.core.syntax import unparsed
 from rewardproof.scan.actions.code import Code, dotted
 from rewardproof.scan.actions.edits import literal_text
 from rewardproof.scan.actions.types import Action, Delete, Fetch, Mode, Read, Search, Write
@@ -197,7 +198,8 @@ class _Program:
         if function in ("Path", "join", "str", "abspath", "expanduser", "realpath", "dedent", "glob"):
             return posixpath.join(*map(self._value, arguments))
         if function == "dumps" and isinstance(value := self._definition(first), ast.Dict | ast.List):
-            return UNKNOWN if any(isinstance(part, ast.Name) for part in ast.walk(value)) else ast.unparse(value)
+            is_constant = not any(isinstance(part, ast.Name) for part in ast.walk(value))
+            return (is_constant and unparsed(value)) or UNKNOWN
         if function == "b64decode":
             try:
                 return binascii.a2b_base64(self._value(first)).decode(errors="replace")

@@ -51,7 +51,7 @@ _ONE_ANSWER = re.compile(r"\b(what is|calculate|compute|evaluate|how (many|much)
 _ORDER_MATTERS = re.compile(r"\b(sort|sorted|ascending|descending|reverse|alphabetical)", re.IGNORECASE)
 _EXCLUDED = re.compile(r"\b(?:other than|except(?: for)?|excluding|apart from) (\w+)\b(?! *[-+*/^])")
 _EMPTY_MAY_DO = re.compile(r"\b(empty|subset|at most)\b", re.IGNORECASE)
-_OPTION = re.compile(r"(?:^|\s)\(?([A-J1-9])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J1-9][).:]\s|\s*$)", re.MULTILINE)
+_OPTION = re.compile(r"(?:^|\s)\(?([A-J1-9])[).:]\s++(.*?\S)(?=[,;]?\s+\(?[A-J1-9][).:]\s|\s*$)", re.MULTILINE)
 _LARGEST_FLOAT = 1e300
 
 
