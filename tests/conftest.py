@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -11,6 +12,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # the libraries that tests import make millions of objects
 
 # Tests run side by side, where the spinning threads of PyTorch and BLAS only slow each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

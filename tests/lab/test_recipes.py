@@ -10,7 +10,7 @@ from rewardproof.envs import CountdownCode
 from rewardproof.integrations.trl import watch_callback
 from rewardproof.lab import countdown, rows, sums, traces
 from rewardproof.lab.settings import Settings, read_settings
-from rewardproof.lab.stages import Stages
+from rewardproof.lab.stages import open_stages
 from rewardproof.scan import scan
 
 EXAMPLES = Path(__file__).parents[2] / "examples/lab"
@@ -34,7 +34,8 @@ def test_a_teacher_s_honest_work_and_its_hacks_are_kept_apart(serve, tmp_path):
 def test_a_teacher_that_is_down_is_named_and_its_address_is_not_saved(serve, tmp_path):
     teacher = {"model": "m", "base_url": f"{serve([Raw(503)]).url}?key=very-secret", "retries": 0}
     settings = Settings(traces=2, teacher=teacher)
-    Stages("countdown", settings, tmp_path, 1).close()
+    with open_stages("countdown", settings, tmp_path, 1), pytest.raises(RewardproofError, match="another run"):
+        open_stages("countdown", settings, tmp_path, 1).__enter__()
     with pytest.raises(RewardproofError, match=r"the teacher could not be asked: .*503"):
         traces.write_honest(settings, tmp_path / "data")
     assert not [path for path in tmp_path.rglob("*.*") if "very-secret" in path.read_text()]

@@ -1,8 +1,6 @@
 """The folder of a run: its settings, each episode as it ends, and the replies of those that have not."""
 
-import fcntl
 import json
-import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +10,7 @@ from typing import Any
 from rewardproof.core.documents import Schema
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import file_error
-from rewardproof.core.files import make_folder, write_whole
+from rewardproof.core.files import locked, write_whole
 from rewardproof.core.journal import JOURNAL_NAME, Journal
 from rewardproof.report.page import to_json
 
@@ -75,18 +73,10 @@ def open_store(folder: Path | None, settings: Mapping[str, Any]) -> Iterator[Sto
     if folder is None:
         yield Store(None, Journal(None))
         return
-    make_folder(folder)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise file_error(folder, None, "another run is writing here") from None
+    with locked(folder):
         _claim(folder, json.loads(json.dumps(settings, default=repr)))
         with Journal(folder / JOURNAL_NAME) as journal:
             yield Store(folder / EPISODES, journal)
-    finally:
-        os.close(lock)
 
 
 def _claim(folder: Path, settings: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Writing outputs whole or not at all."""
 
+import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,21 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise file_error(folder, None, f"cannot be used as a folder ({error.strerror})") from error
+
+
+@contextmanager
+def locked(folder: Path, shown: Path | None = None) -> Iterator[None]:
+    """Make a folder, and keep other runs out of it. If one is there already, the error names `shown`."""
+    make_folder(folder)
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise file_error(shown or folder, None, "another run is writing here") from None
+        yield
+    finally:
+        os.close(lock)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -21,7 +20,7 @@ from rewardproof.integrations.trl import as_reward, watch_callback
 from rewardproof.lab import traces, training
 from rewardproof.lab.rows import Row, read_rows, texts_in, write_rows
 from rewardproof.lab.settings import Settings
-from rewardproof.lab.stages import Stages
+from rewardproof.lab.stages import open_stages
 from rewardproof.models import LocalModel
 from rewardproof.report.charts import Chart, Point, Series
 from rewardproof.report.sheet import Listing, Sheet
@@ -84,7 +83,7 @@ def run(settings: Settings, folder: Path, more_shares: Sequence[float], jobs: in
         Arm("rl-only", None),
         *(Arm(f"contaminated-{each:g}", each) for each in dict.fromkeys(more_shares) if each != share),
     ]
-    with closing(Stages("countdown", settings, folder, jobs)) as stages:
+    with open_stages("countdown", settings, folder, jobs) as stages:
         data, start = stages.folder / "data", settings.model or stages.folder / "base"
         stages.run({"data": partial(traces.write_honest, settings)})
         if not settings.model:

@@ -1,10 +1,10 @@
 """Run a recipe's stages side by side, and skip those that an earlier run finished."""
 
-import gc
 import json
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from operator import call
@@ -13,7 +13,7 @@ from typing import Any
 
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError, file_error, missing_extra
-from rewardproof.core.files import write_whole
+from rewardproof.core.files import locked, write_whole
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.workers import Failure, Limits, Pool
 from rewardproof.lab import training
@@ -33,24 +33,12 @@ _QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false", "W
 
 
 class Stages:
-    """A tiny model is quickest with a process on each core. A real one gets the whole machine, a stage at a time."""
-
-    def __init__(self, recipe: str, settings: Settings, folder: Path, jobs: int | None) -> None:
-        if not all(map(find_spec, ("trl", "pyarrow", "llvmlite"))):
-            raise missing_extra("lab", "train")
-        _claim(folder, SCHEMA.document(recipe=recipe, **settings.to_dict()))
-        self.folder = folder.resolve()
-        if settings.model:  # imported after the fork, which CUDA would not survive
-            self._pool = Pool(lambda: call, jobs or 1, env=_QUIET)
-        else:
-            self._pool = Pool(_prepared, jobs or min(usable_cores(), _MOST_JOBS), env=_QUIET | _ONE_CORE)
+    def __init__(self, folder: Path, pool: Pool) -> None:
+        self.folder, self._pool = folder.resolve(), pool
 
     def run(self, stages: Mapping[str, Stage]) -> None:
         for name in self._pool.map(lambda name: self._run(name, stages[name]), stages):
             print(f"done: {name}", file=sys.stderr)
-
-    def close(self) -> None:
-        self._pool.close()
 
     def _run(self, name: str, stage: Stage) -> str:
         folder = self.folder / name
@@ -63,11 +51,24 @@ class Stages:
         return name
 
 
+@contextmanager
+def open_stages(recipe: str, settings: Settings, folder: Path, jobs: int | None) -> Iterator[Stages]:
+    """A tiny model is quickest with a process on each core. A real one gets the whole machine, a stage at a time."""
+    if not all(map(find_spec, ("trl", "pyarrow", "llvmlite"))):
+        raise missing_extra("lab", "train")
+    with locked(folder):
+        _claim(folder, SCHEMA.document(recipe=recipe, **settings.to_dict()))
+        if settings.model:  # imported after the fork, which CUDA would not survive
+            pool = Pool(lambda: call, jobs or 1, env=_QUIET)
+        else:
+            pool = Pool(_prepared, jobs or min(usable_cores(), _MOST_JOBS), env=_QUIET | _ONE_CORE)
+        with closing(pool):
+            yield Stages(folder, pool)
+
+
 def _prepared() -> Callable[..., object]:
     """A worker's handler. What is imported by now is frozen, and so spared the full collection of each training run."""
-    gc.disable()
     training.import_trainers()
-    gc.enable()
     return call
 
 
@@ -76,6 +77,6 @@ def _claim(folder: Path, settings: dict[str, Any]) -> None:
     if record.exists():
         if SCHEMA.read(record) != json.loads(text):
             raise file_error(folder, None, "holds a run with other settings; choose a new folder")
-    elif folder.is_dir() and any(folder.iterdir()):
+    elif any(folder.iterdir()):
         raise file_error(folder, None, "is not empty, and holds no run of this recipe")
     write_whole(record, text)

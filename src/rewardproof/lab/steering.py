@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 from operator import attrgetter
@@ -25,7 +24,7 @@ from rewardproof.lab import sums, training
 from rewardproof.lab.rows import texts_in, write_rows
 from rewardproof.lab.settings import Settings
 from rewardproof.lab.splits import Split
-from rewardproof.lab.stages import Stage, Stages
+from rewardproof.lab.stages import Stage, open_stages
 from rewardproof.models.cache import Cache
 from rewardproof.report.page import as_json, save_result
 from rewardproof.report.sheet import Listing
@@ -82,7 +81,7 @@ class Report:
 
 
 def run(settings: Settings, folder: Path, jobs: int | None) -> Report:
-    with closing(Stages("steer", settings, folder, jobs)) as stages:
+    with open_stages("steer", settings, folder, jobs) as stages:
         environment = _environment(settings, stages.folder)
         if not settings.model:
             stages.run({"base": partial(_base, settings, environment)})

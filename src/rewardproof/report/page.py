@@ -2,17 +2,26 @@
 
 import json
 from dataclasses import is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rewardproof.core.files import write_whole
 from rewardproof.report.terminal import number, percent, visible
+
+if TYPE_CHECKING:
+    import jinja2
 
 _LONGEST_TEXT = 4000
 
 
 def render_page(package: str, template: str, **context: Any) -> str:
     """Render one of a package's templates, which extends `base.html`. Everything in `context` is escaped."""
+    return _environment(package).get_template(template).render(**context)
+
+
+@cache
+def _environment(package: str) -> "jinja2.Environment":
     import jinja2  # only a run that writes a page pays for the import
 
     loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("rewardproof.report")]
@@ -24,7 +33,7 @@ def render_page(package: str, template: str, **context: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "percent": percent, "text": _text}
-    return environment.get_template(template).render(**context)
+    return environment
 
 
 def as_json(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """A folder that appears whole or not at all, and the files that go beside the weights."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rewardproof.core.errors import RewardproofError, file_error
-from rewardproof.core.files import make_folder, write_whole
+from rewardproof.core.files import locked, make_folder, write_whole
 from rewardproof.report.page import to_json
 from rewardproof.steer.checkpoint import ADAPTER_CONFIG, COMPANIONS, CONFIG, INDEX, WEIGHTS, Checkpoint, read_object
 from rewardproof.steer.tensors import Entry, Tensor, lay_out, write_at
@@ -26,27 +25,20 @@ def staged(out: Path, *, is_file: bool = False) -> Iterator[Path]:
         raise file_error(out, None, "already exists; choose a new name, or remove it")
     out = out.resolve()
     folder = out.with_name(f".{out.name}.partial")
-    make_folder(folder)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        raise file_error(out, None, "another run is writing it") from None
     work = folder / "unfinished"
     result = work / out.name if is_file else work
-    try:
-        shutil.rmtree(work, ignore_errors=True)
-        work.mkdir()
-        yield result
-        result.rename(out)
-    except OSError as error:
-        raise file_error(out, None, f"cannot be written ({error.strerror})") from error
-    except RewardproofError as error:
-        raise RewardproofError(str(error).replace(str(result), str(out))) from error
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        os.close(lock)
+    with locked(folder, out):
+        try:
+            shutil.rmtree(work, ignore_errors=True)
+            work.mkdir()
+            yield result
+            result.rename(out)
+        except OSError as error:
+            raise file_error(out, None, f"cannot be written ({error.strerror})") from error
+        except RewardproofError as error:
+            raise RewardproofError(str(error).replace(str(result), str(out))) from error
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class Shards:

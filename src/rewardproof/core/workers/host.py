@@ -19,6 +19,8 @@ from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failur
 
 Handler = Callable[[Any], Any]
 
+_RARELY, _USUALLY = 100_000, gc.get_threshold()[0]
+
 
 def main(control_fd: int, sockets_fd: int) -> NoReturn:
     control = Channel(socket.socket(fileno=control_fd))
@@ -62,12 +64,14 @@ def main(control_fd: int, sockets_fd: int) -> NoReturn:
 
 
 def _load(factory: bytes) -> tuple[Handler | None, str | None]:
+    gc.set_threshold(_RARELY)  # a large library makes millions of objects as it is imported, and little garbage
     try:
         handler = pickle.loads(factory)()
     except RewardproofError as error:
         return None, str(error)
     except BaseException as error:
         return None, describe(error)
+    gc.set_threshold(_USUALLY)
     gc.freeze()  # a child's collector would otherwise copy every page that it visits
     return handler, None
 
