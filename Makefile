@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.demo
 	$(BIN)/rewardproof audit reasoning-gym:$(DEMO) --out out/demo --fail-on never
 
+# One worker more than two cores, since many tests wait for a deadline or a server.
 test: lint
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/.test
 	$(BIN)/ruff check .
