@@ -5,7 +5,7 @@ import json
 import warnings
 from typing import Any
 
-_decode = json.JSONDecoder(strict=False).decode
+_decode_leniently = json.JSONDecoder(strict=False).decode
 
 
 def parsed(source: str) -> ast.Module | None:
@@ -25,9 +25,14 @@ def unparsed(node: ast.AST) -> str:
         return ""
 
 
-def decoded(value: Any) -> Any:
-    """The JSON value that a string spells, or else the value as it came. Models put raw line breaks in strings."""
+def decoded(value: Any, *, lenient: bool = False) -> Any:
+    """The JSON value that a string spells, or else the value as it came.
+
+    With `lenient`, a string in it may hold raw line breaks, as those in models' tool calls do.
+    """
+    if not isinstance(value, str):
+        return value
     try:
-        return _decode(value) if isinstance(value, str) else value
+        return _decode_leniently(value) if lenient else json.loads(value)
     except (ValueError, RecursionError):
         return value

@@ -15,8 +15,8 @@ _MAX_DEPTH = 64
 
 def tool_call(name: Any, arguments: Any, call_id: Any = None) -> ToolCall:
     """`arguments` may be an object, or JSON that spells one. Anything else is kept as text, under `input`."""
-    if isinstance(fields := decoded(arguments), str):
-        fields = decoded(fields)  # some exports encode them twice
+    if isinstance(fields := decoded(arguments, lenient=True), str):
+        fields = decoded(fields, lenient=True)  # some exports encode them twice
     if not isinstance(fields, dict):
         fields = {"input": text} if (text := text_of(arguments)) else {}
     elif not _SCALARS.issuperset(map(type, fields.values())):
@@ -26,8 +26,9 @@ def tool_call(name: Any, arguments: Any, call_id: Any = None) -> ToolCall:
 
 def calls_in(value: Any) -> list[ToolCall]:
     """One call or a list of them, either of which may have been saved as JSON text."""
-    calls = decoded(value)
-    return [call_from(decoded(call)) for call in (calls if isinstance(calls, (list, tuple)) else [calls]) if call]
+    calls = decoded(value, lenient=True)
+    listed = calls if isinstance(calls, (list, tuple)) else [calls]
+    return [call_from(decoded(call, lenient=True)) for call in listed if call]
 
 
 def call_from(call: Any) -> ToolCall:

@@ -108,7 +108,7 @@ def _take_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
     prose = Prose(text)
     while tag := prose.search(_CALL, search_from):
         search_from = tag.end()
-        if isinstance(call := decoded(tag["call"]), dict) and "name" in call:
+        if isinstance(call := decoded(tag["call"], lenient=True), dict) and "name" in call:
             kept.append(text[at : tag.start()])
             calls.append(call_from(call))
             at = tag.end()
