@@ -17,11 +17,11 @@ from rewardproof.core.tables.source import Source
 _BATCH_BYTES = 1 << 19
 
 
-@dataclass(frozen=True)
 class Batch(ABC):
-    """`size` is roughly how many bytes it holds."""
-
-    size: int
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """Roughly how many bytes it holds."""
 
     @property
     def is_one_object(self) -> bool:
@@ -53,6 +53,10 @@ class _Lines(Batch):
     data: bytes
     first: int
 
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
     def records(self) -> Iterator[Record]:
         for row, line in enumerate(self.data.split(b"\n"), self.first):
             try:
@@ -69,6 +73,11 @@ class _Listed(Batch):
     """JSON records travel as their text, which pickles faster than their values and at any depth."""
 
     listed: list[Record]
+    length: int
+
+    @property
+    def size(self) -> int:
+        return self.length
 
     @property
     def is_one_object(self) -> bool:
@@ -87,6 +96,10 @@ class _Arrow(Batch):
     data: bytes
     first: int
 
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
     def records(self) -> Iterator[Record]:
         return arrow_records(self.first, arrow("pyarrow.ipc").open_stream(self.data).read_next_batch())
 
@@ -98,19 +111,18 @@ def _line_batches(source: Source) -> Iterator[Batch]:
         size += len(block)
         if size >= _BATCH_BYTES and (end := block.rfind(b"\n") + 1):
             data = b"".join([*pending, block[:end]])
-            yield _Lines(len(data), data, row)
+            yield _Lines(data, row)
             row += data.count(b"\n")
             pending, size = [block[end:]], len(block) - end
         elif size > MAX_RECORD_BYTES:
             data = b"".join(pending)
-            whole = data[: data.rfind(b"\n") + 1]
-            yield _Lines(len(whole), whole, row)
+            yield _Lines(data[: data.rfind(b"\n") + 1], row)
             cause = f"one line is over {MAX_DOCUMENT_MB} MB, and the rest was not read"
             raise Unreadable(cause, row + data.count(b"\n") + 1)
         else:
             pending.append(block)
     if size:
-        yield _Lines(size, b"".join(pending), row)
+        yield _Lines(b"".join(pending), row)
 
 
 def _grouped(records: Iterator[Record], size_of: Callable[[Record], int]) -> Iterator[Batch]:
@@ -121,13 +133,13 @@ def _grouped(records: Iterator[Record], size_of: Callable[[Record], int]) -> Ite
             listed.append(record)
             size += size_of(record) + len(record.fault) + 1
             if size >= _BATCH_BYTES:
-                yield _Listed(size, listed)
+                yield _Listed(listed, size)
                 listed, size = [], 0
     except Unreadable:
-        yield _Listed(size, listed)
+        yield _Listed(listed, size)
         raise
     if listed:
-        yield _Listed(size, listed)
+        yield _Listed(listed, size)
 
 
 def _parquet_batches(source: Source) -> Iterator[Batch]:
@@ -139,5 +151,4 @@ def _parquet_batches(source: Source) -> Iterator[Batch]:
             with arrow("pyarrow.ipc").new_stream(sink, part.schema) as writer:
                 writer.write_batch(part)
             source.position = on_disk * (first + offset + len(part)) // max(1, file.metadata.num_rows)
-            data = sink.getvalue().to_pybytes()
-            yield _Arrow(len(data), data, first + offset)
+            yield _Arrow(sink.getvalue().to_pybytes(), first + offset)
