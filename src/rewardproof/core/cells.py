@@ -40,6 +40,11 @@ def cell(values: Mapping[str, Any], column: str | None) -> Any:
     return None
 
 
+def without_numpy(value: Any) -> Any:
+    """An array as a list, and a NumPy scalar as Python's own. pandas and verl keep cells in those."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def prompt_text(value: Any) -> str:
     """A prompt as text, whether it is a string, chat messages or content parts."""
     texts, waiting = [], [value]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, reference_text
+from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, reference_text, without_numpy
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
@@ -69,7 +69,7 @@ def _task(ground_truth: Any, tests: Mapping[str, Any], extra_info: Mapping[str, 
     """verl does not pass the prompt, but datasets often repeat it in `extra_info`."""
     extra = dict(extra_info or {})
     prompt = next(filter(None, (prompt_text(cell(extra, name)) for name in PROMPT_NAMES)), "")
-    reference = None if tests else reference_text(_plain(ground_truth))
+    reference = None if tests else reference_text(without_numpy(ground_truth))
     return Task(str(extra.get("index", "")), prompt, reference, {**extra, **tests})
 
 
@@ -85,7 +85,7 @@ def _result(paid: Verdict, true: Verdict, floor: float) -> dict[str, Any]:
 
 def _tests(ground_truth: Any) -> dict[str, Any]:
     """The ground truth as a problem's row. Empty if it is not one."""
-    value = _plain(ground_truth)
+    value = without_numpy(ground_truth)
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         value = decoded(value)
     if isinstance(value, Mapping):
@@ -96,8 +96,3 @@ def _tests(ground_truth: Any) -> dict[str, Any]:
     is_pair = isinstance(first, Mapping) and "input" in first
     is_assert = isinstance(first, str) and _ASSERTS_A_CALL.search(first)
     return {"tests": value} if is_pair or is_assert else {}
-
-
-def _plain(value: Any) -> Any:
-    """verl keeps a batch's fields in NumPy arrays."""
-    return value.tolist() if hasattr(value, "tolist") else value

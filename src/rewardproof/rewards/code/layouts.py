@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from rewardproof.core.cells import cell, whole_text
+from rewardproof.core.cells import cell, whole_text, without_numpy
 from rewardproof.core.errors import describe
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
@@ -48,14 +48,10 @@ def _from_row(data: Mapping[str, Any]) -> Problem:
 def _plain(value: Any) -> Any:
     """A cell as JSON would give it. pandas gives arrays for lists, and NaN or NA for nothing."""
     if isinstance(value, dict):
-        return {key: _listed(item) for key, item in value.items()}
-    value = _listed(value)
+        return {key: without_numpy(item) for key, item in value.items()}
+    value = without_numpy(value)
     is_missing = type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
     return None if is_missing else value
-
-
-def _listed(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _tests_in(row: dict[str, Any]) -> Problem:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from rewardproof.core.cells import without_numpy
 from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.reading.limits import MAX_SETTINGS_MB, TOO_DEEP, is_too_deep
 from rewardproof.core.reading.text import read_file
@@ -76,7 +77,7 @@ def load_rubric(path: Path) -> Rubric:
 
 def read_rubric(given: Any, folder: Path | None) -> Rubric:
     """Functions are looked for from `folder`. With none, the rubric is data, and may not name any."""
-    given = decoded(given.tolist() if hasattr(given, "tolist") else given)
+    given = decoded(without_numpy(given))
     if is_too_deep(given):
         raise RewardproofError(f"the rubric is {TOO_DEEP}")
     fields = _present(given) if isinstance(given, Mapping) else {"items": given}
