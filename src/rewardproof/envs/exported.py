@@ -15,6 +15,7 @@ from rewardproof.core.parallel import map_waiting, usable_cores
 from rewardproof.core.types import Task, Verdict
 from rewardproof.envs.base import Answered, BuiltIn, Verdicts
 from rewardproof.envs.registry import make
+from rewardproof.rewards.inputs import paired
 
 SCHEMA = Schema("rewardproof.task", 1)
 
@@ -70,7 +71,7 @@ class _Reward:
         return verdicts.proxy if self._side == "proxy" else verdicts.true
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        return list(map_waiting(lambda pair: self.grade(*pair), zip(tasks, attempts, strict=True), 2 * usable_cores()))
+        return list(map_waiting(lambda pair: self.grade(*pair), paired(tasks, attempts), 2 * usable_cores()))
 
 
 class ProxyReward(_Reward):
