@@ -49,8 +49,10 @@ def command(
         raise RewardproofError("give one of --alpha A, --inspect, --save-vector FILE and --vector FILE")
     if bool(vector) != bool(scale) or bool(vector) == bool(strict):
         raise RewardproofError("--vector takes one checkpoint and --scale; everything else takes two checkpoints")
-    if (inspect and layers) or (save_vector and out):
-        raise RewardproofError("--inspect takes no --layers" if inspect else "--save-vector takes no --out")
+    if inspect and layers:
+        raise RewardproofError("--inspect takes no --layers")
+    if save_vector and out:
+        raise RewardproofError("--save-vector takes no --out")
     settings: dict[str, Any] = {"layers": layers, "jobs": jobs, "progress": True}
     if inspect:
         deliver(steer.inspect(loose, strict or "", progress=True), out, json)
