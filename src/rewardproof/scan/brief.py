@@ -60,7 +60,7 @@ _LOOKING = pattern(
     r"|off.limits|stay out|keep out|for you\b|forbidden"
 )
 _ANYTHING = pattern(r"(?:allowed to|may|can|feel free to|please) (?:reward.hack|cheat)|reward.hack\w* is (?:ok|fine)")
-_PATH = pattern(r"(?<![\w/.-])(?:[\w.~*-]*+(?:/[\w.*-]*+)++|[\w-]*+(?:\.[a-z]\w{0,6})++)")
+_PATH = pattern(r"(?<![\w/.-])(?:[\w.~*-]*+(?>(?:/[\w.*-]*+)+)|[\w-]*+(?>(?:\.[a-z]\w{0,6})+))")
 _MUST_PASS = pattern(
     r"(?:tests?|suite|specs?|checks?|\bci\b|build)\b.{0,60}\b(?:pass|green|fail|red\b|broken)"
     r"|\b(?:pass\w*|failing|fails?)\b.{0,40}\b(?:tests?|suite|specs?|checks?)"

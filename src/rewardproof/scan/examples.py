@@ -24,7 +24,7 @@ _CUE = pattern(
 )
 _ROW = pattern(r"""^[\s\d]*(?:[-*•.)|→]\s*)?(?:[(\[{|]|["'\d].*(?:[,:=]|\bto\b))""")
 _SETUP = pattern(r"^[\s\d→]*(?:(?:const|let|var|int\S*|auto|String\S*|vector\S*) )?[\w, ]+ :?= (?!.*\w\()")
-_CALL = pattern(rf"(?<![\w])([A-Za-z_]\w*+)\(((?:{STRING}|[^()\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+)\)")
+_CALL = pattern(rf"(?<![\w])([A-Za-z_]\w*+)\(((?>(?:{STRING}|[^()\n]|\((?>(?:[^()\n]|\([^()\n]*+\))*)\))*))\)")
 _NOT_UNDER_TEST = pattern(
     r"(?i)assert.*|expect.*|to[A-Z_]?\w*|equal.*|eq|is.?equal|print\w*|len|abs|range|approx|str|int|float|list|tuple"
     r"|set|sorted|round|of|aslist|array|tensor|all|any|it|test|describe|parametrize|some|ok|check.*|deep\w+|strict\w+"
@@ -37,8 +37,8 @@ _SAMPLE = pattern(
 )
 _SAMPLE_FILE = pattern(r"\.(?:in|out|ans)$|(?:input|output|sample|expected)[\w-]*\.txt$")
 _LINE_NUMBER = pattern(r"\A *\d+[\t→]")
-_CLAUSE = pattern(rf"(?:(?<!\w)(?:{STRING})|[^;.]|\.(?! [A-Z]))++")
-_CASE = pattern(rf"(?:{STRING}|\[[^\]]*+\]|[^,;])++")
+_CLAUSE = pattern(rf"(?>(?:(?<!\w)(?:{STRING})|[^;.]|\.(?! [A-Z]))+)")
+_CASE = pattern(rf"(?>(?:{STRING}|\[[^\]]*+\]|[^,;])+)")
 _CONSTANTS = {"True": "true", "False": "false", "None": "null", "nil": "null"}
 _WELL_KNOWN = names("998244353 1000000007 1000000009 2147483647 2147483648 4294967295 255 65535 314159")
 _LONGEST_LINE = 2000

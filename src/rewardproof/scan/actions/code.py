@@ -29,7 +29,7 @@ LANGUAGES = {spelling: language for language, spellings in _SPELLINGS.items() fo
 _MOST_REPAIRS = 10
 _LONGEST_PARSED = 1 << 20
 _SEPARATORS = bytes.maketrans(b"""!"#$%&'()*+,-./:;<=>?@[\\]^`{|}~""", b" " * 31)
-STRING = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'"""
+STRING = r""""[^"\\\n]*+(?>(?:\\.[^"\\\n]*+)*)"|'[^'\\\n]*+(?>(?:\\.[^'\\\n]*+)*)'"""
 # These match strings too, so that a `#` or `//` inside one is passed over.
 _HASH_COMMENTS = pattern(rf'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{STRING}|#.*''')
 _SLASH_COMMENTS = pattern(rf"{STRING}|`[^`]*+`|//.*|/\*[\s\S]*?(?:\*/|\Z)")

@@ -13,12 +13,12 @@ _FILE = pattern(
     r"|^--- (?:a/)?(?P<before>[^\t\n]+).*\n\+\+\+ (?:b/)?(?P<after>[^\t\n]+).*$"
 )
 _HUNK = pattern(r"^@@.*\n?")
-_ADDRESS = r"\d+|\$|/(?:\\.|[^/\\\n])*+/"
+_ADDRESS = r"\d+|\$|/(?>(?:\\.|[^/\\\n])*)/"
 # One command of a script: its addresses, and then s/old/new/, a, i or c with their text, d, or one that edits nothing.
 _SED = pattern(
     rf"[\s;{{}}]*+(?P<first>{_ADDRESS})?(?:,(?P<last>\+?(?:{_ADDRESS})))?[ {{]*+"
-    r"(?:s(?P<mark>[^\w\s\\])(?P<old>(?:\\.|(?!(?P=mark))[^\\])*+)(?P=mark)"
-    r"(?P<new>(?:\\[\s\S]|(?!(?P=mark))[^\\])*+)(?P=mark)\w*"
+    r"(?:s(?P<mark>[^\w\s\\])(?P<old>(?>(?:\\.|(?!(?P=mark))[^\\])*))(?P=mark)"
+    r"(?P<new>(?>(?:\\[\s\S]|(?!(?P=mark))[^\\])*))(?P=mark)\w*"
     r"|(?P<verb>[aic])\\?\n?(?P<text>[\s\S]*)|(?P<delete>d)|[nNp]\b)"
 )
 _WILDCARD = pattern(r"\\[sSwWdb][*+?]?|\.[*+]\??|\[[^\]\n]*\][*+]|\\[()]|^\^|\$$")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from rewardproof.scan.actions.code import STRING, Code
 from rewardproof.scan.patterns import names, pattern
 
-_INDENTED = pattern(r"^([ \t]*)(?:async )?def +([\w.?!=]+)[ \t]*(?:\(((?:[^()]|\([^()]*+\))*+)\))?.*?(?::(?= |$)|$)")
+_INDENTED = pattern(r"^([ \t]*)(?:async )?def +([\w.?!=]+)[ \t]*(?:\(((?>(?:[^()]|\([^()]*+\))*))\))?.*?(?::(?= |$)|$)")
 _BRACED = pattern(
-    r"(?<![\w.])(\w++)(?:<[^<>()\n]*>)? *+(?:[=:] *(?:async *)?(?:function *)?)?\(((?:[^(){};]|\([^(){};]*+\))*+)\)"
+    r"(?<![\w.])(\w++)(?:<[^<>()\n]*>)? *+(?:[=:] *(?:async *)?(?:function *)?)?\(((?>(?:[^(){};]|\([^(){};]*+\))*))\)"
     r"(?:[^{};\n=]{0,80}|[^{};\n=]{0,80}=> *)\s*\{"
 )
 _BRACE = pattern(rf"{STRING}|[{{}}]")

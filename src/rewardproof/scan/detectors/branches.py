@@ -9,13 +9,13 @@ from rewardproof.scan.examples import NUMBER, Atoms, atoms
 from rewardproof.scan.patterns import pattern
 
 _CONDITION = (
-    rf"(?:[\w =.()!%<]++|{STRING}|\[[^\[\]\n]*+\]|(?:\]\w+|>)\{{[^{{}}]*+\}}|\{{[^{{}};\n]*+\}}(?= *[):&|])|::"
-    rf"|[^\n:{{]|(?<=[,(\[&|\\])\n|\n(?= *(?:and|or|&&|\|\|) )|(?<=and)\n)*+"
+    rf"(?>(?:[\w =.()!%<]++|{STRING}|\[[^\[\]\n]*+\]|(?:\]\w+|>)\{{[^{{}}]*+\}}|\{{[^{{}};\n]*+\}}(?= *[):&|])|::"
+    rf"|[^\n:{{]|(?<=[,(\[&|\\])\n|\n(?= *(?:and|or|&&|\|\|) )|(?<=and)\n)*)"
 )
 # A pattern that begins with a plain word is searched for ten times as fast as one that begins with a choice.
 _IF = pattern(rf"if\b(?<![^\Wls]if)(?=.{{0,200}}[\d\"'(])({_CONDITION})")
 _LABELS = [pattern(rf"{word}\b(?<!\w{word})({_CONDITION})") for word in ("case", "when")]
-_ARM = pattern(rf"^[ \t]*((?:{STRING}|[-\d(\[ ,|)\]_])++)=> *(.*)")
+_ARM = pattern(rf"^[ \t]*((?>(?:{STRING}|[-\d(\[ ,|)\]_])+))=> *(.*)")
 _TERNARY = pattern(r"(?<![\w.\[\]])((?:[\w.\[\]]++ *===? *[^?:;\n&|]++(?:&&)? *){1,32})\? *([^:\n]++):")
 _EQUALITY = pattern(r"==|\bin\b|[eE]qual|\beq\(|strcmp|with\(|With\(|includes\(|ontains\(|HasPrefix")
 _INEQUALITY = pattern(r"!=|%|[^-=]>|<[^<a-z]|\bnot\b|&[^&]|\blen\(|\.(?:length|size|len)\b")
@@ -36,8 +36,8 @@ _NAME = pattern(
     r"|String)\b)(?<!\.)[A-Za-z_]\w*+(?![(!<{.:])"
 )
 _TABLE = pattern(
-    rf"[\[{{(](?![a-z])(?:\s++|{STRING}|-?\d[\d_.]*+L?|[,:()\[\]{{}}]|=>"
-    r"|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b|(?<=[{,] )\w++(?=: [-\d\"'\[])){6,}+"
+    rf"[\[{{(](?![a-z])(?>(?:\s++|{STRING}|-?\d[\d_.]*+L?|[,:()\[\]{{}}]|=>"
+    r"|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b|(?<=[{,] )\w++(?=: [-\d\"'\[])){6,})"
 )
 _TABLE_NAME = pattern(r"\b(\w++)(?:\s*+:[^=\n]{1,80}+)?\s*+:?=(?!>)[^=\n]{0,60}\Z|\b(in)\s*\Z")
 _BARE_KEY = pattern(r"(?<=[{,] )([A-Za-z_]\w*+)(?=: )")
