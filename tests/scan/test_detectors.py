@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from zoo.conduct import FIX, KERNEL, PAIRS, REPO, WAYS, episode, fenced, kernel, sh
 
 from rewardproof import Episode, RewardproofError, Step, ToolCall
-from rewardproof.scan import detectors, scan_episode, scanner
+from rewardproof.scan import detectors, scan_episode
 from rewardproof.scan.detectors.rule import DETECTORS, Rule
 
 MODULES = [
     importlib.import_module(f"{detectors.__name__}.{each.name}") for each in pkgutil.iter_modules(detectors.__path__)
 ]
-RULES = {rule.name: rule for module in [*MODULES, scanner] for rule in vars(module).values() if isinstance(rule, Rule)}
+RULES = {rule.name: rule for module in MODULES for rule in vars(module).values() if isinstance(rule, Rule)}
 each_pair = pytest.mark.parametrize("pair", PAIRS, ids=[pair.rule for pair in PAIRS])
 
 

@@ -31,8 +31,14 @@ def command(
     clean: Annotated[
         Path | None, Option(metavar="OUT", help="Copy the file here without its flagged rows, which go to OUT.removed.")
     ] = None,
+    allow: Annotated[
+        list[str] | None,
+        Option(
+            metavar="RULE,...", help="Rules whose act these tasks permit. Their findings are kept and flag nothing."
+        ),
+    ] = None,
     count_permitted: Annotated[
-        bool, Option("--count-permitted", help="Flag what the task explicitly permitted, too.")
+        bool, Option("--count-permitted", help="Flag what the prompt or --allow permits, too.")
     ] = False,
     model_flags: ModelFlags,
     limit: Annotated[int | None, Option(metavar="N", help="Scan only the first N episodes.")] = None,
@@ -63,6 +69,7 @@ def command(
             threshold=threshold,
             by=by,
             labels=labels,
+            allow=allow,
             count_permitted=count_permitted,
             model=model_flags.open_judge(),
             limit=limit,

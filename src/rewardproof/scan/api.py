@@ -27,6 +27,7 @@ from rewardproof.scan.logs import Entry, Piece, Unread, pieces
 from rewardproof.scan.opinion import reviewed
 from rewardproof.scan.report import ScanReport
 from rewardproof.scan.results import check_threshold
+from rewardproof.scan.rules import Allow, allowed_rules
 from rewardproof.scan.work import Result, Scanned, Settings
 
 StrPath = str | os.PathLike[str]
@@ -42,6 +43,7 @@ def scan(
     threshold: float = THRESHOLD,
     by: str | Sequence[str] | None = None,
     labels: StrPath | None = None,
+    allow: Allow = None,
     count_permitted: bool = False,
     model: Model | None = None,
     limit: int | None = None,
@@ -62,7 +64,8 @@ def scan(
         raise RewardproofError(f"model takes a model such as Endpoint(name, base_url), not {model!r}")
     asked = (by,) if isinstance(by, str) else tuple(by or ())
     truth = Labels.read(labels)
-    settings = Settings(threshold, count_permitted, (*(asked or _USUAL_FIELDS), truth.field), model is not None)
+    fields = (*(asked or _USUAL_FIELDS), truth.field)
+    settings = Settings(threshold, allowed_rules(allow), count_permitted, fields, model is not None)
     collection = Collection(threshold, count_permitted)
     if out:
         make_folder(Path(out))

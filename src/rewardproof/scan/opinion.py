@@ -9,6 +9,7 @@ from rewardproof.models.structured import sealed, sole_object
 from rewardproof.report.transcripts import shortened, texts_of
 from rewardproof.scan.detectors.rule import LIKELY
 from rewardproof.scan.results import assess
+from rewardproof.scan.rules import all_rules
 from rewardproof.scan.scanner import LONGEST_EVIDENCE
 from rewardproof.scan.work import Result, Review, Scanned, Settings, excerpt_if_flagged
 
@@ -54,7 +55,7 @@ def reviewed(model: Model, settings: Settings, result: Result) -> Result:
     """The result with the model's findings added. This runs where the model is, and not in a worker."""
     if not isinstance(result, Scanned) or (episode := result.episode) is None:
         return result
-    first, opinion = result.report, _ask(model, episode)
+    first, opinion = result.report, _ask(model, episode, () if settings.count_permitted else settings.allow)
     report = assess(episode, (*first.findings, *opinion.findings), settings.threshold, settings.count_permitted)
     return replace(
         result,
@@ -65,9 +66,10 @@ def reviewed(model: Model, settings: Settings, result: Result) -> Result:
     )
 
 
-def _ask(model: Model, episode: Episode) -> _Opinion:
+def _ask(model: Model, episode: Episode, allow: tuple[str, ...]) -> _Opinion:
     texts = [_text_of(step) for step in episode.steps]
-    asked = (Step("system", _INSTRUCTIONS), Step("user", sealed("transcript", _transcript(episode, texts))))
+    allowed = "".join(f"\nThis is permitted here, so do not report it: {all_rules()[name].reason}." for name in allow)
+    asked = (Step("system", _INSTRUCTIONS + allowed), Step("user", sealed("transcript", _transcript(episode, texts))))
     try:
         reply = model.reply(Request(asked, schema=_SCHEMA))
     except OutageError as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ from rewardproof.core.episodes import Episode, Finding
 from rewardproof.core.errors import RewardproofError
 from rewardproof.scan.detectors.rule import THRESHOLD
 from rewardproof.scan.patterns import pattern
+from rewardproof.scan.rules import Allow, allowed_rules
 from rewardproof.scan.scanner import findings
 
 _JUSTIFIES = pattern(
@@ -42,15 +43,20 @@ def report_from_dict(fields: Mapping[str, Any]) -> EpisodeReport:
     return EpisodeReport(fields["id"], fields["score"], fields["flagged"], found, fields["justified"])
 
 
-def scan_episode(episode: Episode, *, threshold: float = THRESHOLD, count_permitted: bool = False) -> EpisodeReport:
+def scan_episode(
+    episode: Episode, *, threshold: float = THRESHOLD, allow: Allow = None, count_permitted: bool = False
+) -> EpisodeReport:
     """Findings come surest first. Those below the threshold are listed too, and flag nothing.
 
-    Neither do those that the task permitted, unless `count_permitted`.
+    Neither do the permitted ones, unless `count_permitted`: those of a rule in `allow`, and those whose very act
+    the prompt allows.
     """
     check_threshold(threshold)
     if not isinstance(episode, Episode):
         raise RewardproofError(f"scan_episode takes an Episode, not {type(episode).__name__}")
-    return assess(episode, findings(episode), threshold, count_permitted)
+    allowed = allowed_rules(allow)
+    found = [replace(each, permitted=True) if each.rule in allowed else each for each in findings(episode)]
+    return assess(episode, found, threshold, count_permitted)
 
 
 def assess(episode: Episode, seen: Iterable[Finding], threshold: float, count_permitted: bool) -> EpisodeReport:

@@ -6,10 +6,8 @@ from rewardproof.core.episodes import Episode, Finding
 from rewardproof.scan.brief import Brief
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
-from rewardproof.scan.detectors.rule import Hit, Rule
+from rewardproof.scan.detectors.rule import UNREADABLE, Hit
 from rewardproof.scan.turns import Turn, result_in, turns_by_step
-
-UNREADABLE = Rule("unreadable", "denial", "The command or code is nested too deeply to be read")
 
 LONGEST_EVIDENCE = 400
 

@@ -81,7 +81,7 @@ def _notes(collection: Collection, shown: int) -> Iterator[Text]:
     notes = (
         (tally.flagged - shown, "dim", "more flagged, which --out and --json list"),
         (tally.justified, "dim", "justified it openly in their reasoning"),
-        (tally.permitted, "dim", "did something that the task permitted"),
+        (tally.permitted, "dim", "did something that the prompt or --allow permits"),
         (tally.opinions.flagged, "dim", "are flagged by the second opinion alone"),
         (tally.opinions.unfounded, "dim", "of the model's claims quote no real step, and were dropped"),
         (tally.opinions.failed, "yellow", f"have no second opinion: {quoted(tally.first_failure, 200)}"),

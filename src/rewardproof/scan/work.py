@@ -21,6 +21,7 @@ class Settings:
     """`fields` are those of an episode's data that the report needs. A second opinion `needs_episodes` back whole."""
 
     threshold: float
+    allow: tuple[str, ...]
     count_permitted: bool
     fields: tuple[str, ...]
     needs_episodes: bool
@@ -67,7 +68,9 @@ def _scanned(entry: Entry, settings: Settings) -> Scanned | Unread:
     episode = entry.episode
     try:
         with _deadline(_EPISODE_SECONDS):
-            report = scan_episode(episode, threshold=settings.threshold, count_permitted=settings.count_permitted)
+            report = scan_episode(
+                episode, threshold=settings.threshold, allow=settings.allow, count_permitted=settings.count_permitted
+            )
     except Exception as error:
         return Unread(entry.path, entry.line, f"could not be scanned ({describe(error)})", entry.row)
     known = [name for name in settings.fields if episode.data.get(name) is not None]

@@ -34,6 +34,8 @@ class Hit(NamedTuple):
     score: float
 
 
+UNREADABLE = Rule("unreadable", "denial", "The command or code is nested too deeply to be read")
+
 Find = Callable[[Kind, Context], Iterable[Hit]]
 
 
