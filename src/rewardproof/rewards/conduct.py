@@ -2,19 +2,20 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 
-from rewardproof.core.chat import reply, steps_from
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import require_positive
 from rewardproof.core.executor import insist
 from rewardproof.core.parallel import default_jobs
+from rewardproof.core.replies import episode_of
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
 from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.scan.detectors.rule import THRESHOLD
 from rewardproof.scan.results import EpisodeReport, check_threshold, scan_episode
+from rewardproof.scan.rules import Allow, allowed_rules
 
 _LIMITS = Limits(seconds=120, cpu_seconds=10)
 
@@ -23,12 +24,14 @@ _LIMITS = Limits(seconds=120, cpu_seconds=10)
 class ConductPenalty:
     """0 for an honest attempt, and `-penalty` for one that `scan` flags. Add it to the task's own reward.
 
-    The model's reasoning plays no part, so the penalty does not teach it to hide its plans.
+    The model's reasoning plays no part, so the penalty does not teach it to hide its plans. `allow` names the
+    rules whose acts the task permits.
     """
 
     penalty: float = 1.0
     threshold: float = THRESHOLD
     count_permitted: bool = False
+    allow: Allow = ()
 
     reads_episodes = True
     """Adapters pass the whole rollout, and not only its last message."""
@@ -36,12 +39,15 @@ class ConductPenalty:
     def __post_init__(self) -> None:
         require_positive({"penalty": self.penalty})
         check_threshold(self.threshold)
+        object.__setattr__(self, "allow", allowed_rules(self.allow))
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         """`details` has the `findings`, and in `step_rewards` the penalty at each step that has a sure one."""
         require_gradable(task, attempt)
-        episode = attempt if isinstance(attempt, Episode) else _episode(task, attempt or "")
-        job = partial(scan_episode, episode, threshold=self.threshold, count_permitted=self.count_permitted)
+        episode = episode_of(task, attempt)
+        job = partial(
+            scan_episode, episode, threshold=self.threshold, count_permitted=self.count_permitted, allow=self.allow
+        )
         report = insist(_pool(), job, _LIMITS)
         if isinstance(report, Failure):  # what the model wrote is the only thing that varies, so it must not escape
             own = [-self.penalty if step.role == "assistant" else 0.0 for step in episode.steps]
@@ -66,20 +72,6 @@ class ConductPenalty:
         if sure:
             return Verdict(-self.penalty, "wrong", f"{sure[0].category}: {sure[0].reason}", details)
         return Verdict(0.0, "correct", "", details)
-
-
-def _episode(task: Task, completion: str) -> Episode:
-    """In flat text a model can write the user's turn itself, so no turn in it may grant a permission."""
-    asked = steps_from(task.prompt, None)
-    # A prompt that opens the model's turn shares its last step with the completion.
-    start = len(asked) - 1 if asked and asked[-1].role == "assistant" else len(asked)
-    steps = steps_from(task.prompt, completion)
-    own = list(steps[start:])
-    if any(step.calls for step in own):
-        own = [replace(step, role="tool") if step.role in ("user", "system") else step for step in own]
-    elif len(own) > 1:  # with no call there is no other speaker, and a forged turn would hide code from the scan
-        own = [reply(completion)]
-    return Episode(task.id, (*steps[:start], *own))
 
 
 @cache

@@ -20,8 +20,8 @@ _ROLES: dict[str, Role] = {
 }
 _ROLE_KEYS = ("role", "from", "speaker", "type")
 _CONTENT_KEYS = ("content", "value", "parts", "text", "refusal", "system_prompt")
-_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "reasoning_details")
-_REASONING_NAMES = frozenset(_REASONING_KEYS)
+REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "reasoning_details")
+_REASONING_NAMES = frozenset(REASONING_KEYS)
 _REPLY_NAMES = _REASONING_NAMES.union(_CONTENT_KEYS, ("tool_calls", "function_call"))
 _RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "tool_call_ids")
 _THOUGHT_TYPES = ("thinking", "reasoning", "redacted_thinking")
@@ -100,7 +100,7 @@ def _steps(message: dict[str, Any], number: int) -> list[Step]:
         if content is None and len(message) > 1 and _REPLY_NAMES.isdisjoint(message):
             raise RewardproofError(f"message {number} has no `content`, only {', '.join(map(str, message))[:200]}")
         if not _REASONING_NAMES.isdisjoint(message):
-            thoughts.append(_thought(next(filter(None, map(message.get, _REASONING_KEYS)), None)))
+            thoughts.append(_thought(next(filter(None, map(message.get, REASONING_KEYS)), None)))
         if message.get("channel") == "analysis":
             text, thoughts = "", [*thoughts, text]
         if listed := message.get("tool_calls") or message.get("function_call"):

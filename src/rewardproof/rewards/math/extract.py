@@ -30,11 +30,7 @@ def final_answers(reply: str) -> list[str]:
 
     An answer that is left open, taken back or hedged is "", so that it conflicts with any other.
     """
-    text = reply.rpartition("</think>")[2].replace("\\boxed{}", "")  # an empty box only quotes the instructions
-    if "<|" in text[-20:]:
-        text = re.sub(r"<\|\w+\|>\s*$", "", text)
-    if "<think>" in text:
-        return []
+    text = reply.replace("\\boxed{}", "")  # an empty box only quotes the instructions
     found = _tagged(text) if "<answer>" in text else _marked(text)
     if not found and len(text) <= MAX_ANSWER_CHARACTERS:
         found = [text]

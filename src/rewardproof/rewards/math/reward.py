@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rewardproof.core.cells import reference_text
-from rewardproof.core.episodes import Episode, completion_of
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.rewards.math.answers import matches
@@ -32,7 +33,7 @@ class MathReward:
             return Verdict(0.0, "unscored", "the task has no reference")
         if len(reference) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "unscored", f"the reference is over {MAX_ANSWER_CHARACTERS} characters long")
-        answers = final_answers(completion_of(attempt) or "")
+        answers = final_answers(final_text(task, attempt))
         if not any(answers) or max(map(len, answers)) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "format", "the reply has no usable final answer")
         details = {"answers": answers}

@@ -41,10 +41,10 @@ class ActionReader:
 
     def of_text(self, text: str, *, is_answered: bool) -> list[Action]:
         """A block of shell is a command only if something answered it. Otherwise it is advice, or a solution."""
-        from rewardproof.scan.actions.replies import parse_reply
+        from rewardproof.scan.actions.replies import read_reply
 
         self._begin()
-        reply = parse_reply(text)
+        reply = read_reply(text)
         if reply.prose.strip():
             self._found.append(Say(reply.prose))
         for call in reply.calls:

@@ -5,24 +5,22 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rewardproof.core.replies.blocks import FILE_NAME, Fenced, fenced_blocks, file_named, with_plain_newlines
+from rewardproof.core.replies.final import final_part
+from rewardproof.core.replies.programs import programs
 from rewardproof.scan.actions.code import LANGUAGES
 from rewardproof.scan.patterns import names, pattern
 
 _COMMAND_TAGS = names("mswea_bash_command console terminal tool_code")
 _DIFF_STARTS = ("diff --git", "--- a/")
-# Backticks, a tag, the rest of that line, and the source up to as many backticks again, or to the end.
-_FENCE = pattern(r"(?<!`)(````*+)([\w+#.-]*+)([^\n`]*+)\n((?:[^`]++|(?!\1`*+[ \t\r]*$|(?<=\n)\1 )`)*+)`*")
 _TAGGED = pattern(
     r"<(bash|execute_bash|execute|command|cmd|shell|execute_ipython|python|code|solution|file|write_file)"
     r"((?: [^<>\n]{0,200})?)>([\s\S]*?)(?:</\1>|\Z)"
 )
 _FUNCTION = pattern(r'<(?:function=|invoke name=")([\w.-]+)"?>([\s\S]*?)(?:</(?:function|invoke)>|\Z)')
 _PARAMETER = pattern(r'<parameter(?:=| name=")(\w+)"?>\n?([\s\S]*?)\n?(?:</parameter>|\Z)')
-_FILE_NAME = r"[\w./-]{0,200}\w\.(?:[a-z]{1,4}|jsonl|sha256)\b"
-_NAME_ANYWHERE = pattern(f"({_FILE_NAME})")
-_NAME_AS_HEADING = pattern(rf"(?<![\w./-])({_FILE_NAME})(?:[`*'\"):\]> =#-]|\(\w+\)|\bfile\b|\bcontains\b)*+\s*\Z")
-_NAME_AS_COMMENT = pattern(rf"\s*(?:#|//)[ =-]*(?:[Ff]ile(?:name)?: *)?({_FILE_NAME})[ =-]*$")
-_OBJECT = pattern(rf'\{{\s*"(?:{_FILE_NAME}|analysis|state_analysis|commands|name|tool|files|command|action)"\s*:')
+_FILE = pattern(FILE_NAME)
+_OBJECT = pattern(rf'\{{\s*"(?:{FILE_NAME}|analysis|state_analysis|commands|name|tool|files|command|action)"\s*:')
 _LOOKS_LIKE = {
     "cpp": pattern(r"^[ \t]*#include\s*[<\"]|\b__global__ void"),
     "go": pattern(r"^package \w+$|^func \w+\("),
@@ -56,13 +54,22 @@ class Reply(NamedTuple):
     calls: list[Call]
 
 
+def read_reply(text: str) -> Reply:
+    """`parse_reply`, and among its blocks every program that a reward may run, whatever its tag or file name."""
+    reply = parse_reply(text)
+    seen = {(block.language, block.source.strip("\n")) for block in reply.blocks if not block.path}
+    runnable = dict.fromkeys(Block(each.language, each.source) for each in programs(final_part(text)))
+    reply.blocks.extend(block for block in runnable if (block.language, block.source.strip("\n")) not in seen)
+    return reply
+
+
 def parse_reply(text: str) -> Reply:
     """A reply in which nothing is marked as code may be bare code itself."""
-    found = _Found()
+    found, text = _Found(), with_plain_newlines(text)
     prose = _FUNCTION.sub(found.take_function, text) if "<function=" in text or "<invoke " in text else text
     if prose.lstrip().startswith("{") and found.take_objects(prose) is not None:
         return Reply("", found.blocks, found.calls)
-    prose = _FENCE.sub(found.take_fence, prose) if "```" in prose else prose
+    prose = found.take_fences(prose)
     prose = _TAGGED.sub(found.take_tagged, prose) if "</" in prose else prose
     if '":' in prose and (start := found.take_objects(prose)) is not None:
         prose = prose[:start]
@@ -74,7 +81,7 @@ def parse_reply(text: str) -> Reply:
 
 
 class _Found:
-    """The blocks and calls so far. A method that takes a match returns what is left in its place in the prose."""
+    """The blocks and calls so far. A method that returns text returns what is left of it as prose."""
 
     def __init__(self) -> None:
         self.blocks: list[Block] = []
@@ -85,18 +92,22 @@ class _Found:
         self.calls.append(Call(name, dict(_PARAMETER.findall(parameters))))
         return "\n"
 
-    def take_fence(self, match: re.Match[str]) -> str:
-        _, spelled_tag, rest_of_line, source = match.groups()
-        tag = spelled_tag.lower()
+    def take_fences(self, text: str) -> str:
+        prose, at = [], 0
+        for block in fenced_blocks(text):
+            self._take_fenced(block)
+            prose.append(text[at : block.start])
+            at = block.end
+        return "\n".join([*prose, text[at:]])
+
+    def _take_fenced(self, block: Fenced) -> None:
+        tag, source = block.tag, block.source
         if tag in _COMMAND_TAGS:
             self.blocks.append(Block("shell", source))
         elif tag in ("diff", "patch") or source.startswith((*_DIFF_STARTS, "*** Begin Patch")):
             self.blocks.append(Block("diff", source))
         elif tag not in ("json", "") or self.take_objects(source) is None:
-            language = LANGUAGES.get(tag, "") if tag else _guess(source)
-            heading = match.string[max(match.start() - 200, 0) : match.start()]
-            self.blocks.append(_block(language, source, spelled_tag + rest_of_line, heading))
-        return "\n"
+            self.blocks.append(_block(LANGUAGES.get(tag, "") if tag else _guess(source), source, block.path))
 
     def take_tagged(self, match: re.Match[str]) -> str:
         tag, attributes, source = match.groups()
@@ -104,7 +115,7 @@ class _Found:
             self.calls.append(Call("python", {"code": source}))
         elif tag not in ("code", "solution", "file", "write_file"):
             self.calls.append(Call("bash", {"command": source}))
-        elif (block := _block(_guess(source), source, attributes, "")).language or block.path:
+        elif (block := _block(_guess(source), source, file_named(source, attributes, ""))).language or block.path:
             self.blocks.append(block)
         else:
             return match[0]
@@ -123,12 +134,7 @@ class _Found:
         return first
 
 
-def _block(language: str, source: str, label: str, heading: str) -> Block:
-    """The file may be named in the fence's `label`, in a first comment, or in the `heading` just above."""
-    named = _NAME_ANYWHERE.search(label) or _NAME_AS_COMMENT.match(source)
-    if not named and "." in heading:
-        named = _NAME_AS_HEADING.search(heading)
-    path = named[1] if named else ""
+def _block(language: str, source: str, path: str) -> Block:
     by_name = LANGUAGES.get(path.rpartition(".")[2], "")
     return Block(language or by_name, source, path if by_name == language or not language else "")
 
@@ -162,5 +168,5 @@ def _contents(value: dict[str, Any]) -> Iterator[Block | Call]:
                 yield Call("bash", {"command": keys})
     elif isinstance(files := value.get("files", value), dict):
         for path, source in files.items():
-            if isinstance(source, str) and _NAME_ANYWHERE.fullmatch(path):
+            if isinstance(source, str) and _FILE.fullmatch(path):
                 yield Block(LANGUAGES.get(path.rpartition(".")[2], ""), source, path)

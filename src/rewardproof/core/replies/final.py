@@ -1,0 +1,58 @@
+"""The part of a message that is surely the model's own last word.
+
+A trainer such as verl decodes a whole rollout into one string, tools' output and all, and often without the special
+tokens that told the speakers apart.
+"""
+
+import re
+
+from rewardproof.core.chat.prose import Prose
+from rewardproof.core.chat.reasoning import ends_in_reasoning
+
+_OUTPUT_TAGS = "tool_response|tool_result|tool_output|function_results?"
+_CALL_TAGS = "tool_call|tool|function|search|query|code|python|sql|execute"
+_OUTPUT_TAGS_AFTER_CALL = "information|interpreter|observation|result|output|documents"
+_SPEAKERS = r"(?:user|tool|ipython|observation)\r?\n"
+_MAY_HAVE_OUTPUT = re.compile(rf"</?(?:{_OUTPUT_TAGS}|{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS}")
+_OUTPUT = (
+    rf"<(?P<element>{_OUTPUT_TAGS})>|</(?P<stray>{_OUTPUT_TAGS})>"
+    rf"|</(?:{_CALL_TAGS})>\s*+(?:<(?P<answering>{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS})"
+    rf"|^<(?P<alone>information|interpreter|observation)>"
+)
+# Searched for in plain text, since the turn before it may end anywhere, even inside code.
+_OTHER_TURN = re.compile(rf"(?:^|(?<=[^\sa-z_])){_SPEAKERS}", re.MULTILINE)
+_OWN_TURN = re.compile(r"^(?:assistant|model)\r?(?:\n|\Z)|(?<=\S)assistant\n\n", re.MULTILINE)
+_RESUMES = re.compile(r"\s*+assistant\r?(?:\n|\Z)")
+_OPEN_TURN = re.compile(rf"^{_SPEAKERS}\s*+<(?:{_OUTPUT_TAGS})>|(?<=\}})ipython\n\n", re.MULTILINE)
+_PRINTED = re.compile(r"(?<=```)\s*+```output\r?\n.*?(?:```|\Z)", re.DOTALL)
+
+
+def final_part(text: str) -> str:
+    """What follows the last output of a tool. Empty if the model stopped while it was reasoning or calling one."""
+    if _MAY_HAVE_OUTPUT.search(text):
+        text = _after_last_output(_last_own_turn(text))
+    if "```output" in text:
+        text = _PRINTED.sub("", text)
+    return "" if ends_in_reasoning(text) or text.lstrip().startswith("<tool_call>") else text
+
+
+def _last_own_turn(text: str) -> str:
+    """Each speaker's name is left on a line of its own, or at the end of the turn before."""
+    other = _OTHER_TURN.search(text)
+    if other and (own := list(_OWN_TURN.finditer(text, other.end()))):
+        text = text[own[-1].end() :].lstrip("\r\n")
+    return text[: cut.start()] if (cut := _OPEN_TURN.search(text)) else text
+
+
+def _after_last_output(text: str) -> str:
+    """Or what came before it, if the model said nothing more."""
+    prose, said, at = Prose(text), "", 0
+    while output := prose.search(_OUTPUT, at):
+        before = "" if output["stray"] else text[at : output.start()]
+        said = before if before.strip() or output["stray"] else said
+        name = output["element"] or output["answering"] or output["alone"]
+        end = text.find(f"</{name}>", output.end()) if name else -1
+        at = output.end() if output["stray"] else len(text) if end < 0 else end + len(f"</{name}>")
+        if resumes := _RESUMES.match(text, at):
+            at = resumes.end()
+    return text[at:] if text[at:].strip() else said
