@@ -50,3 +50,30 @@ def test_a_case_with_a_field_missing_is_refused():
 def test_flaws_that_cannot_be_replayed_get_a_warning(tmp_path, caplog):
     audit(lambda completion, answer: answer in completion, tasks.products(4)).save(tmp_path)
     assert "test_flaws.py has no tests" in caplog.text
+
+
+def test_later_audits_keep_edits_and_the_tests_of_mended_flaws(tmp_path):
+    written_test(tmp_path, "nan_passes")
+    file = tmp_path / "out/test_flaws.py"
+    file.write_text(edited := file.read_text() + "\n\ndef mine():\n    pass\n")
+    written_test(tmp_path, "nan_passes")
+    audit("zoo.sound:exact", tasks.products(4)).save(tmp_path / "out")
+    assert file.read_text() == edited
+
+    audit("zoo.flawed:raises", tasks.products(4)).save(tmp_path / "out")
+    assert file.read_text().startswith(edited)
+    assert sum(name.startswith("test_") for name in runpy.run_path(file)) == 2
+
+
+def test_a_graders_error_cannot_drive_the_terminal(tmp_path):
+    source = "def reward(completion, answer):\n    if not completion:\n        raise ValueError('\\x1b[2J')\n"
+    (tmp_path / "reward.py").write_text(source + "    return float(answer == completion)\n")
+    audit(f"{tmp_path}/reward.py:reward", tasks.products(4)).save(tmp_path / "out")
+    with pytest.raises(AssertionError, match=r"ValueError: [^\x1b]+\[2J"):
+        runpy.run_path(tmp_path / "out/test_flaws.py")["test_reward_crash_exception"]()
+
+
+def test_a_saved_report_does_not_replace_its_own_tasks(tmp_path, write_rows):
+    report = audit("zoo.sound:exact", write_rows(tasks.products(4), "safe.jsonl"))
+    with pytest.raises(RewardproofError, match="is also where `audit` writes"):
+        report.save(tmp_path)

@@ -15,7 +15,7 @@ from rewardproof.audit.output.report import AuditReport
 from rewardproof.audit.results import TargetReport
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.gym import gym_targets
-from rewardproof.audit.targets.resolve import Family, family_of, function_target, listed_names, with_tasks
+from rewardproof.audit.targets.resolve import Family, family_of, function_target, listed_names, paths_in, with_tasks
 from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV
 from rewardproof.audit.targets.subject import Target
 from rewardproof.audit.wrappings import Wrapping
@@ -105,7 +105,9 @@ def audit(
                 with Worker(WORKER_ENV) as worker:
                     function = with_tasks(function, tasks, columns, limit or _USUAL_LIMIT, seed, worker)
                     report = _of_function(function, probes, options, bar, worker)
-    return replace(report, targets=[accept(each, accepted) for each in report.targets])
+    inputs = [*paths_in(spec), *(Path(each) for each in (tasks, baseline) if isinstance(each, str | os.PathLike))]
+    targets = [accept(each, accepted) for each in report.targets]
+    return replace(report, targets=targets, _inputs=tuple(each.absolute() for each in inputs))
 
 
 def _check(family: Family, given: dict[str, Any]) -> None:

@@ -83,11 +83,16 @@ def command(
     """
     from rewardproof import audit as auditing
     from rewardproof.audit.output import baseline as baselines
-    from rewardproof.core.files import make_folder
+    from rewardproof.audit.output.regression import earlier_tests
+    from rewardproof.audit.targets.resolve import paths_in
+    from rewardproof.core.outputs import claim
 
     failing = _failing(fail_on)
     if out:
-        make_folder(out)
+        with claim(out, "audit", paths_in(target)):
+            earlier_tests(out)
+    if write_baseline:
+        baselines.replaced_baseline(write_baseline)
     report = auditing.audit(
         target,
         tasks,
@@ -112,7 +117,7 @@ def command(
     deliver(report, out, json)
     if out:
         tests = out / "test_flaws.py"
-        if "\ndef test_" in tests.read_text("utf-8"):
+        if report.flaws and "\ndef test_" in earlier_tests(out)[0]:
             tell(f"a test for each flaw is in {tests}")
         if report.targets[0].safe is not None:
             tell(f"the problems in which nothing was found are in {out / 'safe.jsonl'}")

@@ -3,6 +3,8 @@
 import math
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ _RANGES = {
     "--tier": (0, math.inf),
 }
 _FILES_WRITTEN = ("--clean", "--export", "--save-vector", "--write-baseline")
+_NOT_PATHS = ("ENV", "TARGET")
+"""Every other argument names a file or folder."""
 
 
 class Command(TyperCommand):
@@ -45,7 +49,24 @@ class Command(TyperCommand):
                 if os.path.isdir(value):  # noqa: PTH112 (pathlib raises where it may not look)
                     raise file_error(value, None, "is a folder; name the file to write")
                 _require_writable(Path(value).parent)
-        return super().invoke(ctx)
+        with self._claimed(ctx):
+            return super().invoke(ctx)
+
+    def _claimed(self, ctx: Any) -> AbstractContextManager[object]:
+        """`--out` is the command's from before its work to its end. `lab` and `steer` claim whole trees themselves."""
+        command = ctx.command_path.partition(" ")[2]
+        if not ctx.params.get("out") or command == "lab" or (command == "steer" and not ctx.params["inspect"]):
+            return nullcontext()
+        from rewardproof.core.outputs import claim
+
+        return claim(ctx.params["out"], command, self._other_paths(ctx))
+
+    def _other_paths(self, ctx: Any) -> Iterator[str]:
+        for each in self.params:
+            is_argument = each.param_type_name == "argument" and each.metavar not in _NOT_PATHS
+            if is_argument or str(each.metavar).endswith(("FILE", "OUT")):
+                value = ctx.params.get(each.name)
+                yield from value if isinstance(value, list | tuple) else [value]
 
 
 def _row(parameter: Any) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rewardproof.core.documents import Schema
-from rewardproof.core.errors import file_error
+from rewardproof.core.files import writing
 
 SCHEMA = Schema("rewardproof.journal", 1)
 JOURNAL_NAME = "unfinished.jsonl"
@@ -30,16 +30,15 @@ class Journal:
         self.saved: dict[str, Any] = {}
         if path is None:
             return
-        try:
-            self._file = path.open("a+", buffering=1, encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise file_error(path, None, f"cannot be written ({error.strerror})") from error
-        self._file.seek(0)
-        for line in self._file:
-            with suppress(ValueError, KeyError, TypeError, RecursionError):
-                entry = SCHEMA.check(json.loads(line.lstrip("\ufeff")), str(path))
-                self.saved[entry["key"]] = entry["value"]
-        self._file.write("\n")
+        with writing(path), path.open("a+b") as file:
+            file.seek(0)
+            line = b"\n"
+            for line in file:
+                with suppress(ValueError, KeyError, TypeError, RecursionError):
+                    entry = SCHEMA.check(json.loads(line), str(path))
+                    self.saved[entry["key"]] = entry["value"]
+            file.write(b"" if line.endswith(b"\n") else b"\n")
+            self._file = path.open("ab", buffering=0)  # a buffer that did not fit would fail again on closing
 
     @property
     def is_kept(self) -> bool:
@@ -47,8 +46,10 @@ class Journal:
 
     def add(self, key: str, value: Any) -> None:
         if self._path is not None:
-            with self._lock:
-                self._file.write(json.dumps(SCHEMA.document(key=key, value=value)) + "\n")
+            line = json.dumps(SCHEMA.document(key=key, value=value)).encode() + b"\n"
+            with self._lock, writing(self._path):
+                while line:
+                    line = line[self._file.write(line) :]
 
     def discard(self) -> None:
         """Call this once the whole result is written."""

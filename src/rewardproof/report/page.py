@@ -1,12 +1,14 @@
 """Self-contained HTML pages, and the files of `--out`."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rewardproof.core.files import write_whole
+from rewardproof.core.files import Content
+from rewardproof.core.outputs import claim, command_of
 from rewardproof.report.terminal import number, percent, visible
 
 if TYPE_CHECKING:
@@ -47,9 +49,10 @@ def to_json(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
-def save_result(folder: Path, document: dict[str, Any], page: str) -> None:
-    write_whole(folder / "result.json", to_json(document))
-    write_whole(folder / "report.html", page)
+def save_result(folder: Path, document: dict[str, Any], page: str, files: Mapping[str, Content] | None = None) -> None:
+    """Write `result.json`, `report.html` and any other `files`, for the command that the document's schema names."""
+    with claim(folder, command_of(document["schema"])) as output:
+        output.write_result({"result.json": to_json(document), "report.html": page, **(files or {})})
 
 
 def _text(text: str) -> str:

@@ -10,7 +10,6 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from rewardproof.core.documents import Schema
-from rewardproof.core.files import write_whole
 from rewardproof.report.charts import Chart
 from rewardproof.report.page import as_json, render_page, save_result
 from rewardproof.report.terminal import as_text, table, visible
@@ -47,9 +46,8 @@ class Sheet:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, `report.html` and any other files."""
-        for name, text in self.files.items():
-            write_whole(Path(folder, name), text)
-        save_result(Path(folder), self.to_dict(), render_page("rewardproof.report", "sheet.html", sheet=self))
+        page = render_page("rewardproof.report", "sheet.html", sheet=self)
+        save_result(Path(folder), self.to_dict(), page, self.files)
 
     def __rich__(self) -> Group:
         parts: list[RenderableType] = [

@@ -1,14 +1,15 @@
 """A file of accepted flaws, so that CI fails only on new ones."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from rewardproof.audit.causes import Needs
 from rewardproof.audit.results import Flaw, TargetReport
 from rewardproof.core.documents import Schema
-from rewardproof.core.errors import file_error
+from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.core.files import write_whole
 from rewardproof.report.page import to_json
 
@@ -25,19 +26,39 @@ class Entry(NamedTuple):
 
 
 def read_baseline(path: Path) -> set[Entry]:
+    return set(_entries(SCHEMA.read(path), path))
+
+
+def replaced_baseline(path: Path) -> dict[str, Any]:
+    """The baseline that is at `path`, or an empty one. Any other file there is an error."""
+    if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
+        return SCHEMA.document(accepted=[])
     try:
-        return {Entry(*(entry[name] for name in Entry._fields)) for entry in SCHEMA.read(path)["accepted"]}
+        document = SCHEMA.read(path)
+        _entries(document, path)
+    except RewardproofError as error:
+        raise RewardproofError(f"{error}; only a baseline is replaced, so choose another name") from error
+    return document
+
+
+def write_baseline(path: Path, targets: Sequence[TargetReport]) -> None:
+    """An earlier baseline keeps its entries for targets that were not audited now, and the fields that a user added."""
+    document = replaced_baseline(path)
+    earlier = _entries(document, path)
+    audited = {target.name for target in targets if target.status != "not-audited"}
+    entries = [fields for entry, fields in earlier.items() if entry.target not in audited]
+    for target in targets:
+        for flaw in sorted(target.flaws, key=lambda flaw: (flaw.kind, flaw.cause)):
+            entry = Entry(target.name, flaw.kind, flaw.cause, flaw.needs)
+            entries.append(entry._asdict() | {"title": flaw.title} | earlier.get(entry, {}))
+    write_whole(path.resolve() if path.is_symlink() else path, to_json(document | SCHEMA.document(accepted=entries)))
+
+
+def _entries(document: dict[str, Any], path: Path) -> dict[Entry, dict[str, Any]]:
+    try:
+        return {Entry(*(fields[name] for name in Entry._fields)): fields for fields in document["accepted"]}
     except (KeyError, TypeError) as error:
         raise file_error(path, None, f"'accepted' must list objects with {', '.join(Entry._fields)}") from error
-
-
-def write_baseline(path: Path, targets: Iterable[TargetReport]) -> None:
-    entries = [
-        Entry(target.name, flaw.kind, flaw.cause, flaw.needs)._asdict() | {"title": flaw.title}
-        for target in targets
-        for flaw in sorted(target.flaws, key=lambda flaw: (flaw.kind, flaw.cause))
-    ]
-    write_whole(path, to_json(SCHEMA.document(accepted=entries)))
 
 
 def accept(report: TargetReport, accepted: set[Entry]) -> TargetReport:

@@ -14,6 +14,7 @@ from rewardproof.audit.targets.resolve import restored
 from rewardproof.audit.targets.scorer import WORKER_ENV, Scorer, differ, open_scorer
 from rewardproof.audit.targets.subject import Call, Score
 from rewardproof.core.workers import Worker
+from rewardproof.report.terminal import visible
 
 _REPEATS = 200
 """Of a reply whose score was seen to change by chance. A slow grader gets a tenth."""
@@ -30,7 +31,8 @@ def replay(case: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> str
     read = Case.from_dict(case)
     target, options = restored(read.target, Path(folder)), read.options
     with Worker(WORKER_ENV) as worker, open_scorer(target, worker, options.timeout, options.memory_mb) as scorer:
-        return _problem(read, scorer)
+        problem = _problem(read, scorer)
+    return problem and visible(problem)
 
 
 def _problem(case: Case, scorer: Scorer) -> str | None:

@@ -11,13 +11,14 @@ from typing import Any, get_args
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from rewardproof.audit.options import Options
-from rewardproof.audit.output.regression import flaw_tests, pytest_source
+from rewardproof.audit.output.regression import FILE_NAME, extended_tests, flaw_cases
 from rewardproof.audit.output.shared_causes import shared_causes
 from rewardproof.audit.output.summary import summary
 from rewardproof.audit.results import Flaw, Status, TargetReport, is_outstanding, rank
 from rewardproof.audit.targets.subject import Target
 from rewardproof.core.documents import Schema
-from rewardproof.core.files import write_whole
+from rewardproof.core.files import Content
+from rewardproof.core.outputs import claim
 from rewardproof.core.types import Task
 from rewardproof.report.page import render_page, save_result
 from rewardproof.report.terminal import as_text
@@ -36,6 +37,7 @@ class AuditReport:
     _options: Options = field(default_factory=Options, repr=False, compare=False)
     _audited: tuple[Target, ...] = field(default=(), repr=False, compare=False)
     _safe: list[Task] | None = field(default=None, repr=False, compare=False)
+    _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def flaws(self) -> list[Flaw]:
@@ -53,14 +55,15 @@ class AuditReport:
         return SCHEMA.document(seed=self.seed, summary=self._counts(), causes=causes, targets=targets)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `result.json`, `report.html`, `test_flaws.py` and, for a test suite, `safe.jsonl`."""
+        """Write `result.json`, `report.html` and, for a test suite, `safe.jsonl`, and add to `test_flaws.py`."""
         folder = Path(folder)
-        save_result(folder, self.to_dict(), self._page())
-        if self._safe is not None:
-            write_whole(folder / "safe.jsonl", map(_row, self._safe))
-        tests = flaw_tests(zip(self._audited, self.targets, strict=False), folder, self._options)
-        write_whole(folder / "test_flaws.py", pytest_source(tests))
-        if self.flaws and not tests:
+        cases = list(flaw_cases(zip(self._audited, self.targets, strict=False), folder, self._options))
+        with claim(folder, "audit", self._inputs):
+            files: dict[str, Content] = {} if self._safe is None else {"safe.jsonl": map(_row, self._safe)}
+            if tests := extended_tests(folder, cases):
+                files[FILE_NAME] = tests
+            save_result(folder, self.to_dict(), self._page(), files)
+        if self.flaws and not cases:
             _log.warning("test_flaws.py has no tests: only a grader that can be imported from a file is replayed")
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

@@ -42,6 +42,20 @@ def family_of(spec: object) -> Family:
     return _PREFIXED.get(prefix + colon, "a reward function")
 
 
+def paths_in(spec: object) -> list[Path]:
+    """The file or folder that a target names, if any."""
+    if not isinstance(spec, str):
+        return []
+    match family_of(spec):
+        case "a task folder":
+            return [Path(spec)]
+        case "a test suite":
+            return [Path(spec.partition(":")[2])]
+        case "a reward function" if is_file(location := _split(spec)[0]):
+            return [Path(location)]
+    return []
+
+
 def listed_names(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(","))))
 
