@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -76,3 +77,51 @@ def test_a_killed_host_is_started_again(worker):
 def test_a_failed_load_says_why(worker, factory, message):
     with pytest.raises(RewardproofError, match=message):
         worker.load(factory, 2)
+
+
+@pytest.fixture
+def slow_module(tmp_path, monkeypatch):
+    """Its import takes time, CPU and memory, and is counted in a file."""
+    (tmp_path / "slow_to_import.py").write_text(
+        "import os, time\n"
+        "if os.environ.get('IN_WORKER'):\n"
+        "    with open(__file__ + '.imports', 'a') as file: file.write('.')\n"
+        "    table, began = bytearray(200 << 20), time.process_time()\n"
+        "    while time.process_time() < began + 0.3: pass\n"
+        "    time.sleep(0.5)\n"
+        "class State: pass\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with Worker({"IN_WORKER": "1"}) as worker:
+        worker.load(lambda: lambda code: eval(code) if isinstance(code, str) else type(code).__name__, 30)
+        yield worker, tmp_path / "slow_to_import.py.imports"
+    sys.modules.pop("slow_to_import", None)
+
+
+@pytest.mark.parametrize("how", ["__import__", "__import__('importlib').import_module", "unpickling"])
+def test_an_import_counts_against_no_limit_and_is_not_repeated_after_a_kill(slow_module, how):
+    (worker, imports), limits = slow_module, Limits(0.6, cpu_seconds=0.2, memory_mb=100)
+    request = __import__("slow_to_import").State() if how == "unpickling" else f"{how}('slow_to_import').State.__name__"
+    for _ in range(3):
+        assert worker.call(request, limits) == "State"
+        worker.reset()
+    assert imports.read_text() == ".."  # by the first child, and then by the host
+
+
+@pytest.mark.parametrize(
+    ("then", "detail"),
+    [("__import__('time').sleep(600)", "after 1 s"), ("9**9**9**9", "CPU"), ("bytearray(150 << 20)", "MemoryError")],
+)
+def test_the_limits_hold_again_after_an_import(slow_module, then, detail):
+    limits = Limits(1, cpu_seconds=0.05, memory_mb=100)
+    assert detail in slow_module[0].call(f"(__import__('slow_to_import'), {then})", limits).detail
+
+
+def test_a_request_that_cannot_be_unpickled_is_an_error_and_not_its_failure(worker):
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("seven",)
+
+    with pytest.raises(RewardproofError, match=r"cannot unpickle.*seven"):
+        worker.call(Unreadable(), LIMITS)
+    assert worker.call("1", LIMITS) == 1

@@ -5,6 +5,7 @@
        └─────calls─────▶ child  its own process group; calls the function under the limits
 
 Killing the child costs one fork, not another import, and gives back the function as it was when loaded.
+A call's limits wait while it imports, and the host then imports the same, so that later children need not.
 A function that starts threads or CUDA while loading would not survive a fork, so its host serves the
 calls itself and is started again after a kill. If the caller dies, the host kills the child and exits.
 

@@ -10,12 +10,12 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn
 
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.workers.by_value import ByValue
-from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failure, Limits, kill_group
+from rewardproof.core.workers.imports import ImportWatch, preload
+from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failure, Limits, Unreadable, kill_group
 
 Handler = Callable[[Any], Any]
 
@@ -39,6 +39,7 @@ def main(control_fd: int, sockets_fd: int) -> NoReturn:
             elif order == "start" and handler is not None:
                 calls = Channel(socket.socket(fileno=socket.recv_fds(sockets, 1, 1)[1][0]))
                 calls.connection.set_inheritable(False)
+                preload(argument)
                 if not _survives_fork():
                     control.send(os.getpid())
                     threading.Thread(target=_die_with_caller, args=(control,), daemon=True).start()
@@ -94,17 +95,27 @@ def _exit_with_group() -> NoReturn:
 
 
 def _serve(handler: Handler, calls: Channel) -> NoReturn:
-    server, capped = os.getpid(), False
+    server = os.getpid()
     try:
         signal.signal(signal.SIGPROF, _out_of_cpu)
+        imports = ImportWatch(calls)
         while True:
-            limits, requests = calls.receive()
-            if limits.memory_mb and not capped:
-                capped = _cap_memory(limits.memory_mb)
+            try:
+                limits, requests = calls.receive()
+            except (EOFError, MemoryError):
+                raise
+            except Exception as error:
+                calls.send(Unreadable(describe(error)))
+                continue
+            if limits.memory_mb:
+                imports.cap_memory(limits.memory_mb)
+            imports.start_clock()
             for request in requests:
+                imports.begin_call()
                 reply = _call(handler, request, limits)
                 if os.getpid() != server:  # the function forked, and its copy came back here
                     os._exit(0)
+                imports.end_call()
                 calls.send_pickled(reply)
     finally:
         _exit_with_group()
@@ -133,12 +144,3 @@ def _pickled(result: object) -> bytes:
 def _out_of_cpu(_signal: int, _frame: object) -> None:
     if signal.getitimer(signal.ITIMER_REAL)[0] == 0:
         os._exit(OUT_OF_CPU_STATUS)
-
-
-def _cap_memory(megabytes: int) -> bool:
-    """Cap writable memory. Without /proc the present size is unknown, and no cap is set."""
-    with suppress(OSError, ValueError):
-        held = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]  # kept, so that a sandbox started here can set its own
-        resource.setrlimit(resource.RLIMIT_DATA, (held + (megabytes << 20), hard))
-    return True

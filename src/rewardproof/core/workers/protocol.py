@@ -22,7 +22,8 @@ class Limits:
 
     `cpu_seconds` ends a busy loop sooner than `seconds` would, however loaded the machine is. It is
     waived while the function has an alarm of its own pending, since that may yet end the call.
-    `memory_mb` is counted on top of what the loaded function already holds.
+    `memory_mb` is counted on top of what the loaded function already holds. None of them counts imports, nor the
+    unpickling of requests.
     """
 
     seconds: float
@@ -36,6 +37,21 @@ class Failure:
 
     kind: Literal["raised", "timeout", "died", "invalid"]
     detail: str
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A child's word that a call's time counts from now on, or does not. `imported` names what was slow to import."""
+
+    is_running: bool
+    imported: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A child's word that it could not unpickle its requests."""
+
+    cause: str
 
 
 class Channel:

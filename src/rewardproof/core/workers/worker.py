@@ -5,20 +5,21 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-import cloudpickle
-
 from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Failure, Limits, kill_group
+from rewardproof.core.workers.by_value import dumps
+from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Channel, Clock, Failure, Limits, Unreadable, kill_group
 
 _HOST = (
     "import sys; fds = sys.argv[1:3]; sys.path[:] = sys.argv[3:]; del sys.argv[1:]; "
     "from rewardproof.core.workers.host import main; main(*map(int, fds))"
 )
 _HOST_REPLY_SECONDS = 30.0
+_IMPORT_SECONDS = 180.0
 
 
 class Worker:
@@ -33,15 +34,16 @@ class Worker:
         self._calls: Channel | None = None
         self._child = 0
         self._cancelled = False
+        self._to_preload: list[str] = []
 
     def load(self, factory: Callable[[], Callable[[Any], Any]], seconds: float) -> None:
         """Build the handler in the host, by calling `factory` there. It replaces any earlier one."""
         self.reset()
         try:
-            self._factory = cloudpickle.dumps(factory)
+            self._factory = dumps(factory)
         except Exception as error:
             raise RewardproofError(f"it cannot be sent to a worker process ({describe(error)})") from error
-        self._load_seconds = seconds
+        self._load_seconds, self._to_preload = seconds, []
         self._load()
 
     def map(self, requests: Sequence[object], limits: Limits) -> Iterator[Any]:
@@ -52,8 +54,8 @@ class Worker:
                 try:
                     if sent <= done:
                         sent = len(requests)
-                        self._channel().send((limits, requests[done:]))
-                    result = self._channel().receive(limits.seconds)
+                        self._hand_over(requests[done:], limits)
+                    result = self._result(limits.seconds)
                 except TimeoutError:
                     self.reset()
                     sent, result = 0, Failure("timeout", f"no result after {limits.seconds:g} s")
@@ -68,6 +70,11 @@ class Worker:
     def call(self, request: object, limits: Limits) -> Any:
         (result,) = self.map([request], limits)
         return result
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the next call meets a child that has served none."""
+        return self._calls is None
 
     def reset(self) -> int | None:
         """Kill the child and all that it started, so that the next call meets a fresh one."""
@@ -101,6 +108,29 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _hand_over(self, requests: Sequence[object], limits: Limits) -> None:
+        """Wait until a child has started and read them. No request is to blame for how that goes."""
+        try:
+            calls = self._channel()
+            calls.send((limits, requests))
+            word = calls.receive(_IMPORT_SECONDS)
+        except TimeoutError:
+            raise RewardproofError(f"a worker process was still starting after {_IMPORT_SECONDS:g} s") from None
+        if isinstance(word, Unreadable):
+            raise RewardproofError(f"a worker process cannot unpickle what it was sent ({word.cause})")
+        self._to_preload += word.imported
+
+    def _result(self, seconds: float) -> Any:
+        left, is_running = {True: seconds, False: _IMPORT_SECONDS}, True
+        while left[is_running] > 0:
+            began = time.monotonic()
+            if not isinstance(word := self._channel().receive(left[is_running]), Clock):
+                return word
+            left[is_running] -= time.monotonic() - began
+            is_running = word.is_running
+            self._to_preload += word.imported
+        raise TimeoutError
+
     def _load(self) -> "_Host":
         if self._cancelled:
             raise RewardproofError("the work was cancelled")
@@ -122,9 +152,10 @@ class Worker:
                 self._drop_host()
             host = self._host or self._load()
             ours, theirs = socket.socketpair()
+            modules, self._to_preload = self._to_preload, []
             with theirs:
                 socket.send_fds(host.sockets, [b"."], [theirs.fileno()])
-                self._child = host.ask("start", None, _HOST_REPLY_SECONDS)
+                self._child = host.ask("start", modules, _IMPORT_SECONDS)
             self._calls = Channel(ours)
         return self._calls
 
