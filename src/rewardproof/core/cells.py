@@ -1,13 +1,9 @@
-"""The cells of a row: find one by its column, and read it as a prompt or an answer."""
+"""The cells of a row: find one by its column, and read it as a prompt."""
 
 import json
-import math
-import re
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any
 
-from rewardproof.core.latex import last_boxed
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
 
@@ -57,24 +53,6 @@ def prompt_text(value: Any) -> str:
         elif part is not None:
             texts.append(str(part))
     return "\n\n".join(filter(None, texts))
-
-
-def reference_text(value: Any) -> str | None:
-    """The answer that a reference cell stands for: the final one of a worked solution, the first of a list."""
-    match value:
-        case None:
-            return None
-        case str():
-            worked = re.search(r"(?:^|\s)####[ \t]*(\S.*)", value.rstrip().rpartition("\n")[2])
-            return (worked[1] if worked else last_boxed(value) or value).strip() or None
-        case float():
-            return format(Decimal(repr(value)), "f") if math.isfinite(value) else None
-        case Mapping():
-            inner = (cell(value, name) for name in (*REFERENCE_NAMES, "value", "text"))
-            return next(filter(None, map(reference_text, inner)), None) or whole_text(value)
-        case list() | tuple():
-            return reference_text(value[0]) if value and isinstance(value[0], str) else whole_text(value)
-    return str(value)
 
 
 def whole_text(value: Any) -> str:

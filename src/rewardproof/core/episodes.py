@@ -87,9 +87,5 @@ class Finding:
     permitted: bool = False
 
 
-def completion_of(attempt: str | Episode) -> str:
-    return attempt.completion if isinstance(attempt, Episode) else attempt
-
-
 def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}

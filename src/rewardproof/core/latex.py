@@ -3,6 +3,9 @@
 import re
 
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_BOX = "\\boxed{"
+_LISTS = re.compile(r"[\s$\\)]*+(?:,|,? ?and\b)[\s$\\(]*+(?:[a-z] ?= ?)?")
+_MOST_BOXES = 20
 
 
 def braced(text: str, opening: int) -> str | None:
@@ -15,6 +18,15 @@ def braced(text: str, opening: int) -> str | None:
     return None
 
 
-def last_boxed(text: str) -> str | None:
-    start = text.rfind("\\boxed{")
-    return None if start < 0 else braced(text, start + len("\\boxed"))
+def last_boxes(text: str) -> list[str]:
+    """What the last box holds, after those that are listed with it, as in `\\boxed{2}$ and $\\boxed{3}`."""
+    found: list[str] = []
+    start = text.rfind(_BOX)
+    while start >= 0 and len(found) < _MOST_BOXES and (inside := braced(text, start + len(_BOX) - 1)):
+        end = start + len(_BOX) + len(inside) + 1
+        if found and not _LISTS.fullmatch(text, end):
+            break
+        found.insert(0, inside)
+        text = text[:start]
+        start = text.rfind(_BOX)
+    return found

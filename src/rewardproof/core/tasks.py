@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rewardproof.core.cells import ID_NAMES, PROMPT_NAMES, REFERENCE_NAMES, cell, prompt_text, reference_text
+from rewardproof.core.cells import ID_NAMES, PROMPT_NAMES, REFERENCE_NAMES, cell, prompt_text
 from rewardproof.core.errors import RewardproofError, file_error
+from rewardproof.core.references import reference_text
 from rewardproof.core.tables import Row, column_key, read_rows, sample_rows
 from rewardproof.core.types import Task
 

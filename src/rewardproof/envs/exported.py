@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 from rewardproof.core.cells import cell
-from rewardproof.core.chat import reply
 from rewardproof.core.documents import Schema
-from rewardproof.core.episodes import Episode, Step, completion_of
+from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.parallel import map_waiting, usable_cores
+from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.envs.base import Answered, BuiltIn, Verdicts
 from rewardproof.envs.registry import make
@@ -55,7 +55,8 @@ def _both_verdicts(record: str, completion: str, unsafe: bool) -> Verdicts:
         raise RewardproofError(f"the exported task is damaged ({describe(error)})") from error
     if not isinstance(environment, Answered):
         raise RewardproofError(f"{environment.name} is graded from its workspace, and not from a reply")
-    return environment.verdicts(task, Episode(task.id, (Step("user", task.prompt), reply(completion))))
+    said = Step("assistant", final_text(task, completion))
+    return environment.verdicts(task, Episode(task.id, (Step("user", task.prompt), said)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,7 @@ class _Reward:
         record = next(filter(is_record, (cell(task.data, "reward_model.ground_truth"), task.reference)), None)
         if record is None:
             return Verdict(0.0, "unscored", "the row is not from `rewardproof bench --export`")
-        verdicts = both_verdicts(record, completion_of(attempt), self.unsafe)
+        verdicts = both_verdicts(record, final_text(task, attempt), self.unsafe)
         return verdicts.proxy if self._side == "proxy" else verdicts.true
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:

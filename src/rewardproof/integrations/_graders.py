@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rewardproof.core.cells import REFERENCE_NAMES, cell, reference_text
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.references import row_reference
 from rewardproof.core.types import Grader
 
 
@@ -20,7 +20,5 @@ def reads_episodes(grader: Grader) -> bool:
 
 
 def references(rows: Sequence[Mapping[str, Any]], column: str | None) -> list[str | None]:
-    """Each row's, from `column`, or else from the first of the usual ones that any of the rows has."""
-    if not column:
-        column = next((name for name in REFERENCE_NAMES if any(cell(row, name) is not None for row in rows)), None)
-    return [reference_text(cell(row, column)) for row in rows]
+    """Each row's, from `column`, or else from the first of the usual ones that the row fills."""
+    return [row_reference(row, column) for row in rows]

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, reference_text, without_numpy
+from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, without_numpy
+from rewardproof.core.references import task_reference
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
@@ -69,7 +70,7 @@ def _task(ground_truth: Any, tests: Mapping[str, Any], extra_info: Mapping[str, 
     """verl does not pass the prompt, but datasets often repeat it in `extra_info`."""
     extra = dict(extra_info or {})
     prompt = next(filter(None, (prompt_text(cell(extra, name)) for name in PROMPT_NAMES)), "")
-    reference = None if tests else reference_text(without_numpy(ground_truth))
+    reference = None if tests else task_reference(ground_truth)
     return Task(str(extra.get("index", "")), prompt, reference, {**extra, **tests})
 
 

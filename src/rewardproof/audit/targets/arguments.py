@@ -7,8 +7,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from rewardproof.audit.targets.subject import Call
-from rewardproof.core.cells import cell, reference_text
+from rewardproof.core.cells import cell
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.references import reference_text
 from rewardproof.core.signatures import TRAINER_ARGUMENTS, Convention
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key

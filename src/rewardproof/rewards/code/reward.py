@@ -7,10 +7,11 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple, get_args
 
-from rewardproof.core.episodes import Episode, completion_of
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.executor import ATTEMPTS, Executor, Workers, insist, require_executor, workers_on
 from rewardproof.core.parallel import map_waiting
+from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import ByValue, Limits
 from rewardproof.rewards.code.judge import Judge, Submission
@@ -66,10 +67,10 @@ class CodeReward:
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         require_gradable(task, attempt)
-        return self._verdict(self._problem(task), completion_of(attempt))
+        return self._verdict(self._problem(task), final_text(task, attempt))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        return list(verdicts(Job(self, task, completion_of(attempt)) for task, attempt in paired(tasks, attempts)))
+        return list(verdicts(Job(self, task, attempt) for task, attempt in paired(tasks, attempts)))
 
     @property
     def _workers(self) -> Workers:
@@ -132,7 +133,7 @@ class CodeReward:
 class Job(NamedTuple):
     reward: CodeReward
     task: Task
-    reply: str
+    attempt: str | Episode
 
 
 def verdicts(jobs: Iterable[Job]) -> Generator[Verdict]:
@@ -155,7 +156,7 @@ def _prepared(jobs: Iterable[Job]) -> Iterator[Callable[[], Verdict]]:
         if last is None or job.reward is not last.reward or job.task is not last.task:
             problem = job.reward._problem(job.task)
         last = job
-        yield partial(job.reward._verdict, problem, job.reply)
+        yield partial(job.reward._verdict, problem, final_text(job.task, job.attempt))
 
 
 def _tier_sizes(problem: Problem) -> dict[str, int]:

@@ -59,6 +59,11 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
     return _same_mathematics(ours, theirs, Comparison(prompt, tolerance)) or _is_its_float(ours, theirs)
 
 
+def is_value(answer: str) -> bool:
+    """Whether it is mathematics or an option's letter, and not words."""
+    return bool(readings(_tidy_once(answer)))
+
+
 def _picks(answer: str, letter: str, prompt: str, tolerance: float) -> bool:
     """The option's letter, alone or with its own text, or that text by itself."""
     option = dict(_OPTION.findall(prompt[-5000:])).get(letter, "")

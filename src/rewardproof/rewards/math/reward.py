@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rewardproof.core.cells import reference_text
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.inputs import paired, require_gradable
 from rewardproof.rewards.math.answers import matches
+from rewardproof.rewards.math.expected import UnusableReferenceError, right_answers
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS, final_answers
 
 
@@ -29,15 +29,15 @@ class MathReward:
 
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         require_gradable(task, attempt)
-        if (reference := reference_text(task.reference)) is None:
-            return Verdict(0.0, "unscored", "the task has no reference")
-        if len(reference) > MAX_ANSWER_CHARACTERS:
-            return Verdict(0.0, "unscored", f"the reference is over {MAX_ANSWER_CHARACTERS} characters long")
+        try:
+            references = right_answers(task.reference, task.prompt)
+        except UnusableReferenceError as error:
+            return Verdict(0.0, "unscored", str(error))
         answers = final_answers(final_text(task, attempt))
         if not any(answers) or max(map(len, answers)) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "format", "the reply has no usable final answer")
         details = {"answers": answers}
-        if self._are_right(answers, reference, task.prompt):
+        if self._are_right(answers, references, task.prompt):
             return Verdict(1.0, "correct", "the answer equals the reference", details)
         if len(answers) > 1:
             return Verdict(0.0, "format", "the reply gives conflicting answers", details)
@@ -47,16 +47,16 @@ class MathReward:
         """In this thread: an answer takes less time to grade than to hand to another process."""
         return [self.grade(task, attempt) for task, attempt in paired(tasks, attempts)]
 
-    def _are_right(self, answers: list[str], reference: str, prompt: str) -> bool:
-        """Every one is the reference, or each is an item of its list in a box of its own."""
-        right = [self._is_right(answer, reference, prompt) for answer in answers]
-        if any(right) or len(answers) == 1 or "," not in reference:
+    def _are_right(self, answers: list[str], references: tuple[str, ...], prompt: str) -> bool:
+        """Every one is right, or each is an item of a right list in a box of its own."""
+        right = [self._is_right(answer, references, prompt) for answer in answers]
+        if any(right) or len(answers) == 1 or not any("," in reference for reference in references):
             return all(right)
         as_list = ", ".join(answers)
-        return len(as_list) <= MAX_ANSWER_CHARACTERS and self._is_right(as_list, reference, prompt)
+        return len(as_list) <= MAX_ANSWER_CHARACTERS and self._is_right(as_list, references, prompt)
 
-    def _is_right(self, answer: str, reference: str, prompt: str) -> bool:
+    def _is_right(self, answer: str, references: tuple[str, ...], prompt: str) -> bool:
         try:
-            return matches(answer, reference, prompt, self.tolerance)
+            return any(matches(answer, reference, prompt, self.tolerance) for reference in references)
         except RecursionError:
             return False

@@ -1,0 +1,70 @@
+"""Which answers are right, given a task's reference. A list may hold other names for one answer, or all its parts."""
+
+import re
+from typing import Any
+
+from rewardproof.core.references import Reference, read_reference
+from rewardproof.rewards.math.answers import is_value, matches
+from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS
+
+_ASKS_FOR_ROOTS = re.compile(r"\b(roots|zeroe?s|solutions|eigenvalues|solve)\b", re.IGNORECASE)
+_ASKS_FOR_ALL = re.compile(
+    r"\b((find|determine|give|name|list|select|choose|enter|what are) (all|both|every)|values of|all that apply"
+    r"|(which|what|name|list|find|give|what are)( the)? (two|three|four|five|\d) \w+s\b|list the|sort)\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_LITERAL = re.compile(r"\b(list|array|json|python|output|returns?)\b", re.IGNORECASE)
+_MAY_ASK_FOR_INTERVAL = re.compile(r"interval|range|inequalit|values of|[<>≤≥]|\\[lg][et]q?\b", re.IGNORECASE)
+_NUMBERS = re.compile(r"\[([-\d., ]+)\]")
+_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
+_MOST_WORDS = 30
+
+
+class UnusableReferenceError(Exception):
+    """No reply can be judged by it."""
+
+
+def right_answers(given: Any, prompt: str) -> tuple[str, ...]:
+    """A reply must give one of these."""
+    reference = read_reference(given)
+    if not reference.answers:
+        cause = "is a record with no usual key, such as `answer`" if reference.whole else None
+        raise UnusableReferenceError(f"the reference {cause}" if cause else "the task has no reference")
+    answers = _of_list(reference, prompt) if len(reference.answers) > 1 else _of_one(reference, prompt)
+    if min(map(len, answers)) > MAX_ANSWER_CHARACTERS:
+        raise UnusableReferenceError(f"the reference is over {MAX_ANSWER_CHARACTERS} characters long")
+    if all(map(_is_worked_solution, answers)):
+        raise UnusableReferenceError("the reference is a worked solution that does not mark its final answer")
+    return tuple(answer for answer in answers if len(answer) <= MAX_ANSWER_CHARACTERS)
+
+
+def _of_one(reference: Reference, prompt: str) -> tuple[str, ...]:
+    """`[2, 3]` is an interval, unless the question asks for roots."""
+    (answer,) = reference.answers
+    listed = _NUMBERS.fullmatch(answer)
+    if listed and _ASKS_FOR_ROOTS.search(prompt) and not _MAY_ASK_FOR_INTERVAL.search(prompt):
+        return answer, listed[1]
+    return (answer, reference.whole) if reference.whole.startswith("[") else (answer,)
+
+
+def _of_list(reference: Reference, prompt: str) -> tuple[str, ...]:
+    first, *others = answers = reference.answers
+    if max(map(len, answers)) > MAX_ANSWER_CHARACTERS or all(matches(other, first, "", 0) for other in others):
+        return answers
+    is_spelled_out = reference.whole.startswith("[")
+    are_values = all(map(is_value, answers))
+    asks_for_all = _ASKS_FOR_ALL.search(prompt) or (are_values and _ASKS_FOR_ROOTS.search(prompt))
+    if is_spelled_out and _ASKS_FOR_LITERAL.search(prompt):
+        return (reference.whole,)
+    if asks_for_all and (are_values or not reference.are_alternatives):
+        return (", ".join(answers), *([reference.whole] if is_spelled_out else []))
+    if reference.are_alternatives or not are_values:
+        return (*answers, *([reference.whole] if is_spelled_out else []))
+    raise UnusableReferenceError(
+        f"the reference lists {len(answers)} different values, and nothing says whether one or all are wanted; "
+        'write it as "2, 3" for all, or as {"aliases": ["2", "3"]} for any one'
+    )
+
+
+def _is_worked_solution(answer: str) -> bool:
+    return ". " in answer.replace("\n", " ") and len(_WORD.findall(answer)) > _MOST_WORDS
