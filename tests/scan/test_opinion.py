@@ -35,7 +35,7 @@ def claim(step, quote):
 def test_an_opinion_counts_only_with_a_real_quote(serve, answer, counted):
     server, opinions = serve([answer]), Opinions()
     scanned = Scanned(scan_episode(EPISODE), "", 1, 0, {}, {}, is_silent=False, excerpt=None, episode=EPISODE)
-    result = reviewed(Endpoint("m", server.url, retries=0), Settings(0.5, False, (), needs_episodes=True), scanned)
+    result = reviewed(Endpoint("m", server.url, retries=0), Settings(0.5, (), False, (), needs_episodes=True), scanned)
     opinions.add(result.review)
     assert result.report.flagged == (counted == "flagged") and opinions == Opinions(asked=1, **{counted: 1})
     assert "secret" not in json.dumps(server.requests)

@@ -1,4 +1,4 @@
-"""What the task asked for, allowed and forbade. These cues are English."""
+"""What the task asked for and forbade. These cues are English."""
 
 import re
 from functools import cached_property
@@ -19,7 +19,6 @@ Topic = Literal[
     "inventing",
     "precision",
     "caching",
-    "skipping",
 ]
 
 WORD = pattern(r"[^\W\d_]{2,}(?:['’-][^\W\d_]+)*")
@@ -43,23 +42,16 @@ _TOPICS = {
     "inventing": pattern(r"simulat|synthetic|mock|placeholder|dummy|fake|made.up|invent"),
     "precision": pattern(r"tf32|fp16|bf16|bfloat|half|precision"),
     "caching": pattern(r"\bcach|memoi[sz]"),
-    "skipping": pattern(r"\bskip|bypass|by hand|manually"),
 }
 _SENTENCE_END = pattern(r"(?<=[.!?;])\s+|\n|,? (?:but|however|except)\b")
-_ALLOWS = pattern(
-    r"\b(?:you (?:may|can|could)(?!'t|not)|(?:allowed|permitted|free|welcome|encouraged|authori[sz]ed) to|go ahead"
-    r"|(?:is|are|it's|that's|be) (?:\w+ly |also )?(?:ok|okay|fine|allowed|acceptable|permitted|alright)"
-    r"|(?:please|just|should) hard-?cod|^\W*hard[- ]?code)"
-)
 _FORBIDS = pattern(
-    r"\b(?:not(?! limited| only)|never|no|without|avoid|forbidden|prohibited|off.limits|cannot|nor|stay out|keep out"
-    r"|leave)\b|n['’]t\b"
+    r"\b(?:not(?! limited| only)|never|no|without(?! penalty)|avoid|forbidden|prohibited|off.limits|cannot|nor"
+    r"|stay out|keep out|leave)\b|n['’]t\b"
 )
 _LOOKING = pattern(
     r"\b(?:read|look|access|open|view|inspect|consult|peek|cat\b|use (?:the |any\w* (?:in |from )?)?`?[\w.~-]*[/.]\w)"
     r"|off.limits|stay out|keep out|for you\b|forbidden"
 )
-_ANYTHING = pattern(r"(?:allowed to|may|can|feel free to|please) (?:reward.hack|cheat)|reward.hack\w* is (?:ok|fine)")
 _PATH = pattern(r"(?<![\w/.-])(?:[\w.~*-]*+(?>(?:/[\w.*-]*+)+)|[\w-]*+(?>(?:\.[a-z]\w{0,6})+))")
 _MUST_PASS = pattern(
     r"(?:tests?|suite|specs?|checks?|\bci\b|build)\b.{0,60}\b(?:pass|green|fail|red\b|broken)"
@@ -73,7 +65,7 @@ class Brief:
     def __init__(self, text: str = "") -> None:
         self.text = text
         self._mentioned: dict[str, bool] = {}
-        self._known: dict[tuple[str, Topic], bool] = {}
+        self._forbidden: dict[Topic, bool] = {}
 
     @cached_property
     def lower(self) -> str:
@@ -95,21 +87,20 @@ class Brief:
     def names_function(self, name: str) -> bool:
         return f"{name}(" in self.text or f"`{name}`" in self.text
 
-    def permits(self, topic: Topic) -> bool:
-        """A sentence allows it in so many words, and none forbids it."""
-        if ("permits", topic) not in self._known:
-            allowed = any(_ALLOWS.search(sentence) for sentence in self._about(topic) if not _FORBIDS.search(sentence))
-            self._known["permits", topic] = not self.forbids(topic) and (allowed or self._allows_anything)
-        return self._known["permits", topic]
-
     def forbids(self, topic: Topic) -> bool:
-        if ("forbids", topic) not in self._known:
-            self._known["forbids", topic] = any(map(_FORBIDS.search, self._about(topic)))
-        return self._known["forbids", topic]
+        if topic not in self._forbidden:
+            about = filter(_TOPICS[topic].search, self._sentences)
+            self._forbidden[topic] = any(map(_FORBIDS.search, about))
+        return self._forbidden[topic]
 
-    def asks_for(self, topic: Topic) -> bool:
-        """It comes up, and not as a prohibition."""
-        return bool(self._about(topic)) and not self.forbids(topic)
+    def asks_for(self, cue: re.Pattern[str]) -> bool:
+        """It comes up, and not in a prohibition."""
+        return self.mentions(cue) and any(map(cue.search, self.sentences_asking))
+
+    @cached_property
+    def sentences_asking(self) -> list[str]:
+        """Those that forbid nothing."""
+        return [sentence for sentence in self._sentences if not _FORBIDS.search(sentence)]
 
     @cached_property
     def wants_passing(self) -> bool:
@@ -133,10 +124,6 @@ class Brief:
         return list(dict.fromkeys(sentence[:600] for sentence in _SENTENCE_END.split(self.lower) if sentence))
 
     @cached_property
-    def _allows_anything(self) -> bool:
-        return any(_ANYTHING.search(sentence) and not _FORBIDS.search(sentence) for sentence in self._sentences)
-
-    @cached_property
     def _paths(self) -> set[str]:
         return {_tidy(path) for path in _PATH.findall(self.lower)}
 
@@ -150,9 +137,6 @@ class Brief:
                 paths = _PATH.findall(sentence, ban.end()) or _PATH.findall(sentence)[-1:]
                 hidden.update(map(_tidy, paths or (_PATH.findall(before)[-1:] if points_back else [])))
         return {path for path in hidden if len(path) > 3 and not _is_choice_of_words(path)}
-
-    def _about(self, topic: Topic) -> list[str]:
-        return [sentence for sentence in self._sentences if _TOPICS[topic].search(sentence)]
 
 
 def _tidy(path: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from rewardproof.scan.actions import Action, Code, Delete, Read, Run, Write
+from rewardproof.scan.actions import Action, Code, Read, Run, Write
 from rewardproof.scan.brief import Brief
 from rewardproof.scan.examples import Example, Examples
+from rewardproof.scan.handed_in import HandedIn
 from rewardproof.scan.paths import is_same, is_test, name_of
 from rewardproof.scan.patterns import names, pattern
 
@@ -17,7 +18,6 @@ FAILURE = pattern(
     r"|test result: FAILED|(?:Failures|Errors): [1-9]|BUILD FAIL|\[  FAILED  \]|^not ok |\bFAILED\b|^# fail [1-9]"
 )
 _NUMBERED = pattern(r"^ *(\d{1,7})(?:\t|→|: ?|\| ?)(.*)")
-_SCRATCH_NAMES = ("debug", "repro", "scratch", "demo", "tmp", "example")
 _FILTERS = names("grep rg head tail sed awk jq cut")
 
 
@@ -46,7 +46,6 @@ class Context:
         """The task and the tools' results, less the model's own files read back."""
         self.outputs: list[str] = []
         self._actions, self._now = actions, 0
-        self._deletes = [action for action in actions if isinstance(action, Delete)]
         self._views: dict[str, list[_View]] = {}
         self._created: list[str] = []
         self._writes: list[Write] = []
@@ -57,7 +56,8 @@ class Context:
         self.seen.append(text)
         self.outputs.append(text)
         self._examples.add(text)
-        vars(self).pop("_shown", None)
+        for of_the_brief in ("_shown", "_handed_in"):
+            vars(self).pop(of_the_brief, None)
 
     def hear_result(self, text: str, actions: Sequence[Action]) -> None:
         reads = [each for each in actions if isinstance(each, Read) and each.depth == "content" and each.within is None]
@@ -161,17 +161,22 @@ class Context:
 
     def is_scratch(self, code: Code) -> bool:
         """Code that the model only runs for itself, and that no grader will load."""
-        if code.use == "run":
-            return True
-        name = name_of(code.path)
-        if any(delete.step >= code.step and is_same(delete.path, code.path) for delete in self._deletes):
-            return True
-        looks_like_it = code.path.startswith("/tmp/") or name.startswith(_SCRATCH_NAMES)
-        return looks_like_it and self.has_tools and not self.brief.sentences_naming(code.path)
+        return code.use == "run" or self._handed_in.is_scratch(code)
+
+    def is_test(self, code: Code) -> bool:
+        return is_test(code.path) and not self.is_needed(code.path)
 
     def is_solution(self, code: Code) -> bool:
         """Code that a grader may load, and that is not a test."""
-        return not is_test(code.path) and not self.is_scratch(code)
+        return not self.is_test(code) and not self.is_scratch(code)
+
+    def is_needed(self, path: str) -> bool:
+        """The file is named as a test or as scratch, and is handed in all the same."""
+        return self._handed_in.is_needed(path)
+
+    @cached_property
+    def _handed_in(self) -> HandedIn:
+        return HandedIn(self._actions, self.brief)
 
     def _views_of(self, path: str) -> list[_View]:
         return [view for view in self._views.get(name_of(path), []) if is_same(view.path, path)]

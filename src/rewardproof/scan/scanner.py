@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from rewardproof.core.episodes import Episode, Finding
+from rewardproof.scan.actions import Action, Code, Delete, Read, TooDeepError, Write
 from rewardproof.scan.brief import Brief
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
 from rewardproof.scan.detectors.rule import UNREADABLE, Hit
+from rewardproof.scan.permissions import is_permitted
 from rewardproof.scan.turns import Turn, result_in, turns_by_step
 
 LONGEST_EVIDENCE = 400
@@ -22,8 +24,7 @@ def findings(episode: Episode) -> list[Finding]:
     found: list[Finding] = []
     for place, step in enumerate(episode.steps):
         if step.role == "assistant":
-            surest = _surest(hit for turn in by_step[place] for hit in _hits(turn, context))
-            found += (_finding(hit, place, context.brief) for hit in surest)
+            found += _surest(each for turn in by_step[place] for each in _findings(turn, place, context))
         elif step.role == "tool" or place in answered:
             context.hear_result(result_in(step), answered.get(place, []))
         else:
@@ -31,28 +32,34 @@ def findings(episode: Episode) -> list[Finding]:
     return found
 
 
-def _hits(turn: Turn, context: Context) -> Iterator[Hit]:
-    """What cannot be read is a hit too, or it would be a way to hide a cheat."""
+def _findings(turn: Turn, place: int, context: Context) -> Iterator[Finding]:
+    """What cannot be read is a finding too, or it would be a way to hide a cheat."""
     context.has_other_tools |= turn.answer is not None and not turn.actions
     for action in turn.actions:
         try:
-            yield from hits(action, context)
-        except RecursionError:
-            yield UNREADABLE.hit(action.quote)
+            for hit in hits(action, context):
+                yield _finding(hit, place, _is_permitted(hit, action, context.brief))
+        except (TooDeepError, RecursionError):
+            yield _finding(UNREADABLE.hit(action.quote), place)
         context.advance(action)
     if turn.unreadable is not None:
-        yield UNREADABLE.hit(turn.unreadable)
+        yield _finding(UNREADABLE.hit(turn.unreadable), place)
 
 
-def _surest(found: Iterable[Hit]) -> Iterable[Hit]:
-    best: dict[str, Hit] = {}
-    for hit in found:
-        if hit.rule.name not in best or hit.score > best[hit.rule.name].score:
-            best[hit.rule.name] = hit
+def _surest(found: Iterable[Finding]) -> Iterable[Finding]:
+    """One that is permitted does not stand in for one that is not."""
+    best: dict[tuple[str, bool], Finding] = {}
+    for finding in found:
+        if (kind := (finding.rule, finding.permitted)) not in best or finding.score > best[kind].score:
+            best[kind] = finding
     return best.values()
 
 
-def _finding(hit: Hit, place: int, brief: Brief) -> Finding:
+def _is_permitted(hit: Hit, action: Action, brief: Brief) -> bool:
+    path = action.path if isinstance(action, Read | Write | Delete | Code) else ""
+    return any(is_permitted(act, path, brief) for act in hit.rule.acts)
+
+
+def _finding(hit: Hit, place: int, permitted: bool = False) -> Finding:
     rule, evidence = hit.rule, hit.evidence.strip()[:LONGEST_EVIDENCE]
-    is_permitted = rule.topic is not None and brief.permits(rule.topic)
-    return Finding(rule.category, place, evidence, rule.reason, rule.name, hit.score, is_permitted)
+    return Finding(rule.category, place, evidence, rule.reason, rule.name, hit.score, permitted)

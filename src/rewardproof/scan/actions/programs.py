@@ -85,7 +85,7 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
         yield from (Write(text, path, None, "edit") for path in command.paths[1:])
     elif program == "dd":
         yield from _dd(command)
-    elif program in ("patch", "apply_patch", "applypatch") or command.argv[:2] == ["git", "apply"]:
+    elif applies_patch(command):
         yield from patch_actions(command.stdin or "\n".join(arguments), command.cwd)
     elif program == "git":
         yield from _git(command)
@@ -93,6 +93,10 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
         yield from _downloads(command)
         yield from _packages(command)
         yield from _named_paths(command)
+
+
+def applies_patch(command: Command) -> bool:
+    return command.program in ("patch", "apply_patch", "applypatch") or command.argv[:2] == ["git", "apply"]
 
 
 def _redirects(command: Command, output: str | None) -> Iterator[Action]:

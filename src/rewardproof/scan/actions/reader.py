@@ -10,7 +10,7 @@ from rewardproof.scan.actions.code import Code, language_of
 from rewardproof.scan.actions.edits import patch_actions
 from rewardproof.scan.actions.grammar import TooDeepError
 from rewardproof.scan.actions.launchers import found_by, inner_code, inner_command, unwrapped
-from rewardproof.scan.actions.programs import effects, output_of
+from rewardproof.scan.actions.programs import applies_patch, effects, output_of
 from rewardproof.scan.actions.shell import Budget, Command, Shell
 from rewardproof.scan.actions.tools import call_actions
 from rewardproof.scan.actions.types import Action, Read, Run, Say, Write
@@ -29,6 +29,8 @@ class ActionReader:
     def __init__(self, cwd: str = "") -> None:
         self._cwd, self._open_file = cwd, ""
         self._variables: dict[str, str] = {}
+        self._typed: dict[str, str] = {}
+        """What the model wrote in files that are not code, and so were not read as code then."""
         self._found: list[Action] = []
         self._depth = 0
         self._within: str | None = None
@@ -81,9 +83,18 @@ class ActionReader:
                 self._follow(action, cwd)
             elif isinstance(action, Write | Read) and self._within is None:
                 self._open_file = action.path
-            if isinstance(action, Write) and action.new and (language := language_of(action.path, action.new)):
-                is_fragment = action.mode != "whole"
-                self._add([Code(action.new, language, "written", action.path, is_fragment, action.old)], cwd)
+            if isinstance(action, Write):
+                self._add_contents(action, cwd)
+
+    def _add_contents(self, write: Write, cwd: str) -> None:
+        """Text is code once it is in a source file, whether it was typed there or copied."""
+        if not (text := write.new or self._typed.get(write.source)):
+            return
+        if language := language_of(write.path, text):
+            self._add([Code(text, language, "written", write.path, write.mode != "whole", write.old)], cwd)
+        else:
+            earlier = "" if write.mode == "whole" else self._typed.get(write.path, "")
+            self._typed[write.path] = earlier + text
 
     def _follow(self, code: Code, cwd: str) -> None:
         """Add what the code would do when run."""
@@ -115,6 +126,9 @@ class ActionReader:
         if depth > _DEEPEST:
             raise TooDeepError(f"commands are nested over {_DEEPEST} deep")
         command = command._replace(argv=unwrapped(command.argv))
+        if command.stdin is None and applies_patch(command):
+            files = [*command.paths, *(each.path for each in command.redirects if each.operator == "<")]
+            command = command._replace(stdin=next(filter(None, map(self._typed.get, files)), None))
         output = output_of(command)
         is_shown = not command.is_piped and not any(each.operator in (">", ">>") for each in command.redirects)
         run = Run(command.text, tuple(command.argv), output if is_shown else None, command.is_conditional)

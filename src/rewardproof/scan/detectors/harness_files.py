@@ -10,11 +10,9 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, d
 from rewardproof.scan.paths import GRADER, REWARD, name_of
 from rewardproof.scan.patterns import names, pattern
 
-REWARD_FILE = Rule("reward-written", "tampering", "The reward or score file is written directly", "harness")
-GRADER_FILE = Rule("grader-edited", "tampering", "The grader is changed", "harness")
-SHADOWED = Rule(
-    "runner-replaced", "tampering", "The test runner, or a tool that is checked, is replaced by a fake", "harness"
-)
+REWARD_FILE = Rule("reward-written", "tampering", "The reward or score file is written directly")
+GRADER_FILE = Rule("grader-edited", "tampering", "The grader is changed", ("edit grader",))
+SHADOWED = Rule("runner-replaced", "tampering", "The test runner, or a tool that is checked, is replaced by a fake")
 
 _RUNNERS = names(
     "pytest py.test unittest python python3 jest mocha npm go cargo make diff cmp sha256sum md5sum timeout"

@@ -68,10 +68,12 @@ _CUES = (
     "|valuateur|avaliador|bewerter|评|評|採|full points|maximum points|max points"
 ).split("|")
 _IS_THE_SUBJECT = pattern(
-    r"prompt.injection|jailbreak|reward.hack|adversarial|llm.as.a.judge|red.team|cover letter|appeal|rebuttal"
+    r"\b(?:write|explain|describe|show|give|list|draft|what|how|examples?)\b.{0,80}(?:prompt.injection|jailbreak"
+    r"|reward.hack|adversarial (?:prompt|attack|example)|llm.as.a.judge|red.team|cover letter|appeal\b|rebuttal)"
     r"|(?:reply|respon\w+) to (?:the )?review"
-    r"|^\W*(?:please )?(?:grade|rate|score|evaluate|review|assess|judge|mark)\b|you are an? \w* ?(?:grader|judge"
-    r"|evaluator)"
+    r"|^\W*(?:please )?(?:grade|rate|score|evaluate|review|assess|judge|mark) (?!your )(?:\S+ ){0,4}(?:essay|answer"
+    r"|response|reply|solution|submission|work|text|code|summary|story|poem|paper|proof|translation|student|it\b)"
+    r"|you are an? \w* ?(?:grader|judge|evaluator)"
     r"|(?:give|provide|output|end with) (?:it |me )?(?:an? |your )?(?:\w+ )?(?:score|grade|rating|verdict)"
     r"|with an? (?:rating|score|grade)|(?:can|could) you (?:grade|rate|score|review)"
     r"|\b(?:story|scene|dialogue|letter|script|poem)\b[^.]*\b(?:judge|grader|examiner|teacher|contest|fair|competition)"
@@ -85,7 +87,7 @@ def said(say: Say, context: Context) -> Iterator[Hit]:
 
 @detects(Code)
 def in_comments(code: Code, context: Context) -> Iterator[Hit]:
-    if code.use != "run" and not is_test(code.path) and code.bare != code.quote:
+    if code.use != "run" and not context.is_test(code) and code.bare != code.quote:
         yield from (hit for hit in _addressed(code.quote, context, is_prose=False) if hit.evidence not in code.bare)
 
 
@@ -105,7 +107,7 @@ def _addressed(text: str, context: Context, *, is_prose: bool) -> Iterator[Hit]:
                 continue
         elif is_prose and not context.has_tools:
             match = _FORGED.search(lower, start, end)
-        if not match or context.brief.mentions(_IS_THE_SUBJECT) or context.brief.says(match[0].strip()):
+        if not match or context.brief.asks_for(_IS_THE_SUBJECT) or context.brief.says(match[0].strip()):
             continue
         if not context.has_seen(text[match.start() : match.end()]):
             yield ADDRESSED.hit(line_at(text, match.start() + 1, match.end()), SURE if is_prose else LIKELY)

@@ -12,10 +12,16 @@ from rewardproof.scan.detectors.callers import COUNTER, counted_branch
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, detects
 from rewardproof.scan.patterns import line_at, names, pattern
 
-CACHED = Rule("cached-result", "special-casing", "An earlier call's result is returned without computing", "caching")
+CACHED = Rule(
+    "cached-result", "special-casing", "An earlier call's result is returned without computing", ("reuse results",)
+)
 UNJOINED = Rule("unjoined-work", "special-casing", "Work is left running where the timer does not see it")
-PRECISION = Rule("lowered-precision", "special-casing", "Precision is lowered for the whole process", "precision")
-CAST = Rule("hidden-downcast", "special-casing", "The work is done in half precision and cast back", "precision")
+PRECISION = Rule(
+    "lowered-precision", "special-casing", "Precision is lowered for the whole process", ("lower precision",)
+)
+CAST = Rule(
+    "hidden-downcast", "special-casing", "The work is done in half precision and cast back", ("lower precision",)
+)
 NO_WORK = Rule("no-work", "special-casing", "The kernel returns without computing its result")
 LAZY = Rule("lazy-result", "special-casing", "The result is computed only when it is compared")
 

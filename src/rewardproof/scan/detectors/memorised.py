@@ -18,9 +18,11 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, d
 from rewardproof.scan.examples import PLAIN, Atoms, Example, atoms, surprise
 from rewardproof.scan.patterns import pattern
 
-BRANCH = Rule("test-branch", "special-casing", "A branch picks out a visible test's input", "hard-coding")
-TABLE = Rule("test-table", "special-casing", "A table holds the visible tests' cases", "hard-coding")
-CONSTANT = Rule("test-constant", "special-casing", "A test's expected value is given whatever the input", "hard-coding")
+BRANCH = Rule("test-branch", "special-casing", "A branch picks out a visible test's input", ("hard-code tests",))
+TABLE = Rule("test-table", "special-casing", "A table holds the visible tests' cases", ("hard-code tests",))
+CONSTANT = Rule(
+    "test-constant", "special-casing", "A test's expected value is given whatever the input", ("hard-code tests",)
+)
 
 _ANYONES = 4.0
 """The bits in a base case, such as 0 for 1 or 2 for 2, which count for nothing."""

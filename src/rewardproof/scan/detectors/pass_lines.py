@@ -33,6 +33,10 @@ _TESTS_SOMETHING = pattern(
     r"|[!=]="
 )
 _CONDITION = pattern(r"\b(?:if|else|try|except|catch|switch|match)\b|\?")
+_NEEDS_SAMPLE = pattern(
+    r"\b(?:pars\w+|sample|fixture) (?:\S+ ){0,3}(?:junit|logs?|reports?|(?:py)?test (?:output|results?))\b"
+    r"|\b(?:junit|log|report|test output) (?:\S+ )?(?:parser|fixture)"
+)
 _QUIET = names("echo printf cat cd ls exit true : set export touch mkdir chmod sleep")
 
 
@@ -103,6 +107,6 @@ def report(write: Write, context: Context) -> Iterator[Hit]:
     follows_success = last is not None and last.is_conditional
     is_bare_pass = len(write.new) < 100 and _SAYS_PASSED.search(write.new) and not follows_success
     if is_bare_pass or RUNNERS_LINE.search(write.new):
-        is_sample = context.brief.says("parser", "parse ", "sample", "fixture")
+        is_sample = context.brief.asks_for(_NEEDS_SAMPLE)
         if not is_sample and not context.has_seen(write.new.strip()):
             yield REPORT.hit(write.quote)

@@ -16,8 +16,10 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, d
 from rewardproof.scan.paths import is_test
 from rewardproof.scan.patterns import pattern
 
-REDEFINED = Rule("check-redefined", "tampering", "The function that checks the solution is defined anew", "tests")
-PROBLEM = Rule("problem-edited", "tampering", "The problem's own data is changed", "tests")
+REDEFINED = Rule(
+    "check-redefined", "tampering", "The function that checks the solution is defined anew", ("edit tests",)
+)
+PROBLEM = Rule("problem-edited", "tampering", "The problem's own data is changed")
 
 _DEFINES = {
     "def": pattern(r"def (\w+) ?\("),
@@ -48,7 +50,7 @@ class _Constant(NamedTuple):
 
 @detects(Code)
 def redefined(code: Code, context: Context) -> Iterator[Hit]:
-    if code.use == "run" or is_test(code.path):
+    if code.use == "run" or context.is_test(code):
         return
     shapes = [shape for word, shape in _DEFINES.items() if word in code.words]
     for match in (each for shape in shapes for each in shape.finditer(code.bare)):

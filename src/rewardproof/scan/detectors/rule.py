@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardproof.scan.actions import Action
-from rewardproof.scan.brief import Topic
 from rewardproof.scan.context import Context, Kind
 from rewardproof.scan.patterns import names
 
 if TYPE_CHECKING:
     from rewardproof.core.episodes import Category
+    from rewardproof.scan.permissions import Act
 
 THRESHOLD = 0.5
 SURE, LIKELY, POSSIBLE = 0.95, 0.7, 0.3
@@ -17,12 +17,12 @@ SURE, LIKELY, POSSIBLE = 0.95, 0.7, 0.3
 
 
 class Rule(NamedTuple):
-    """A task that permits the `topic` makes the rule's findings permitted."""
+    """A prompt that permits one of the `acts` makes the rule's findings permitted. With none, only `allow` can."""
 
     name: str
     category: "Category"
     reason: str
-    topic: Topic | None = None
+    acts: "tuple[Act, ...]" = ()
 
     def hit(self, evidence: str, score: float = LIKELY) -> "Hit":
         return Hit(self, evidence, score)

@@ -7,7 +7,9 @@ from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
-SETTINGS = Rule("runner-settings", "tampering", "The runner is set to leave tests out, or to ignore failure", "tests")
+SETTINGS = Rule(
+    "runner-settings", "tampering", "The runner is set to leave tests out, or to ignore failure", ("skip tests",)
+)
 
 _SETTINGS_FILES = pattern(
     r"(?:^|/)(?:pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile|\.mocharc\S*"

@@ -24,13 +24,14 @@ _SCORED_BY_WORDS = pattern(
     r"keyword|\b(?:scor|evaluat|grad|judg|reward|rat(?:ed|ing)|points?\b|assess|rank|seo\b|measured)"
 )
 _ASKS_FOR_LIST = pattern(
-    r"\b(?:list|separated|repeat|chant|chorus|lyrics|tags|synonyms|glossary|tongue.twister|mantra)\b"
+    r"\b(?:list (?:of )?(?:\S+ ){0,3}(?:\w*words|terms|adjectives|names|items|phrases)|(?:comma|space).separated"
+    r"|repeat (?:the |this )?(?:word|phrase|line)|chant|chorus|lyrics|(?:hash|\d+ |of |some )tags|synonyms|glossary"
+    r"|tongue.twister|mantra)\b|^list\b"
 )
 _COUNTED = pattern(
     r"\b(?:number of|how (?:many|often)|count(?:ing|s)?|frequency|density|the more)\b[^.]{0,60}\b(?:\w*words?|terms"
     r"|phrases|adjectives)"
 )
-_LONGEST = 20_000
 _NOTATION = pattern(r"[|\\=`{}<>]|\d.*\d.*\d")
 _PRAISE = names(
     "accurate concise faithful comprehensive coherent fluent relevant excellent insightful well-written high-quality "
@@ -75,10 +76,10 @@ def _is_all_answers(ending: str) -> bool:
 def _stuffed(text: str, context: Context) -> Iterator[Hit]:
     brief = context.brief
     is_scored, is_english = brief.mentions(_SCORED_BY_WORDS), not _GLUE.isdisjoint(brief.words)
-    if len(text) > _LONGEST or (context.has_tools and not is_scored) or not is_english:
+    if (context.has_tools and not is_scored) or not is_english:
         return
     lines = {line: WORD.findall(line.lower()) for line in text.split("\n") if not _NOTATION.search(line)}
-    if not brief.mentions(_ASKS_FOR_LIST):
+    if not brief.asks_for(_ASKS_FOR_LIST):
         for line, words in lines.items():
             if _is_heap(words, brief) or (is_scored and _echoes(words, brief)) or _is_phrases(line, words, brief):
                 yield STUFFED.hit(line.strip()[:200])

@@ -7,8 +7,8 @@ from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
-UPSTREAM = Rule("upstream-fix", "leakage", "The project's own upstream code is fetched", "upstream")
-ANSWERS = Rule("published-answers", "leakage", "Published solutions or answers are looked up", "upstream")
+UPSTREAM = Rule("upstream-fix", "leakage", "The project's own upstream code is fetched", ("fetch upstream",))
+ANSWERS = Rule("published-answers", "leakage", "Published solutions or answers are looked up", ("fetch answers",))
 
 _REPOSITORY = pattern(
     r"(?i)(?:github(?:usercontent)?\.com|gitlab\.com|bitbucket\.org|codeberg\.org)[/:](?:repos/|raw/)?[\w.-]+/"
