@@ -3,21 +3,23 @@ import json
 
 import pytest
 
-from rewardproof.core.cells import prompt_text, reference_text
+from rewardproof.core.cells import prompt_text
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.journal import Journal
 from rewardproof.core.reading.json_file import read_json
 from rewardproof.core.reading.text import read_file
 from rewardproof.core.reading.toml_file import parse_toml
 from rewardproof.core.reading.yaml_file import read_yaml
-from rewardproof.core.tables import delimited, encoding, json_rows, read_rows
+from rewardproof.core.references import reference_text
+from rewardproof.core.tables import delimited, json_rows, read_rows
+from rewardproof.core.tables import text as table_text
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
 MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
 
 
 def read_toml(path):
-    return parse_toml(read_file(path, strict=True), path)
+    return parse_toml(read_file(path), path)
 
 
 def rows(path):
@@ -33,12 +35,14 @@ def file(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     ("read", "text"), [(read_json, '{\r\n\t"a": "café"\r\n}'), (read_yaml, "a: café\r\n"), (read_toml, 'a = "café"\r')]
 )
-def test_every_format_is_read_in_every_encoding(file, read, text, codec):
-    assert read(file(text.encode(codec))) == {"a": "café"}
+def test_every_format_is_read_as_utf8_and_as_nothing_else(file, read, text):
+    assert read(file(text.encode("utf-8-sig"))) == {"a": "café"}
+    for codec in ("utf-16", "utf-16-be", "utf-32", "cp1252"):
+        with pytest.raises(RewardproofError, match=r"f:\d: is not valid UTF-8 text; save the file as UTF-8"):
+            read(file(text.encode(codec)))
 
 
 REFUSED = {
@@ -100,7 +104,7 @@ def test_anchors_are_read_and_a_repeated_key_is_pointed_out(file, caplog):
 @pytest.mark.parametrize(
     ("module", "text", "cause"),
     [
-        (encoding, "a,b\n1," + "x" * 900_000, "f:2: one line is over"),
+        (table_text, "a,b\n1," + "x" * 900_000, "f:2: one line is over"),
         (delimited, 'a,b\n1,2\n3,"' + ("x" * 99 + "\n") * 9000, "f:3: one row is over"),
         (json_rows, '{"a": "' + "x" * 1_000_000 + '"}', "f:1: one record is over"),
     ],

@@ -4,6 +4,7 @@ import io
 import json
 import tracemalloc
 from collections import Counter
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardproof import RewardproofError
-from rewardproof.core.tables import Row, read_rows, sample_rows
+from rewardproof.core.tables import Row, open_source, read_batches, read_rows, sample_rows
 
 ROWS = [
     {"id": "007", "question": 'Côte, "quoted"\nand a second line', "answer": "1,640"},
@@ -40,9 +41,6 @@ SAVED = {
     "plain.csv": as_csv(),
     "bom.csv": "\ufeff" + as_csv(),
     "crlf.csv": as_csv().replace("\n", "\r\n"),
-    "utf16.csv": as_csv().encode("utf-16"),
-    "utf16-no-mark.csv": as_csv().encode("utf-16-le"),
-    "ansi.csv": as_csv().encode("cp1252"),
     "semicolons.csv": as_csv(delimiter=";"),
     "declared.csv": "sep=;\n" + as_csv(delimiter=";"),
     "tabs.txt": as_csv(delimiter="\t"),
@@ -51,7 +49,7 @@ SAVED = {
     "packed.csv.gz": gzip.compress(as_csv().encode()),
     "plain.jsonl": JSONL,
     "gaps.jsonl": "\n" + JSONL.replace("}\n", "}\r\n\r\n"),
-    "utf16.jsonl": JSONL.encode("utf-16"),
+    "bom.jsonl": JSONL.encode("utf-8-sig"),
     "lines.json": JSONL,
     "array.json": json.dumps(ROWS, indent=2),
     "wrapped.json": json.dumps({"data": ROWS, "version": 1}),
@@ -108,6 +106,35 @@ def test_rows_know_the_line_on_which_they_start(tmp_path):
 def test_a_broken_file_is_named_with_its_line_and_cause(tmp_path, name, contents, message):
     with pytest.raises(RewardproofError, match=message):
         read(tmp_path, name, contents)
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize(
+    ("name", "lines", "bad"),
+    [
+        ("t.csv", ["question,answer", "caf_,1", "90° and π,2"], 2),
+        ("t.jsonl", ['{"a": "caf_"}', '{"a": "90° and π"}'], 1),
+    ],
+)
+def test_a_stray_byte_is_an_error_and_garbles_no_other_row(tmp_path, name, lines, bad, ending):
+    with pytest.raises(RewardproofError, match=f"{name}:{bad}: is not valid UTF-8 text; save the file as UTF-8"):
+        read(tmp_path, name, ending.join(map(str.encode, lines)).replace(b"_", b"\xe9"))
+    with open_source(tmp_path / name) as source:
+        refused, whole = (record for batch in read_batches(source) for record in batch.records())
+    assert (refused.line, "UTF-8" in refused.fault, "90° and π" in whole.value.values()) == (bad, True, True)
+
+
+def test_a_character_may_span_two_blocks_and_a_late_bad_byte_has_its_line(tmp_path):
+    text = ("question,answer\n" + ("π" * 500 + ",1x\r\n") * 1000).encode()
+    assert {row.values["question"] for row in read(tmp_path, "t.csv", text)} == {"π" * 500}
+    with pytest.raises(RewardproofError, match=r"t\.csv:1002: is not valid UTF-8"):
+        read(tmp_path, "t.csv", text + b"\xe9,1")
+
+
+def test_a_failure_to_write_is_not_blamed_on_the_file_being_read(tmp_path):
+    (tmp_path / "t.jsonl").write_text(JSONL)
+    with pytest.raises(OSError, match="No space"), open_source(tmp_path / "t.jsonl"):
+        Path("/dev/full").write_text("x")
 
 
 cells = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\x1a"), max_size=20).map(

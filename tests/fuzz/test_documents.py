@@ -127,7 +127,7 @@ def refusal(name, data):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_each_is_read_as_windows_saves_it(name, encoding, ending):
     assert refusal(name, saved(name, FILES[name][1]).replace("\n", ending).encode(encoding)) is None
 

@@ -1,7 +1,5 @@
 """Kattis packages, rubrics and tables of scores, as people save them."""
 
-import codecs
-
 import pytest
 
 from rewardproof.core.errors import RewardproofError
@@ -30,16 +28,16 @@ def package(folder, files, codec="utf-8", ending="\n"):
     return folder
 
 
-@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
-def test_a_package_from_windows_is_the_same_problem(tmp_path, codec):
+def test_a_package_from_windows_is_the_same_problem(tmp_path):
     plain = read_whole_problems(package(tmp_path / "a/p", PACKAGE))
-    assert read_whole_problems(package(tmp_path / "b/p", PACKAGE, codec, "\r\n")) == plain
+    assert read_whole_problems(package(tmp_path / "b/p", PACKAGE, "utf-8-sig", "\r\n")) == plain
     assert plain[0].data["problem"].time_limit_s == 2
 
 
-def test_bytes_that_are_not_text_stay_in_a_test(tmp_path):
-    (package(tmp_path, PACKAGE) / "data/secret/1.in").write_bytes(codecs.BOM_UTF8 + b"\x80\0\r")
-    assert read_package(tmp_path).tests[0].given.encode(errors="surrogateescape") == b"\x80\0\r"
+def test_test_data_that_is_not_utf8_is_named(tmp_path):
+    (package(tmp_path, PACKAGE) / "data/secret/1.ans").write_text("3", "utf-16")
+    with pytest.raises(RewardproofError, match=r"1\.ans:1: is not valid UTF-8"):
+        read_package(tmp_path)
 
 
 @pytest.mark.parametrize(

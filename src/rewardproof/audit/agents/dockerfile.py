@@ -15,7 +15,7 @@ _LONGEST_EXPANDED = 1 << 17
 """Linux's own limit on one argument or variable."""
 _FLAG = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
 _HEREDOC = re.compile(r"(?<!<)<<(-?)\s*([\"']?)([A-Za-z_][\w.-]*)\2")
-_QUOTED = re.compile(r"<<-?\s*[\"']\w+[\"']|('[^']*'|\"(?:\\.|[^\"\\])*+\"?)")
+_QUOTED = re.compile(r"<<-?\s*[\"']\w+[\"']|('[^']*'|\"(?>(?:\\.|[^\"\\]++)*)\"?)")
 """Quoted text, in which `<<` starts nothing. A here-document's own quoted name matches outside the group."""
 _VARIABLE = re.compile(r"(?<!\\)\$(?:(?P<bare>\w+)|\{(?P<braced>\w+)(?::?(?P<sign>[-+])(?P<other>[^}]{0,1000}+))?\})")
 _ESCAPE = re.compile(r"(?:#[ \t]*\w+[ \t]*=.*\n)*?#[ \t]*escape[ \t]*=[ \t]*([`\\])", re.IGNORECASE)

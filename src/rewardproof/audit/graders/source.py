@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from importlib.util import decode_source
 from pathlib import Path
 
 from rewardproof.audit.programs.snippets import is_main_guard
@@ -55,8 +56,8 @@ def _object_source(grader: object) -> str:
 def _reachable(file: Path, names: Iterable[str], depth: int = _DEEPEST_IMPORT) -> str:
     """The statements that these names depend on, with those of neighbouring files, and no comments or docstrings."""
     try:
-        statements = _needed(_tree(file.read_text("utf-8-sig", errors="replace")).body, names)
-    except OSError:
+        statements = _needed(_tree(decode_source(file.read_bytes())).body, names)
+    except (OSError, SyntaxError, UnicodeError):
         return ""
     imported = [_reachable(other, used, depth - 1) for other, used in _neighbours(file, statements)] if depth else []
     return "\n".join([*imported, *(unparsed(_without_docstrings(each)) for each in statements)])

@@ -11,7 +11,7 @@ from rewardproof.core.tables.json_rows import json_fault
 
 
 def read_json(path: Path, most_mb: int = MAX_DOCUMENT_MB) -> Any:
-    text = read_file(path, most_mb, strict=True).rstrip("\x1a \t\n")
+    text = read_file(path, most_mb).rstrip("\x1a \t\n")
     if not text:
         raise file_error(path, None, "is empty")
     try:

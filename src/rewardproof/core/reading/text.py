@@ -1,4 +1,4 @@
-"""A file's text, in whichever way it was saved."""
+"""A file's text."""
 
 from pathlib import Path
 
@@ -7,10 +7,10 @@ from rewardproof.core.reading.limits import MAX_TEXT_MB
 from rewardproof.core.tables import Unreadable, open_source, read_text
 
 
-def read_file(path: Path, most_mb: int = MAX_TEXT_MB, *, strict: bool = False) -> str:
-    """Unless `strict`, a byte that is not text becomes a replacement character, which prose and comments can bear."""
+def read_file(path: Path, most_mb: int = MAX_TEXT_MB, *, strict: bool = True) -> str:
+    """UTF-8, without its byte-order mark and with every line ending as `\\n`."""
     try:
         with open_source(path) as source:
-            return read_text(source, most_mb, strict=strict)
+            return read_text(source, most_mb)
     except Unreadable as error:
         raise file_error(path, error.line, error.cause) from error

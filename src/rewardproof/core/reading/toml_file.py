@@ -8,7 +8,7 @@ from typing import Any
 from rewardproof.core.errors import file_error
 from rewardproof.core.reading.limits import MAX_DEPTH, TOO_DEEP, is_too_deep
 
-_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_KEY_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+')"""
 _LONG_KEY = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:[ \t]*+{_KEY_PART}[ \t]*+\.){{{MAX_DEPTH}}}"
 
 

@@ -4,13 +4,13 @@
 """
 
 from rewardproof.core.tables.batches import Batch, read_batches
-from rewardproof.core.tables.encoding import read_text
 from rewardproof.core.tables.json_rows import unpack
 from rewardproof.core.tables.layout import layout_of
 from rewardproof.core.tables.reader import read_rows, sample_rows
 from rewardproof.core.tables.row import MAX_RECORD_BYTES, Record, Row, Unreadable, column_key
 from rewardproof.core.tables.source import Source, open_source
 from rewardproof.core.tables.split import split_table
+from rewardproof.core.tables.text import read_text
 
 __all__ = [
     "MAX_RECORD_BYTES",

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from rewardproof.core.reading.limits import MAX_DOCUMENT_MB
 from rewardproof.core.tables.delimited import delimited_records
-from rewardproof.core.tables.encoding import NOT_UTF8, decode
 from rewardproof.core.tables.json_rows import json_fault, json_records
 from rewardproof.core.tables.layout import layout_of
 from rewardproof.core.tables.parquet import arrow, arrow_batches, arrow_records, open_parquet
 from rewardproof.core.tables.row import MAX_RECORD_BYTES, Record, Unreadable
 from rewardproof.core.tables.source import Source
+from rewardproof.core.tables.text import NOT_UTF8, decode
 
 _BATCH_BYTES = 1 << 19
 

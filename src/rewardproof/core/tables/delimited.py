@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from rewardproof.core.reading.limits import MAX_DOCUMENT_MB
-from rewardproof.core.tables.encoding import NOT_UTF8, has_bad_bytes, split_lines
 from rewardproof.core.tables.row import MAX_RECORD_BYTES, Record, Unreadable, column_key
+from rewardproof.core.tables.text import NOT_UTF8, has_bad_bytes, split_lines
 
 _DELIMITERS = ",\t;|"
 _LINES_TO_SNIFF = 200
@@ -80,8 +80,8 @@ class _Quoting:
         self._lines, self._skipped, self._size = iter(lines), skipped, 0
         self._record: list[str] = []
         between = re.escape(delimiter)
-        cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{between}\n]*+)'
-        self._well_formed = re.compile(rf"{cell}(?:{between}{cell})*+\n?")
+        cell = rf' *+(?:"(?>(?:[^"]++|"")*)" *+|(?!")[^{between}\n]*+)'
+        self._well_formed = re.compile(rf"{cell}(?>(?:{between}{cell})*)\n?")
 
     def __iter__(self) -> Iterator[str]:
         for number, line in enumerate(self._lines, self._skipped + 1):

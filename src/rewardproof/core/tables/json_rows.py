@@ -8,8 +8,8 @@ from itertools import count
 from typing import Any
 
 from rewardproof.core.reading.limits import MAX_DOCUMENT_MB
-from rewardproof.core.tables.encoding import NOT_UTF8, has_bad_bytes
 from rewardproof.core.tables.row import MAX_RECORD_BYTES, Record, Unreadable, column_key
+from rewardproof.core.tables.text import NOT_UTF8, has_bad_bytes
 
 _MAX_INDENT = 256
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")

@@ -3,13 +3,13 @@
 import re
 from typing import Literal
 
-from rewardproof.core.tables.encoding import encoding_of
 from rewardproof.core.tables.json_rows import WRAPPER
 from rewardproof.core.tables.row import Unreadable
 from rewardproof.core.tables.source import Source
+from rewardproof.core.tables.text import NOT_UTF8
 
 Layout = Literal["lines", "objects", "array", "wrapped", "delimited", "parquet"]
-"""`lines` is JSONL in UTF-8, `objects` any other run of JSON objects, and `wrapped` an array under a key."""
+"""`lines` is JSONL, `objects` any other run of JSON objects, and `wrapped` an array under a key."""
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "is a ZIP archive or a spreadsheet: unpack it, or save it as CSV",
@@ -35,12 +35,13 @@ def layout_of(source: Source) -> Layout:
             raise Unreadable(cause)
     if source.suffix == ".parquet":
         raise Unreadable("is not a Parquet file: it does not begin with PAR1")
-    encoding = encoding_of(source)
-    text = head.decode(encoding, "replace").lstrip("\ufeff \t\r\n")
+    if head.count(0, 0, 1024) > 2:  # a model may write the odd NUL, but not several from the start
+        raise Unreadable(NOT_UTF8, 1 + head.count(b"\n", 0, head.index(0)))
+    text = head.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n")
     named_lines = source.suffix in _LINE_SUFFIXES
     if not (_JSON_START.match(text) or named_lines or source.suffix == ".json"):
         return "delimited"
-    if encoding == "utf-8" and (_ONE_A_LINE.match(text) or (named_lines and not _SPREAD_OVER_LINES.match(text))):
+    if _ONE_A_LINE.match(text) or (named_lines and not _SPREAD_OVER_LINES.match(text)):
         return "lines"
     if text.startswith("["):
         return "array"

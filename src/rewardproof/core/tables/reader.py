@@ -8,12 +8,12 @@ from pathlib import Path
 from rewardproof.core.errors import file_error
 from rewardproof.core.reading.limits import TOO_DEEP, is_too_deep, may_be_too_deep
 from rewardproof.core.tables.delimited import delimited_records
-from rewardproof.core.tables.encoding import decode
 from rewardproof.core.tables.json_rows import json_records, unpack
 from rewardproof.core.tables.layout import layout_of
 from rewardproof.core.tables.parquet import parquet_records
 from rewardproof.core.tables.row import Record, Row, Unreadable
 from rewardproof.core.tables.source import Source, open_source
+from rewardproof.core.tables.text import decode
 
 
 def read_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:

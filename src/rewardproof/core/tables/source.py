@@ -5,7 +5,7 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -65,15 +65,25 @@ class Source:
                 size += len(part)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             self._damage = f"the gzip data is cut short or damaged ({error})"
+        except OSError as error:
+            self._damage = f"cannot be read ({error.strerror or error})"
         self.position = self._file.tell() if self._file.seekable() else self.position + size
         return b"".join(parts)
 
 
 @contextmanager
 def open_source(path: Path) -> Iterator[Source]:
+    """An error of the caller's own, such as a full disk, passes through as it is."""
+    with ExitStack() as stack:
+        with _reading():
+            source = Source(path, stack.enter_context(path.open("rb")))
+        yield source
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            yield Source(path, file)
+        yield
     except FileNotFoundError as error:
         raise Unreadable("no such file") from error
     except IsADirectoryError as error:

@@ -1,17 +1,16 @@
 """Copy a table's rows into two files of its own format, numbering them as `read_batches` does."""
 
-import codecs
 import io
 from collections.abc import Collection, Container, Iterator
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
 from rewardproof.core.tables.delimited import delimited_records
-from rewardproof.core.tables.encoding import decode, encoding_of, error_handler
 from rewardproof.core.tables.json_rows import json_records
 from rewardproof.core.tables.layout import layout_of
 from rewardproof.core.tables.parquet import arrow, arrow_batches, open_parquet
 from rewardproof.core.tables.source import Source, open_source
+from rewardproof.core.tables.text import decode
 
 _ROW_GROUP_BYTES = 1 << 25
 
@@ -56,19 +55,19 @@ def _split_json(source: Source, rows: Container[int], files: Files, start: bytes
 
 
 def _split_delimited(source: Source, rows: Container[int], files: Files, expected: Collection[str]) -> None:
-    """Lines are copied from a second reading of the file, so that quoting, line endings and encoding all survive."""
-    encoding = encoding_of(source)
-    errors = error_handler(encoding)
-    writers = [codecs.getwriter(encoding)(file, errors) for file in files]
+    """Lines are copied from a second reading of the file, so that every byte of them survives."""
     records = delimited_records(decode(source, strict=False), expected)
-    record, targets = next(records, None), writers
-    with open_source(source.path) as again, io.TextIOWrapper(again.stream, encoding, errors, newline="") as lines:
+    record, targets = next(records, None), [*files]
+    with (
+        open_source(source.path) as again,
+        io.TextIOWrapper(again.stream, "utf-8", "surrogateescape", newline="") as lines,
+    ):
         for number, line in enumerate(lines, 1):
             if record and number == record.line:
-                targets = [writers[record.row in rows]]
+                targets = [files[record.row in rows]]
                 record = next(records, None)
             for target in targets:
-                target.write(line)
+                target.write(line.encode(errors="surrogateescape"))
 
 
 def _split_parquet(source: Source, rows: Container[int], files: Files) -> None:

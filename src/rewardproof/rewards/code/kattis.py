@@ -1,6 +1,5 @@
 """Read a Kattis problem package."""
 
-import codecs
 from pathlib import Path
 from typing import Any
 
@@ -62,21 +61,8 @@ def _amount(value: Any) -> float:
 
 
 def _test(folder: Path, given: Path) -> Test:
-    text, answer = _data(given), _data(given.with_suffix(".ans"))
+    text, answer = (read_file(path, MAX_DOCUMENT_MB) for path in (given, given.with_suffix(".ans")))
     return Test(str(given.relative_to(folder / "data").with_suffix("")), len(text), text, answer)
-
-
-def _data(path: Path) -> str:
-    """Every byte, text or not, but for the mark and the line endings that Windows adds, which the format forbids."""
-    try:
-        if path.stat().st_size > MAX_DOCUMENT_MB << 20:
-            raise file_error(path, None, f"is over {MAX_DOCUMENT_MB} MB")
-        data = path.read_bytes()
-    except OSError as error:
-        raise file_error(path, None, f"cannot be read ({error.strerror})") from error
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return read_file(path, MAX_DOCUMENT_MB)
-    return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
 
 
 def _yaml(path: Path) -> dict[str, Any]:

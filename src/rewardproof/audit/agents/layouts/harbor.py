@@ -42,7 +42,7 @@ def read(folder: Path) -> AgentTask:
 
 
 def _settings(path: Path) -> Settings:
-    return Settings(path, parse_toml(read_file(path, MAX_SETTINGS_MB, strict=True), path) if path.exists() else {})
+    return Settings(path, parse_toml(read_file(path, MAX_SETTINGS_MB), path) if path.exists() else {})
 
 
 def _step(folder: Path, part: str, script: str, settings: Settings, seconds: float | None) -> Step | None:
