@@ -89,8 +89,8 @@ def run(settings: Settings, folder: Path, more_shares: Sequence[float], jobs: in
         if not settings.model:
             stages.run({"base": partial(_base, settings, data)})
         stages.run({arm.name: partial(_arm, settings, arm, start, data) for arm in arms})
-    sheet = _sheet(settings, {arm.name: _result(arm, folder / arm.name) for arm in arms})
-    sheet.save(folder)
+        sheet = _sheet(settings, {arm.name: _result(arm, folder / arm.name) for arm in arms})
+        sheet.save(folder)
     return sheet
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError, file_error, missing_extra
-from rewardproof.core.files import locked, write_whole
+from rewardproof.core.outputs import RECORD_NAME, Output, claim
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.workers import Failure, Limits, Pool
 from rewardproof.lab import training
@@ -56,8 +56,8 @@ def open_stages(recipe: str, settings: Settings, folder: Path, jobs: int | None)
     """A tiny model is quickest with a process on each core. A real one gets the whole machine, a stage at a time."""
     if not all(map(find_spec, ("trl", "pyarrow", "llvmlite"))):
         raise missing_extra("lab", "train")
-    with locked(folder):
-        _claim(folder, SCHEMA.document(recipe=recipe, **settings.to_dict()))
+    with claim(folder, "lab") as output:
+        _keep_settings(output, SCHEMA.document(recipe=recipe, **settings.to_dict()))
         if settings.model:  # imported after the fork, which CUDA would not survive
             pool = Pool(lambda: call, jobs or 1, env=_QUIET)
         else:
@@ -72,11 +72,13 @@ def _prepared() -> Callable[..., object]:
     return call
 
 
-def _claim(folder: Path, settings: dict[str, Any]) -> None:
-    record, text = folder / "settings.json", to_json(settings)
-    if record.exists():
+def _keep_settings(output: Output, settings: dict[str, Any]) -> None:
+    """An unfinished stage's folder is emptied, so a new run must start in a folder that holds nothing."""
+    folder, text = output.folder, to_json(settings)
+    if (record := folder / "settings.json").exists():
         if SCHEMA.read(record) != json.loads(text):
             raise file_error(folder, None, "holds a run with other settings; choose a new folder")
-    elif any(folder.iterdir()):
+    elif any(path.name != RECORD_NAME for path in folder.iterdir()):
         raise file_error(folder, None, "is not empty, and holds no run of this recipe")
-    write_whole(record, text)
+    else:
+        output.write({record.name: text})

@@ -94,8 +94,8 @@ def run(settings: Settings, folder: Path, jobs: int | None) -> Report:
             }
         )
         stages.run(_sweeps(settings, environment, stages.folder))
-    report = _report(settings, folder)
-    report.save(folder)
+        report = _report(settings, folder)
+        report.save(folder)
     return report
 
 
