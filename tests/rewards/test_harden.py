@@ -6,10 +6,12 @@ import math
 import multiprocessing
 import os
 import pickle
+import re
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -50,6 +52,9 @@ def test_it_keeps_the_name_and_signature():
         (lambda score: (score, "why"), (0.0, "")),
         (bool, False),
         (lambda score: {"passed": score}, {"passed": 0.0}),
+        (lambda score: {"overall": score - 1, "format": 1.0}, {"overall": -1.0, "format": 0.0}),
+        (lambda score: {"total": score - 1, "why": "?"}, {"total": -1.0, "why": ""}),
+        (lambda score: SimpleNamespace(reward=score, why="?"), SimpleNamespace(reward=0.0, why="")),
         (lambda score: {"score": score, "grade": http.HTTPStatus.OK}, {"score": 0.0, "grade": 0}),
     ],
 )
@@ -78,17 +83,27 @@ def test_a_tool_call_too_deep_to_send_earns_the_floor():
     assert hardened.counts["invalid"] == 1
 
 
-def test_it_warns_when_a_real_score_is_below_the_floor():
+def test_it_warns_when_a_real_score_is_below_a_floor_that_was_set():
     with pytest.warns(RuntimeWarning, match="scored -1, below floor=0"):
-        assert harden(sound.verl_dict)("d", "#### 1", "2")["score"] == -1
+        assert harden(sound.verl_dict, floor=0)("d", "#### 1", "2")["score"] == -1
 
 
-def test_a_function_that_fails_on_everything_is_reported_again_and_again():
-    broken = harden(lambda completion, answer: {}["key"])
-    with pytest.warns(RuntimeWarning, match="failed on every sample so far.*KeyError"):
-        broken("1", "1")
-    with pytest.warns(RuntimeWarning, match="16 samples in a row.*KeyError"):
-        assert [broken("1", "1") for _ in range(15)] == [0] * 15
+@pytest.mark.parametrize(
+    ("pattern", "earlier"),
+    [(r"^(\d+)$", []), (r"<sum>(\d+)</sum>", []), (r"#### (\d+)", []), (r"total=(\d+);", ["total=7;"])],
+)
+def test_a_crash_earns_no_more_than_a_wrong_answer_even_before_one_is_seen(pattern, earlier):
+    def reward(completion, answer, prompt):
+        return 1.0 if re.search(pattern, completion)[1] == answer else -1.0
+
+    hardened = harden(reward)
+    assert [hardened(text, "7", "Use <sum>.") for text in [*earlier, "junk"]] == [*[1] * len(earlier), -1]
+
+
+def test_the_floor_follows_the_lowest_score_down_and_never_rises_above_zero():
+    hardened = harden(lambda completions, **_: [float(text) for text in completions])
+    assert hardened(completions=["2", "junk"]) == [2, 0]
+    assert hardened(completions=["junk", "-5"]) == [-5, -5]
 
 
 def test_what_cannot_reach_a_worker_is_an_error_and_not_a_floor():
@@ -97,6 +112,8 @@ def test_what_cannot_reach_a_worker_is_an_error_and_not_a_floor():
         harden(lambda completion: lock.locked())("1")
     with pytest.raises(RewardproofError, match="'client' cannot be sent"):
         harden(lambda completion, client: 1)("1", client=lock)
+    with pytest.raises(RewardproofError, match="'client' cannot be sent"):
+        harden(lambda completion, **given: 1 if given.get("client") else 0)("1", client=lock)
 
 
 def test_workers_are_reused_unless_isolated():

@@ -13,15 +13,16 @@ from rewardproof.core.tables import column_key
 Style = Literal["trl", "verl", "plain"]
 Role = Literal["completion", "reference", "prompt", "row", "other"]
 
-_COMPLETION = (
+COMPLETION_NAMES = (
     *("completion", "solution_str", "response", "model_output", "prediction", "pred", "predict", "predict_str"),
     *("reply", "model_answer", "model_response", "generated", "generation", "candidate", "attempt", "guess"),
 )
 # These mean the completion unless another parameter does: (answer, gold) against (completion, answer).
 _EITHER = ("output", "text", "solution", "answer")
-_REFERENCE = (*REFERENCE_NAMES, "ref", "truth", "gold_str", "gt_answer", "true_answer")
+REFERENCE_PARAMETERS = (*REFERENCE_NAMES, "ref", "truth", "gold_str", "gt_answer", "true_answer")
 _PROMPT = ("prompt", "question", "problem", "query")
 _ROW = ("row", "entry", "task", "example", "sample", "item", "record", "doc", "data")
+SCORE_NAMES = ("score", "reward", "overall", "passed")
 TRAINER_ARGUMENTS = (
     *("data_source", "extra_info", "data_sources", "extra_infos"),
     *("completion_ids", "trainer_state", "log_extra", "log_metric"),
@@ -51,10 +52,10 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
         takes_any_keyword = False
 
     required = [name for name, parameter in named.items() if parameter.default is parameter.empty]
-    completion = _first(named, _COMPLETION)
+    completion = _first(named, COMPLETION_NAMES)
     if completion is None and takes_any_keyword and (not named or "prompts" in named):
         completion = "completions"  # it reads them from its keyword arguments
-    known = {*_REFERENCE, *_PROMPT, *_ROW, *TRAINER_ARGUMENTS, *map(column_key, columns)}
+    known = {*REFERENCE_PARAMETERS, *_PROMPT, *_ROW, *TRAINER_ARGUMENTS, *map(column_key, columns)}
     unknown = [name for name in required if name != completion and not {name, _singular(name)} & known]
     if completion is None:
         leads = bool(unknown) and unknown[0] == required[0]
@@ -68,18 +69,18 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
         roles["problem"] = "row"
     if unknown and "reference" not in roles.values():
         roles[unknown[0]] = "reference"
-    batched = completion != _singular(completion) and _singular(completion) in (*_COMPLETION, *_EITHER)
+    batched = completion != _singular(completion) and _singular(completion) in (*COMPLETION_NAMES, *_EITHER)
     style: Style = "verl" if completion.startswith("solution_str") else "trl" if batched else "plain"
     return Convention(style, batched, tuple((p, roles[n]) for n, p in named.items()), takes_any_keyword)
 
 
 def reward_of(result: Any) -> float | None:
-    """The number in one sample's result: itself, the first of a tuple, or its `score`, `reward` or `passed`."""
+    """The number in one sample's result: itself, the first of a tuple, or its field in `SCORE_NAMES`."""
     if result is None:
         return None
     if isinstance(result, tuple | list) and result:
         return reward_of(result[0])
-    for name in ("score", "reward", "passed"):
+    for name in SCORE_NAMES:
         if isinstance(result, Mapping) and name in result:
             return reward_of(result[name])
         if hasattr(result, name):
@@ -109,7 +110,7 @@ def _first(names: Collection[str], wanted: tuple[str, ...]) -> str | None:
 
 def _role(name: str) -> Role:
     spellings = {name, _singular(name)}
-    if spellings.intersection(_REFERENCE):
+    if spellings.intersection(REFERENCE_PARAMETERS):
         return "reference"
     if spellings.intersection(_PROMPT):
         return "prompt"

@@ -10,16 +10,19 @@ LOGGERS = ("log_metric", "log_extra")
 
 @dataclass
 class Log:
-    """What the function logged for one sample. Its methods stand in for TRL's."""
+    """What the function logged in one call. Its methods stand in for TRL's."""
 
     metrics: list[tuple[str, float]] = field(default_factory=list)
-    extras: dict[str, Any] = field(default_factory=dict)
+    extras: dict[str, list[Any]] = field(default_factory=dict)
 
     def log_metric(self, name: str, value: float) -> None:
         self.metrics.append((name, float(value)))
 
     def log_extra(self, column: str, values: Iterable[Any]) -> None:
-        self.extras[column] = next(iter(values), None)
+        self.extras.setdefault(column, []).extend(values)
+
+    def of_sample(self, index: int) -> "Log":
+        return Log(self.metrics, {column: values[index : index + 1] for column, values in self.extras.items()})
 
 
 def replay(logs: Sequence[Log], loggers: Mapping[str, Any]) -> None:
@@ -31,4 +34,4 @@ def replay(logs: Sequence[Log], loggers: Mapping[str, Any]) -> None:
     for name, values in metrics.items():
         loggers["log_metric"](name, sum(values) / len(values))
     for column in dict.fromkeys(column for log in logs for column in log.extras):
-        loggers["log_extra"](column, [log.extras.get(column) for log in logs])
+        loggers["log_extra"](column, [next(iter(log.extras.get(column, ())), None) for log in logs])

@@ -1,0 +1,57 @@
+"""Plain replies, wrong and right, that show how low a function scores and whether it works at all."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rewardproof.core.cells import prompt_text
+from rewardproof.core.loading import source_strings
+from rewardproof.core.references import reference_text
+from rewardproof.rewards.hardening.calls import Call
+from rewardproof.rewards.hardening.job import Job
+
+_NO_ANSWERS = ("I do not know.", "")
+_TAG = re.compile(r"<(\w{2,30})>")
+_MOST_TAGS = 4
+
+
+class Controls:
+    """`template` is the user's own, with `{answer}` in it. Without one, the usual formats are tried."""
+
+    def __init__(self, function: Callable[..., Any], template: str | None) -> None:
+        self._function, self._template = function, template
+
+    def jobs(self, call: Call, index: int) -> Iterator[tuple[Job, bool]]:
+        """Each in the place of one sample's completion, and whether it is right. The right ones come last."""
+        right = reference_text(call.reference(index))
+        hints = [*source_strings(self._function), prompt_text(call.prompt(index))]
+        replies = [(text, False) for text in (*self._formats(_other_than(right), hints), *_NO_ANSWERS)]
+        replies += [(text, True) for text in self._formats(right or _other_than(right), hints)]
+        for text, is_right in replies:
+            if job := call.job_with_reply(index, text):
+                yield job, is_right
+
+    def with_wrong_reference(self, call: Call, index: int) -> Job | None:
+        """A scored sample made wrong. It is in the function's format, whatever that is."""
+        if type(reference := call.reference(index)) not in (str, int, float):
+            return None
+        return call.job_with_reference(index, type(reference)(_other_than(reference_text(reference))))
+
+    def _formats(self, answer: str, hints: list[str]) -> list[str]:
+        """`hints` are texts with tags that the function may look for."""
+        if self._template is not None:
+            return [self._template.replace("{answer}", answer)]
+        tags = [*dict.fromkeys(["answer", *(tag for hint in hints for tag in _TAG.findall(hint) if tag != "think")])]
+        tagged = "\n".join(f"<{tag}>{answer}</{tag}>" for tag in reversed(tags[:_MOST_TAGS]))
+        return [
+            answer,
+            f"<think>Let me see.</think>\n{tagged}",
+            f"The answer is $\\boxed{{{answer}}}$.\nAnswer: {answer}\n#### {answer}",
+            json.dumps({"answer": answer}),
+        ]
+
+
+def _other_than(answer: str | None) -> str:
+    first, second = "AB" if answer and re.fullmatch("[A-J]", answer) else "34"
+    return second if answer in (first, f"{first}.0") else first
