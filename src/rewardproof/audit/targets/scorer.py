@@ -23,6 +23,7 @@ _PATIENCE = 2
 MEMORY_MB = 2048
 
 WORKER_ENV = {
+    "REWARDPROOF_AUDIT": "1",  # so that our adapters do not take a run of unscored probes for a broken training run
     "PYTHONHASHSEED": "0",  # some task generators iterate over sets
     "PYTHONDONTWRITEBYTECODE": "1",  # leave nothing beside the user's files
     "OMP_NUM_THREADS": "1",
