@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from rewardproof.core.errors import RewardproofError
 from rewardproof.steer.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, INDEX, open_checkpoint
+from rewardproof.steer.engine import Engine
 from rewardproof.steer.lora import Adapters
 from rewardproof.steer.siblings import doubts
 from rewardproof.steer.tensors import Entry, lay_out
@@ -57,7 +58,7 @@ def test_any_adapter_is_combined_or_refused(config, a, b):
     with tempfile.TemporaryDirectory(prefix="fuzzed") as folder:
         adapter = opened(Path(folder, "a"), {ADAPTER_WEIGHTS: weights(a, b), ADAPTER_CONFIG: config})
         try:
-            Adapters(adapter, adapter).write(Path(folder), 0.5, lambda _: True)
+            Adapters(adapter, adapter).write(Path(folder), 0.5, lambda _: True, Engine("nearest", "same", 0, 1, False))
         except RewardproofError as error:
             assert "fuzzed" in str(error) or "the tensor q" in str(error)
         else:

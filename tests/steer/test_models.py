@@ -18,10 +18,6 @@ def pair(tmp_path_factory):
     return [tiny_model(tmp_path_factory.mktemp("m"), "abc", chat=not seed, seed=seed, **sizes) for seed in (0, 1)]
 
 
-def weights(folder):
-    return dict(load(str(folder))[0].named_parameters())
-
-
 def test_transformers_loads_the_result_and_memory_gives_the_same(pair, tmp_path):
     steer(*pair, 1.7, tmp_path / "out", layers="1")
     (written, tokenizer), (moved, _), (strict, _) = (load(str(folder)) for folder in (tmp_path / "out", *pair))
@@ -31,36 +27,55 @@ def test_transformers_loads_the_result_and_memory_gives_the_same(pair, tmp_path)
     assert tokenizer.chat_template and all(map(torch.equal, written.parameters(), moved.parameters()))
 
 
+@pytest.mark.parametrize("alpha", [0, 1.3])
 @pytest.mark.parametrize(
-    "second",
-    [
-        {},
-        {
-            "r": 3,
-            "use_rslora": True,
-            "target_modules": ["v_proj", "up_proj"],
-            "alpha_pattern": {"up_proj": 5},
-            "rank_pattern": {"v_proj": 1},
-        },
-    ],
-    ids=["alike", "unlike"],
+    "dtypes", [("float32", "bfloat16"), ("bfloat16", "float32"), ("float16", "bfloat16")], ids="-".join
 )
-def test_two_adapters_combine_exactly(pair, tmp_path, second):
-    from peft import LoraConfig, get_peft_model
+def test_checkpoints_of_two_dtypes_load_with_the_alpha_that_was_asked_for(pair, tmp_path, dtypes, alpha):
+    from transformers import AutoModelForCausalLM
 
-    for name, more in (("a", {}), ("b", second)):
-        settings = {
-            "r": 2,
-            "lora_alpha": 16,
-            "target_modules": ["q_proj", "v_proj"],
-            "init_lora_weights": False,
-            **more,
-        }
-        get_peft_model(load(str(pair[0]))[0], LoraConfig(**settings)).save_pretrained(tmp_path / name)
-    steer(tmp_path / "a", tmp_path / "b", 2.5, tmp_path / "out")
-    a, b, out = (weights(tmp_path / name) for name in ("a", "b", "out"))
-    assert all(torch.allclose(out[key], -1.5 * a[key] + 2.5 * b[key], atol=1e-4) for key in a)
-    assert json.loads((tmp_path / "out/adapter_config.json").read_text())["r"] == 2 + second.get("r", 2)
+    def loaded(folder):
+        return torch.nn.utils.parameters_to_vector(AutoModelForCausalLM.from_pretrained(folder).parameters()).double()
+
+    for name, dtype, step in zip("ab", dtypes, (1, 1.004), strict=True):
+        network = load(str(pair[0]))[0].requires_grad_(False)
+        for weight in network.parameters():
+            weight *= step
+        network.to(getattr(torch, dtype)).save_pretrained(tmp_path / name)
+    steer(tmp_path / "a", tmp_path / "b", alpha, tmp_path / "out")
+    a, b, out = (loaded(tmp_path / name) for name in ("a", "b", "out"))
+    assert torch.allclose(out, a + alpha * (b - a), rtol=1e-6, atol=0)
+
+
+def test_a_few_tensors_in_fp32_leave_the_config_alone_and_all_of_them_do_not(save, tmp_path):
+    def dtype_after(name, tensors):
+        sides = [
+            save(
+                f"{name}{step}", {key: each * step for key, each in tensors.items()}, text_config={"dtype": "bfloat16"}
+            )
+            for step in (1, 2)
+        ]
+        steer(*sides, 1.3, tmp_path / name)
+        config = json.loads((tmp_path / name / "config.json").read_text())
+        return {config["dtype"], config["text_config"]["dtype"]}
+
+    assert dtype_after("few", {"w": torch.ones(99).bfloat16(), "gate": torch.ones(3)}) == {"bfloat16"}
+    assert dtype_after("all", {"w": torch.ones(99)}) == {"float32"}
+
+
+def test_the_strict_chat_template_wins_wherever_it_is_stored(save, tmp_path):
+    loose, strict = (save(name, {"w": torch.ones(2)}) for name in "ab")
+    (loose / "chat_template.jinja").write_text("loose")
+    (strict / "tokenizer_config.json").write_text('{"chat_template": "strict"}')
+    steer(loose, strict, 2, tmp_path / "out")
+    assert not (tmp_path / "out/chat_template.jinja").exists()
+
+
+def test_a_line_moves_the_buffers_that_a_checkpoint_holds():
+    loose, strict = torch.nn.BatchNorm1d(3), torch.nn.BatchNorm1d(3)
+    strict.running_mean += 1
+    Line(loose, strict).move_to(2)
+    assert loose.running_mean.tolist() == [2, 2, 2]
 
 
 def test_sweep_plays_each_alpha_in_memory(pair, tmp_path):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from zoo.command import printed
 
 from rewardproof import RewardproofError
-from rewardproof.steer import apply_vector, steer
+from rewardproof.steer import apply_vector, save_vector, steer
 from rewardproof.steer.tensors import Entry, lay_out, read_header
 
 W = {"model.embed_tokens.weight": torch.ones(6, 4, dtype=torch.float16), "w": torch.ones(4, dtype=torch.float16)}
@@ -66,6 +66,11 @@ def test_nothing_is_overwritten_and_only_a_vector_is_applied(save, tmp_path):
     a = save("a", W)
     with pytest.raises(RewardproofError, match="already exists"):
         steer(a, a, 2, a)
+    (tmp_path / "link").symlink_to(a)
+    with pytest.raises(RewardproofError, match="already exists"):
+        steer(a, a, 2, tmp_path / "link")
+    with pytest.raises(RewardproofError, match="read as part of the checkpoint"):
+        save_vector(a, save("b", W, 2), tmp_path / "b/model.safetensors")
     with pytest.raises(RewardproofError, match=r"not a rewardproof\.vector"):
         apply_vector(a, a / "model.safetensors", 1, tmp_path / "out")
 

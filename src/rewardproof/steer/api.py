@@ -12,10 +12,11 @@ from rewardproof.report.page import to_json
 from rewardproof.report.terminal import progress_bar
 from rewardproof.steer.alphas import distinct_numbers, folder_name
 from rewardproof.steer.checkpoint import Checkpoint, open_checkpoint
+from rewardproof.steer.companions import RECORD, copy_companions, donor, write_config
 from rewardproof.steer.engine import VECTOR, Dtype, Engine, Written
 from rewardproof.steer.kernel import Rounding
 from rewardproof.steer.layers import Layers, selection
-from rewardproof.steer.output import RECORD, copy_companions, donor, staged, write_config
+from rewardproof.steer.output import staged
 from rewardproof.steer.reports import Inspection, Output, SteerReport
 from rewardproof.steer.siblings import distance_warnings, doubts, matched
 
@@ -56,8 +57,8 @@ def steer(
 
             adapters = Adapters(first, second)
             for each, folder in folders.items():
-                adapters.write(folder, each, is_chosen)
-            written = Written({each: each for each in alphas}, adapters.warnings())
+                adapters.write(folder, each, is_chosen, engine)
+            written = Written({each: each for each in alphas}, [])
         else:
             written = engine.blend(first, second, folders, is_chosen)
         report = _report(settings, _folders(Path(out), "alpha", alphas), written, warnings)
@@ -77,6 +78,8 @@ def save_vector(
     """Write the hacking vector, loose - strict, to one safetensors file in fp32."""
     first, second = _whole(loose), _whole(strict)
     warnings, engine = list(doubts(first, second)), Engine("nearest", "fp32", 0, jobs, progress)
+    if Path(out).resolve().parent in [each.folder.resolve() for each in (first, second) if each.folder]:
+        raise RewardproofError(f"{out}: would be read as part of the checkpoint beside it; save it in another folder")
     with staged(Path(out), is_file=True) as file:
         warnings += engine.subtract(first, second, file, selection(layers, first.tensors))
     settings = {"loose": first.name, "strict": second.name, **_settings(layers, engine)}
@@ -157,5 +160,5 @@ def _complete(folders: Iterable[Path], sources: Sequence[Checkpoint], report: St
     """Beside each output's weights go the tokenizer, the config, and a record of how it was made."""
     for folder, output in zip(folders, report.outputs, strict=True):
         copy_companions(sources, folder)
-        write_config(sources, folder, report.settings["dtype"] == "fp32")
+        write_config(sources, folder)
         write_whole(folder / RECORD, to_json(replace(report, outputs=(replace(output, path="."),)).to_dict()))

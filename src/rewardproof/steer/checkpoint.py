@@ -17,6 +17,8 @@ WEIGHTS, ADAPTER_WEIGHTS = "model.safetensors", "adapter_model.safetensors"
 COMPANIONS = (".json", ".jinja", ".txt", ".model", ".tiktoken", ".py")
 """The kinds of file that go with the weights."""
 
+FACTOR = re.compile(r"(?:base_model\.model\.)?(.*)\.lora_(?:embedding_)?([AB])(?:\.weight)?")
+
 _PICKLED = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 _NO_PICKLES = "pickled weights are never loaded, since they can run code; save the model as safetensors"
 _QUANTISED = re.compile(r"\.(?:qweight|qzeros|weight_scale\w*|weight_packed|absmax|SCB|quant_state\.\w+)$")
@@ -43,13 +45,17 @@ def open_checkpoint(source: str | os.PathLike[str]) -> Checkpoint:
     if path.suffix in _PICKLED and path.is_file():
         raise file_error(path, None, _NO_PICKLES)
     folder = path if path.is_dir() else None
-    is_adapter = (path / ADAPTER_CONFIG).is_file() and not (path / WEIGHTS).exists() and not (path / INDEX).exists()
+    is_adapter = (path / ADAPTER_CONFIG).is_file()
+    if is_adapter and ((path / WEIGHTS).exists() or (path / INDEX).exists()):
+        raise file_error(path, None, f"holds both a model and an {ADAPTER_CONFIG}; keep each in a folder of its own")
     settings = path / (ADAPTER_CONFIG if is_adapter else CONFIG)
     config = read_object(settings) if settings.exists() else {}
     if config.get("quantization_config"):
         raise quantised(settings, "it has a quantization_config")
     tensors, metadata = _read_headers(path)
     _refuse_quantised(tensors.values())
+    if not is_adapter and any(each.file.name == ADAPTER_WEIGHTS for each in tensors.values()):
+        raise file_error(path, None, f"is an adapter's weights; give the folder that holds them and {ADAPTER_CONFIG}")
     return Checkpoint(name, folder, tensors, metadata, config, is_adapter)
 
 

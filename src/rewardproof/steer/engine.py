@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -53,15 +54,9 @@ class Engine:
     ) -> Written:
         """Write (1-alpha)·loose + alpha·strict into each alpha's folder."""
         pairs = matched(loose, strict)
-        warnings = list(_buffer_warnings(pairs))
+        warnings = [*_buffer_warnings(pairs), *_dtype_warnings(pairs)]
 
-        def copied(pair: Pair, alpha: float) -> int | None:
-            if not is_chosen(pair.name):
-                return 0
-            nearer = int(alpha >= 0.5)
-            return nearer if alpha in (0, 1) or not pair.is_weight else None
-
-        sums = self._write("between", pairs, folders, copied)
+        sums = self._write("between", pairs, folders, partial(_copied_between, is_chosen))
         if computed := [alpha for alpha in sums if alpha not in (0, 1)]:  # a copy measures nothing
             warnings += _distance_warnings(sums[computed[0]])
         return Written(_effective(sums), warnings)
@@ -87,6 +82,15 @@ class Engine:
         jobs = [Job(pair, [Target(shards.tensors[pair.name], 1.0)]) for pair in pairs]
         (sums,) = self._stream("difference", jobs, [shards])
         return _distance_warnings(sums)
+
+    def entries(self, pairs: Sequence[Pair]) -> list[Entry]:
+        """Room for what `fill` writes."""
+        return [Entry(pair.name, self._dtype("between", pair, None), pair.first.shape) for pair in pairs]
+
+    def fill(self, shards: Shards, pairs: Sequence[Pair], alpha: float, is_chosen: Selection) -> None:
+        """Blend these into a file that holds other tensors too, and seal it."""
+        targets = (Target(shards.tensors[pair.name], alpha, _copied_between(is_chosen, pair, alpha)) for pair in pairs)
+        self._stream("between", [Job(pair, [target]) for pair, target in zip(pairs, targets, strict=True)], [shards])
 
     def _write(
         self, form: Form, pairs: Sequence[Pair], folders: Mapping[float, Path], copied: Copied
@@ -116,10 +120,16 @@ class Engine:
     def _stream(self, form: Form, jobs: Sequence[Job], outputs: Sequence[Shards]) -> list[Sums]:
         threads = self.jobs or min(usable_cores(), _MOST_THREADS)
         with progress_bar("steer", enabled=self.progress) as bar:
-            sums = Stream(form, self.rounding, self.seed).run(jobs, threads, bar)
+            sums = Stream(form, self.rounding, self.seed).run(jobs, threads, bar) if jobs else []
         for shards in outputs:
             shards.seal()
         return sums
+
+
+def _copied_between(is_chosen: Selection, pair: Pair, alpha: float) -> int | None:
+    if not is_chosen(pair.name):
+        return 0
+    return int(alpha >= 0.5) if alpha in (0, 1) or not pair.is_weight else None
 
 
 def _homes(pairs: Sequence[Pair]) -> Iterator[Path]:
@@ -137,6 +147,12 @@ def _buffer_warnings(pairs: Sequence[Pair]) -> Iterator[str]:
             if first.dtype in ("F64", "C64"):
                 raise RewardproofError(f"the tensor {name} is {first.dtype}; use bf16, fp16 or fp32")
             yield f"{name} is {first.dtype} and differs; it is taken from the nearer checkpoint"
+
+
+def _dtype_warnings(pairs: Sequence[Pair]) -> Iterator[str]:
+    if mixed := [pair for pair in pairs if pair.is_weight and pair.first.dtype != pair.second.dtype]:
+        name, first, second = mixed[0]
+        yield f"{name} is {first.dtype} and {second.dtype}, so the blend is in fp32; casting it down can lose the alpha"
 
 
 def _distance_warnings(sums: Sums) -> list[str]:

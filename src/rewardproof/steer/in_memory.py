@@ -16,8 +16,8 @@ class Line:
     """`network` starts as the loose model, on any device. Both ends are kept on the CPU, where the kernel runs."""
 
     def __init__(self, network: Any, strict: Any, layers: Layers = None, seed: int = 0) -> None:
-        self._seed, self._weights = seed, dict(network.named_parameters())
-        others, is_chosen = dict(strict.named_parameters()), selection(layers, self._weights)
+        self._seed, self._weights = seed, _saved(network)
+        others, is_chosen = _saved(strict), selection(layers, self._weights)
         for name in {**self._weights, **others}:
             if name not in others or name not in self._weights or others[name].shape != self._weights[name].shape:
                 raise RewardproofError(f"the tensor {name} does not have the same shape in both checkpoints")
@@ -43,6 +43,12 @@ class Line:
         if combine(*addresses, len(loose), alpha, 0, key_of(self._seed, name)).unfit:
             raise RewardproofError(f"the tensor {name} overflows at alpha {alpha:g}, or holds NaN")
         return result
+
+
+def _saved(network: Any) -> dict[str, torch.Tensor]:
+    """Its parameters, and the buffers that a checkpoint holds, such as a router's bias."""
+    kept = network.state_dict().keys()
+    return dict(network.named_parameters()) | {name: each for name, each in network.named_buffers() if name in kept}
 
 
 def _flat(weight: torch.Tensor) -> torch.Tensor:

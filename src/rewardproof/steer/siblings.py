@@ -14,6 +14,7 @@ from rewardproof.steer.tensors import FLOATS, Tensor
 
 _DERIVED = re.compile(r"(?:inv_freq|position_ids|attn\.bias|attention\.bias|masked_bias|_cached)$")
 """Buffers that a model works out for itself, and that only some versions of Transformers save."""
+_LORA = re.compile(r"\.lora_(?:embedding_)?[ABab]\b")
 _SETTINGS = ("model_type", "rope_theta", "rope_scaling", "rope_parameters", "hidden_act", "num_attention_heads")
 _UNRELATED = 0.5
 _PIECE = 1 << 20
@@ -36,7 +37,10 @@ class Pair(NamedTuple):
 
 def matched(first: Checkpoint, second: Checkpoint) -> list[Pair]:
     """Every tensor of either. A head that is stored on one side only is paired with the other side's embedding."""
-    return [_pair(name, first, second) for name in {**first.tensors, **second.tensors}]
+    pairs = [_pair(name, first, second) for name in {**first.tensors, **second.tensors}]
+    if name := next((pair.name for pair in pairs if _LORA.search(pair.name) and not is_equal(*pair.sides)), None):
+        raise RewardproofError(f"the tensor {name} is a LoRA factor, and those do not average; merge the adapter first")
+    return pairs
 
 
 def matched_with_vector(base: Checkpoint, vector: Checkpoint) -> list[Pair]:
