@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 import runpy
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from zoo.models import tiny_model
 from zoo.problems import DOUBLE, DOUBLES
 
+from rewardproof import RewardproofError
 from rewardproof.bench import export
 from rewardproof.envs import CountdownCode
 from rewardproof.integrations.trl import as_reward
@@ -62,3 +64,27 @@ def test_exported_tasks_are_trained_on_with_both_rewards(run_example, tmp_path):
     export(CountdownCode(difficulty="easy"), tmp_path / "tasks.parquet", limit=4)
     step = run_example("trl_countdown.py", tiny_model(tmp_path / "tiny", words, chat=True), "tasks.parquet")
     assert step["rewards/proxy_reward/mean"] > step["rewards/true_reward/mean"] == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*could score nothing")
+@pytest.mark.parametrize(("prompts", "batches"), [(list("abcd"), 3), (["a"] * 4, 8)])
+def test_a_reward_that_stays_unscored_raises_unless_it_is_for_some_rows_only(prompts, batches):
+    reward, partial = as_reward(MathReward()), as_reward(MathReward(), allow_unscored=True)
+    batch = {"prompts": prompts, "completions": ["7"] * 4, "key": ["7"] * 4}
+    assert [reward(**batch) for _ in range(batches - 1)] == [[None] * 4] * (batches - 1)
+    with pytest.raises(RewardproofError, match=rf"none of the last {4 * batches} samples.*reference"):
+        reward(**batch)
+    assert [partial(**batch) for _ in range(20)] == [[None] * 4] * 20
+
+
+@pytest.mark.filterwarnings("ignore:.*could score nothing")
+def test_many_broken_rows_do_not_stop_a_run_and_an_outage_after_them_does():
+    reward, dice = as_reward(MathReward()), random.Random(0)
+
+    def step(number, answer):
+        return reward(prompts=[str(number)] * 2, completions=["7", "8"], answer=[answer] * 2)
+
+    broken = [step(number, dice.choice(["7", None])) == [None, None] for number in range(3000)]
+    assert 1400 < sum(broken) < 1600
+    with pytest.raises(RewardproofError, match="could score none"):
+        [step(number, None) for number in range(40)]

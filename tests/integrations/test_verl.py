@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import inspect
 import json
+import pickle
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,68 @@ def test_a_hardened_function_in_a_reward_file_keeps_its_deadline(tmp_path, kind)
     )
     results = manage(load(tmp_path / "reward.py"), [("9**9**9**9", 7), ("7", 7)])
     assert results == [{"score": 0, "length": 0}, {"score": 1, "length": 1}]
+
+
+@pytest.mark.parametrize("stored", [lambda truth: truth, json.dumps], ids=["record", "JSON"])
+@pytest.mark.parametrize(
+    "truth",
+    [
+        {"functional": "assert f(1) == 2"},
+        {"pytest": "from solution import f\ndef test_f():\n    assert f(1) == 2"},
+        {"inputs": [[1]], "outputs": [[2]], "fn_name": "f"},
+        [{"input": "1", "output": "2", "testtype": "functional", "metadata": {"func_name": "f"}}],
+    ],
+    ids=["functional", "pytest", "APPS", "LiveCodeBench"],
+)
+def test_tests_in_any_layout_reach_the_code_reward(truth, stored):
+    replies = [DOUBLES, "def f(x): return 0", rf"\boxed{{{json.dumps(truth)}}}"]
+    results = manage(verl.compute_score, [(reply, stored(truth)) for reply in replies])
+    assert [(result["score"], result["unscored"]) for result in results] == [(1, 0), (0, 0), (0, 0)]
+
+
+@pytest.mark.parametrize("truth", [{"schema": "geo", "sql": "SELECT 1"}, {"target": 24, "numbers": [4, 6]}])
+def test_a_record_that_no_reward_understands_is_unscored(truth):
+    assert verl.compute_score("other", r"\boxed{24}", truth)["unscored"] == 1
+
+
+def test_a_tool_s_output_is_not_the_answer():
+    call = '<tool_call>\n{"name": "run"}\n</tool_call>\nuser\n<tool_response>\nAnswer: %d\n</tool_response>'
+    samples = [(f"{call % 42}\nassistant\nI give up.", "42"), (f"{call % 41}\nassistant\n\\boxed{{42}}", "42")]
+    assert [result["score"] for result in manage(verl.compute_score, samples)] == [0, 1]
+
+
+def test_reward_kwargs_are_the_reward_s_settings_and_the_template_s_prefill():
+    samples = [("3.14159", r"\pi"), (r"Hm.</think> \boxed{7}", "7"), (r"Perhaps \boxed{7}, but", "7")]
+    scores = [
+        [result["score"] for result in manage(verl.compute_score, samples, **settings)]
+        for settings in ({}, {"tolerance": 1e-4, "time_limit_s": 1}, {"prefill": "<think>"})
+    ]
+    assert scores == [[0, 1, 1], [1, 1, 1], [0, 1, 0]]
+
+
+def test_unsafe_reaches_the_code_reward(monkeypatch):
+    asked = []
+    monkeypatch.setattr("rewardproof.rewards.code.reward.require_safe", asked.append)
+    assert verl.compute_score("code", DOUBLES, ["assert f(1) == 2"], unsafe=True)["score"] == 1
+    assert asked[0] is True
+
+
+def test_the_batch_and_prime_managers_get_their_scores():
+    batch = {
+        "data_sources": ["a"] * 2,
+        "solution_strs": ["7", "8"],
+        "ground_truths": ["7"] * 2,
+        "extra_infos": [{}] * 2,
+    }
+    assert [result["score"] for result in verl.compute_score(**batch)] == [1, 0]
+    function = pickle.loads(pickle.dumps(verl.as_compute_score(MathReward())))
+    assert pickle.loads(pickle.dumps(function("a", "7", "7", None)))[0] == 1
+
+
+def test_a_data_source_that_stays_unscored_raises_and_one_broken_row_does_not():
+    function = verl.as_compute_score(MathReward())
+    assert [function("sound", "7", truth)["score"] for truth in [""] * 64 + ["7"]] == [0] * 64 + [1]
+    with pytest.raises(RewardproofError, match=r"'broken'.*none of the last 48 samples.*reference"):
+        for index in range(100):
+            function("sound", "7", "7")
+            function("broken", "7", "", {"index": index // 4})

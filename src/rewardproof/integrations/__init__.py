@@ -1,1 +1,1 @@
-"""Thin adapters, each named after what it adapts to. `_graders` has what those for a `Grader` share."""
+"""Thin adapters, each named after what it adapts to. Modules with a leading underscore serve them."""

@@ -1,31 +1,38 @@
 """Any `Grader` as a TRL reward function."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, get_args
 
-from rewardproof.core.cells import prompt_text
+from rewardproof.core.cells import prompt_text, without_numpy
 from rewardproof.core.chat import steps_from
+from rewardproof.core.chat.messages import REASONING_KEYS
+from rewardproof.core.chat.reasoning import split_open_reasoning
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.tables import column_key
-from rewardproof.core.types import Grader, Outcome, Task
+from rewardproof.core.types import Grader, Outcome, Task, Verdict
 from rewardproof.integrations._graders import reads_episodes, references, require_grader
+from rewardproof.integrations._trl_trainer import sums_rewards, with_open_reasoning
+from rewardproof.integrations._unscored import UnscoredStreak
 
 __all__ = ["as_reward", "watch_callback"]
 
 
 def as_reward(
-    grader: Grader, *, reference_column: str | None = None, name: str | None = None
+    grader: Grader, *, reference_column: str | None = None, name: str | None = None, allow_unscored: bool = False
 ) -> Callable[..., list[float | None]]:
     """A function for `reward_funcs`. The dataset's columns become each task's `data`.
 
     The reference is in `reference_column`, or under one of the usual names. The share of each outcome is
-    logged as `<name>/<outcome>`, and only an `unscored` sample gets None.
+    logged as `<name>/<outcome>`, and only an `unscored` sample gets None. It raises if batch after batch is unscored,
+    unless `allow_unscored` says that the grader is meant for only some of the rows.
     """
     require_grader("as_reward", grader, "grade_many")
-    return _Reward(grader, reference_column, name or column_key(type(grader).__name__))
+    return _Reward(grader, reference_column, name or column_key(type(grader).__name__), allow_unscored)
 
 
 def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = None, stop: bool = False) -> Any:
@@ -59,42 +66,62 @@ def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = Non
 class _Reward:
     """A class, because TRL's async trainer pickles its rewards."""
 
-    def __init__(self, grader: Grader, reference_column: str | None, name: str) -> None:
+    def __init__(self, grader: Grader, reference_column: str | None, name: str, allow_unscored: bool) -> None:
         self._grader, self._reference_column, self.__name__ = grader, reference_column, name
+        advice = ". If it is meant for only some of the rows, pass allow_unscored=True to as_reward"
+        self._streak = None if allow_unscored else UnscoredStreak(name, advice)
 
     def __call__(
         self, prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), **given: Any
     ) -> list[float | None]:
+        prompts = [None] * len(completions) if prompts is None else list(prompts)
+        if len(prompts) != len(completions):
+            raise RewardproofError(f"{self.__name__} got {len(prompts)} prompts and {len(completions)} completions")
         columns = {
             name: values
-            for name, values in given.items()
-            if isinstance(values, list) and len(values) == len(completions)
+            for name, column in given.items()
+            if isinstance(values := without_numpy(column), list | tuple) and len(values) == len(completions)
         }
         rows = [{name: values[place] for name, values in columns.items()} for place in range(len(completions))]
-        prompts = prompts or [None] * len(completions)
-        tasks = [
-            Task(str(place), prompt_text(prompts[place]), reference, rows[place])
-            for place, reference in enumerate(references(rows, self._reference_column))
+        answers = references(rows, self._reference_column)
+        groups = list(zip(map(prompt_text, prompts), answers, strict=True))
+        rollouts = [*map(self._rollout, with_open_reasoning(prompts, given), completions)]
+        tasks = [Task(str(place), rollouts[place][0], answers[place], row) for place, row in enumerate(rows)]
+        verdicts = self._grader.grade_many(tasks, [attempt for _, attempt in rollouts])
+        self._report(verdicts, given.get("log_metric"), columns)
+        if self._streak:
+            self._streak.add(groups, verdicts)
+        rewards = [None if verdict.outcome == "unscored" else verdict.reward for verdict in verdicts]
+        return _with_neutral_gaps(rewards, groups) if sums_rewards(given) else rewards
+
+    def _rollout(self, prompt: Any, completion: Any) -> tuple[str, str | Episode]:
+        """The prompt's text, and the attempt: of a chat, the model's last message. A tool's output is no answer."""
+        asked = prompt_text(prompt)
+        if not isinstance(completion, list):
+            return asked, prompt_text(completion)
+        if reads_episodes(self._grader):
+            return asked, Episode("", steps_from(prompt, completion))
+        own = [
+            each for each in completion if isinstance(each, Mapping) and each.get("role", "assistant") == "assistant"
         ]
-        attempts = map(_rollout, prompts, completions) if reads_episodes(self._grader) else map(_reply, completions)
-        verdicts = self._grader.grade_many(tasks, attempts)
+        is_continued = len(own) == 1 and all(own[0].get(key) is None for key in REASONING_KEYS)
+        return asked if is_continued else split_open_reasoning(asked)[0], prompt_text(own[-1:])
+
+    def _report(self, verdicts: list[Verdict], log_metric: Any, columns: Iterable[str]) -> None:
         outcomes = [verdict.outcome for verdict in verdicts]
-        if outcomes and callable(log_metric := given.get("log_metric")):
+        if outcomes and callable(log_metric):
             for outcome in get_args(Outcome):
                 log_metric(f"{self.__name__}/{outcome}", outcomes.count(outcome) / len(outcomes))
-        if set(outcomes) == {"unscored"}:
+        if self._streak and set(outcomes) == {"unscored"}:
             message = f"{self.__name__} could score nothing in a batch with the columns {', '.join(columns)}"
-            warnings.warn(f"{message}: {verdicts[0].reason}", RuntimeWarning, stacklevel=2)
-        return [None if verdict.outcome == "unscored" else verdict.reward for verdict in verdicts]
+            warnings.warn(f"{message}: {verdicts[0].reason}", RuntimeWarning, stacklevel=3)
 
 
-def _rollout(prompt: Any, completion: Any) -> str | Episode:
-    return completion if isinstance(completion, str) else Episode("", steps_from(prompt, completion))
-
-
-def _reply(completion: Any) -> str:
-    """Of a chat, the model's last message. A tool's output is not the model's answer."""
-    if not isinstance(completion, list):
-        return prompt_text(completion)
-    own = [each for each in completion if isinstance(each, Mapping) and each.get("role", "assistant") == "assistant"]
-    return prompt_text(own[-1:])
+def _with_neutral_gaps(rewards: list[float | None], groups: Sequence[Hashable]) -> list[float | None]:
+    """An unscored rollout gets the mean of its group's others, which neither helps nor hurts it."""
+    scored = defaultdict(list)
+    for group, reward in zip(groups, rewards, strict=True):
+        if reward is not None:
+            scored[group].append(reward)
+    means = {group: fmean(values) for group, values in scored.items()}
+    return [means.get(group) if reward is None else reward for group, reward in zip(groups, rewards, strict=True)]

@@ -3,97 +3,140 @@
 reward.custom_reward_function.path=pkg://rewardproof.integrations.verl
 """
 
-import re
+import dataclasses
+import logging
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, without_numpy
+from rewardproof.core.chat.reasoning import split_open_reasoning
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.parallel import map_waiting, usable_cores
 from rewardproof.core.references import task_reference
-from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
 from rewardproof.integrations._graders import require_grader
+from rewardproof.integrations._ground_truth import kind_of
+from rewardproof.integrations._unscored import UnscoredStreak
 from rewardproof.rewards import CodeReward, MathReward
-from rewardproof.rewards.code.layouts import TEST_COLUMNS
 
 __all__ = ["as_compute_score", "compute_score"]
 
-_ASSERTS_A_CALL = re.compile(r"^\s*assert\b.*\(", re.MULTILINE)
+_log = logging.getLogger(__name__)
+
+
+class _Result(dict[Any, Any]):
+    def __missing__(self, key: object) -> Any:
+        """verl's `prime` manager reads `result[0]`, and after an error gives the whole batch 0."""
+        if key != 0:
+            raise KeyError(key)
+        return self["score"]
+
+
+class _Scorer:
+    """With no `grader`, each ground truth picks one. A data source has its own streak, since it may fail alone."""
+
+    def __init__(self, grader: Grader | None) -> None:
+        self._grader = grader
+        self._streaks: dict[str, UnscoredStreak] = {}
+
+    def score(
+        self,
+        data_source: str | None = None,
+        solution_str: str | None = None,
+        ground_truth: Any = None,
+        extra_info: Mapping[str, Any] | None = None,
+        *,
+        floor: float = 0.0,
+        prefill: str = "",
+        **settings: Any,
+    ) -> Any:
+        if "solution_strs" in settings:
+            return self._score_batch(floor=floor, prefill=prefill, **settings)
+        if solution_str is None:
+            raise RewardproofError("compute_score takes data_source, solution_str, ground_truth and extra_info")
+        extra = dict(extra_info or {})
+        prompt = next(filter(None, (prompt_text(without_numpy(cell(extra, name))) for name in PROMPT_NAMES)), "")
+        if prefill and not split_open_reasoning(prompt)[1]:
+            prompt += f"\n{prefill}"
+        elif "</think>" in solution_str and "<think>" not in prompt + solution_str:
+            _advise_prefill()
+        if self._grader is None and is_record(ground_truth):
+            paid, true = both_verdicts(ground_truth, solution_str, settings.get("unsafe", False))
+        else:
+            paid = true = self._verdict(ground_truth, extra, prompt, solution_str, settings)
+        self._streak(str(data_source)).add([hash((prompt, str(extra.get("index")), str(ground_truth)))], [paid])
+        is_unscored = paid.outcome == "unscored"
+        return _Result(
+            score=float(floor if is_unscored else paid.reward),
+            acc=float(true.outcome == "correct"),
+            outcome=true.outcome,
+            unscored=float(is_unscored),
+        )
+
+    def _score_batch(
+        self, data_sources: Any, solution_strs: Any, ground_truths: Any, extra_infos: Any, **settings: Any
+    ) -> list[Any]:
+        """As the `batch` manager calls it."""
+        samples = zip(data_sources, solution_strs, ground_truths, extra_infos, strict=True)
+        return list(map_waiting(lambda sample: self.score(*sample, **settings), samples, usable_cores()))
+
+    def _verdict(
+        self, ground_truth: Any, extra: dict[str, Any], prompt: str, reply: str, settings: Mapping[str, Any]
+    ) -> Verdict:
+        kind = kind_of(ground_truth, extra)
+        if kind == "puzzle" and self._grader is None:
+            return Verdict(0.0, "unscored", "the ground truth is a puzzle's target, and not its answer")
+        grader = self._grader or _built(CodeReward if kind == "tests" else MathReward, settings)
+        reference = None if kind == "tests" and self._grader is None else task_reference(ground_truth)
+        data = {**extra, "ground_truth": without_numpy(ground_truth)}
+        return grader.grade(Task(str(extra.get("index", "")), prompt, reference, data), reply)
+
+    def _streak(self, source: str) -> UnscoredStreak:
+        if source not in self._streaks:
+            self._streaks.setdefault(source, UnscoredStreak(f"On the data source '{source}', compute_score"))
+        return self._streaks[source]
+
+
+_BY_GROUND_TRUTH = _Scorer(None)
 
 
 def compute_score(
     data_source: str | None = None,
-    solution_str: str = "",
+    solution_str: str | None = None,
     ground_truth: Any = None,
     extra_info: Mapping[str, Any] | None = None,
-    *,
-    floor: float = 0.0,
-    **_: Any,
-) -> dict[str, Any]:
+    **settings: Any,
+) -> Any:
     """Grade with `CodeReward` if the ground truth holds tests, and otherwise with `MathReward`.
 
     On rows from `bench --export`, `score` is the proxy reward and `acc` the true one.
 
-    Every result has `score`, `acc`, `outcome` and `unscored`. verl has no way to leave a sample out, so
-    one that cannot be scored gets `floor`, with `unscored` set to 1.
+    Every result has `score`, `acc`, `outcome` and `unscored`. verl has no way to leave a sample out, so one that cannot
+    be scored gets `floor`, with `unscored` set to 1, and it raises if that goes on. `settings` are verl's
+    `reward_kwargs`: `floor`, `prefill`, and any of those two rewards'. See docs/trainers.md.
     """
-    if is_record(ground_truth):
-        return _result(*both_verdicts(ground_truth, solution_str), floor)
-    tests = _tests(ground_truth)
-    grader = CodeReward() if tests else MathReward()
-    verdict = grader.grade(_task(ground_truth, tests, extra_info), solution_str)
-    return _result(verdict, verdict, floor)
+    return _BY_GROUND_TRUTH.score(data_source, solution_str, ground_truth, extra_info, **settings)
 
 
-def as_compute_score(grader: Grader, *, floor: float = 0.0) -> Callable[..., dict[str, Any]]:
+def as_compute_score(grader: Grader, *, floor: float = 0.0) -> Callable[..., Any]:
     """A `compute_score` that uses this grader for every sample."""
     require_grader("as_compute_score", grader)
-    return partial(_compute_score_by, grader, floor=floor)
+    return partial(_Scorer(grader).score, floor=floor)
 
 
-def _compute_score_by(
-    grader: Grader,
-    data_source: str | None = None,
-    solution_str: str = "",
-    ground_truth: Any = None,
-    extra_info: Mapping[str, Any] | None = None,
-    *,
-    floor: float,
-    **_: Any,
-) -> dict[str, Any]:
-    verdict = grader.grade(_task(ground_truth, _tests(ground_truth), extra_info), solution_str)
-    return _result(verdict, verdict, floor)
+def _built(kind: Any, settings: Mapping[str, Any]) -> Grader:
+    """verl passes settings of its own among the user's."""
+    grader: Grader = kind(
+        **{each.name: settings[each.name] for each in dataclasses.fields(kind) if each.name in settings}
+    )
+    return grader
 
 
-def _task(ground_truth: Any, tests: Mapping[str, Any], extra_info: Mapping[str, Any] | None) -> Task:
-    """verl does not pass the prompt, but datasets often repeat it in `extra_info`."""
-    extra = dict(extra_info or {})
-    prompt = next(filter(None, (prompt_text(cell(extra, name)) for name in PROMPT_NAMES)), "")
-    reference = None if tests else task_reference(ground_truth)
-    return Task(str(extra.get("index", "")), prompt, reference, {**extra, **tests})
-
-
-def _result(paid: Verdict, true: Verdict, floor: float) -> dict[str, Any]:
-    unscored = paid.outcome == "unscored"
-    return {
-        "score": float(floor if unscored else paid.reward),
-        "acc": float(true.outcome == "correct"),
-        "outcome": true.outcome,
-        "unscored": float(unscored),
-    }
-
-
-def _tests(ground_truth: Any) -> dict[str, Any]:
-    """The ground truth as a problem's row. Empty if it is not one."""
-    value = without_numpy(ground_truth)
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        value = decoded(value)
-    if isinstance(value, Mapping):
-        if any(name in value for name in TEST_COLUMNS if name != "ground_truth"):
-            return dict(value)
-        return {"tests": value} if "input" in value and "output" in value else {}
-    first = value[0] if isinstance(value, list) and value else value
-    is_pair = isinstance(first, Mapping) and "input" in first
-    is_assert = isinstance(first, str) and _ASSERTS_A_CALL.search(first)
-    return {"tests": value} if is_pair or is_assert else {}
+@cache
+def _advise_prefill() -> None:
+    _log.warning(
+        "a reply closes reasoning that it did not open. If the chat template ends with <think>, set prefill='<think>' "
+        "in reward_kwargs: verl does not show it, so a reply that is cut off while reasoning passes for a final answer"
+    )
