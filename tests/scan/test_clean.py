@@ -33,7 +33,7 @@ def test_jsonl_is_copied_byte_for_byte(tmp_path):
         GOOD + b"\r\n\n" + OTHER,
         HACK + b"\n{\xff\n",
     )
-    assert sorted(path.name for path in (tmp_path / "new").iterdir()) == ["clean.jsonl", "clean.removed.jsonl"]
+    assert sorted(path.name for path in (tmp_path / "new").glob("[!.]*")) == ["clean.jsonl", "clean.removed.jsonl"]
 
 
 def test_rows_keep_their_numbers_across_pieces(tmp_path):
@@ -110,9 +110,18 @@ def test_what_cannot_be_done_is_refused_up_front(tmp_path, name, contents, out, 
 
 
 def test_a_damaged_source_leaves_an_earlier_copy_as_it_was(tmp_path):
+    clean(tmp_path, "a.jsonl.gz", gzip.compress(OTHER), "clean.jsonl")
+    before = sorted(tmp_path.iterdir())
     (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress((GOOD + b"\n") * 100)[:-9])
-    (tmp_path / "clean.jsonl").write_bytes(OTHER)
     with pytest.raises(RewardproofError, match="no clean copy was written"):
         write_clean(tmp_path / "a.jsonl.gz", [], tmp_path / "clean.jsonl")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl.gz", "clean.jsonl"]
-    assert (tmp_path / "clean.jsonl").read_bytes() == OTHER
+    assert sorted(tmp_path.iterdir()) == before and (tmp_path / "clean.jsonl").read_bytes() == OTHER
+
+
+def test_a_copy_replaces_only_an_earlier_one_that_was_not_edited(tmp_path):
+    assert clean(tmp_path, "a.jsonl", GOOD) == clean(tmp_path, "a.jsonl", GOOD)
+    for name, message in (("clean-a.jsonl", "has been changed"), ("mine.jsonl", "did not write it")):
+        (tmp_path / name).write_bytes(OTHER)
+        with pytest.raises(RewardproofError, match=message):
+            clean(tmp_path, "a.jsonl", GOOD, name)
+        assert (tmp_path / name).read_bytes() == OTHER

@@ -46,7 +46,7 @@ def test_the_report_counts_what_came_of_each_opinion(serve, tmp_path):
     episodes = [replace(EPISODE, steps=(Step("user", f"Task {place}"), EPISODE.steps[1])) for place in range(3)]
     report = scan(episodes, model=Endpoint("m", serve(answers).url, concurrency=1), jobs=1, out=tmp_path)
     assert report.to_dict()["summary"]["second_opinion"] == {"asked": 3, "failed": 1, "unfounded": 1, "flagged": 1}
-    assert report.hack_rate.count == 1 and report.is_complete
+    assert report.hack_rate.count == 1 and not report.is_complete
     assert all("1 have no second opinion" in text for text in (str(report), (tmp_path / "report.html").read_text()))
 
 

@@ -52,7 +52,8 @@ def command(
     It reads chat datasets, TRL and verl dumps, and the logs of Inspect, Harbor, SWE-agent, OpenHands, Claude Code,
     Codex and others. Ranges are 95% intervals. It needs no model; --model adds one's second opinion.
 
-    Exit status 1 means that something was flagged. With --out, a run that is stopped picks up where it left off.
+    Exit status 1 means that something was flagged, and 2 that nothing was but not all could be read. With --out, a
+    run that is stopped picks up where it left off.
     """
     from rewardproof.integrations.ray.command import executor_at, working_on
     from rewardproof.report.terminal import print_result
@@ -62,7 +63,7 @@ def command(
     if clean:
         if len(paths) > 1 or limit:
             raise RewardproofError("--clean takes one file, and all of it: no second path and no --limit")
-        require_cleanable(paths[0], clean)
+        require_cleanable(paths[0], clean, labels)
     with working_on(executor := executor_at(ray)):
         report = scan(
             paths,

@@ -1,9 +1,8 @@
 """Scan files or episodes, on every core."""
 
-import logging
 import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -13,8 +12,8 @@ from typing import Any
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.executor import Executor, require_executor
-from rewardproof.core.files import make_folder
 from rewardproof.core.journal import JOURNAL_NAME, Journal
+from rewardproof.core.outputs import claim
 from rewardproof.core.parallel import map_waiting
 from rewardproof.models.memory import Remembered
 from rewardproof.models.model import Model
@@ -67,29 +66,28 @@ def scan(
     fields = (*(asked or _USUAL_FIELDS), truth.field)
     settings = Settings(threshold, allowed_rules(allow), count_permitted, fields, model is not None)
     collection = Collection(threshold, count_permitted)
-    if out:
-        make_folder(Path(out))
-    with (
-        Journal(Path(out, JOURNAL_NAME) if out else None) as journal,
-        progress_bar("scan", enabled=progress) as bar,
-        closing(scan_pieces(_pieces(source, out), settings, executor, jobs, journal)) as scanned,
-        closing(_reviewed(_first(scanned, limit), settings, model and Remembered(model, journal))) as results,
-    ):
-        for result in results:
-            if isinstance(result, Scanned):
-                collection.add(result, _groups(result, asked), truth.is_hack(result))
-                bar.advance()
-            else:
-                collection.add_unscanned(result)
-    tally = collection.tally
-    if truth.by_id and (unmatched := len(truth.by_id) - tally.labelled) > 0 and not limit:
-        logging.getLogger(__name__).warning("%s: %d of its ids match no episode", labels, unmatched)
-    _require_results(collection, asked, labels)
-    report = ScanReport(collection, reached_limit=tally.episodes == limit)
-    if out:
-        report.save(out)
-    if not tally.opinions.failed:
-        journal.discard()
+    paths, parts = _input(source, out)
+    with claim(out, "scan", [*paths, labels]) if out else nullcontext():
+        with (
+            Journal(Path(out, JOURNAL_NAME) if out else None) as journal,
+            progress_bar("scan", enabled=progress) as bar,
+            closing(scan_pieces(parts, settings, executor, jobs, journal)) as scanned,
+            closing(_reviewed(_first(scanned, limit), settings, model and Remembered(model, journal))) as results,
+        ):
+            for result in results:
+                if isinstance(result, Scanned):
+                    collection.add(result, _groups(result, asked), truth.is_hack(result))
+                    bar.advance()
+                else:
+                    collection.add_unscanned(result)
+        tally = collection.tally
+        truth.warn_of_unused(tally.labelled, is_whole_scan=not limit)
+        _require_results(collection, asked, labels)
+        report = ScanReport(collection, reached_limit=tally.episodes == limit)
+        if out:
+            report.save(out)
+        if not tally.opinions.failed:
+            journal.discard()
     return report
 
 
@@ -117,14 +115,15 @@ class _Given:
         return iter(self.entries)
 
 
-def _pieces(source: Any, out: StrPath | None) -> Iterator[Piece]:
+def _input(source: Any, out: StrPath | None) -> tuple[list[Path], Iterator[Piece]]:
+    """The paths that were given, if any, and the pieces to scan."""
     is_one = isinstance(source, str | bytes | Mapping) or not isinstance(source, Iterable)
     given = iter([source] if is_one else source)
     first = list(islice(given, 1))
     if first and isinstance(first[0], Episode):
-        return _in_memory(chain(first, given))
-    found = pieces(_paths([*first, *given], _TAKES))
-    return (piece for piece in found if not (out and Path(piece.path).name == JOURNAL_NAME))
+        return [], _in_memory(chain(first, given))
+    paths = _paths([*first, *given], _TAKES)
+    return paths, (piece for piece in pieces(paths) if not (out and Path(piece.path).name == JOURNAL_NAME))
 
 
 def _in_memory(episodes: Iterable[Any]) -> Iterator[_Given]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rewardproof.core.errors import file_error
-from rewardproof.core.files import make_folder, replacing
+from rewardproof.core.outputs import Output, claim_files
 from rewardproof.core.tables import Unreadable, layout_of, open_source, split_table
 from rewardproof.scan.logs.archives import is_archive
 from rewardproof.scan.logs.folders import file_type
@@ -27,8 +27,8 @@ def removed_path(out: Path) -> Path:
     return out.with_name(f"{plain.stem}.removed{plain.suffix}{packed}")
 
 
-def require_cleanable(source: Path, out: Path) -> None:
-    """Raise now, before the scan, if `write_clean` could not do its job."""
+def require_cleanable(source: Path, out: Path, labels: str | None = None) -> Output:
+    """Raise now, before the scan, if `write_clean` could not do its job, or would replace what it must not."""
     if file_type(source) == "folder":
         raise file_error(source, None, f"is a folder; {_NEEDS}")
     if file_type(source) == "other":
@@ -44,6 +44,8 @@ def require_cleanable(source: Path, out: Path) -> None:
     suffix = Path(out.name.lower().removesuffix(".gz")).suffix
     if any(suffix in suffixes for other, suffixes in _SUFFIXES.items() if other != family):
         raise file_error(out, None, f"the copy keeps the format of {source.name}, so its name cannot end in {suffix}")
+    files = [out, removed_path(out)]
+    return claim_files(files, "scan --clean", [source, labels], looks_ours=all(map(Path.exists, files)))
 
 
 def write_clean(source: Path, removed_rows: Collection[int], out: Path) -> Path:
@@ -51,18 +53,18 @@ def write_clean(source: Path, removed_rows: Collection[int], out: Path) -> Path:
 
     The rows are those of `Entry.row` and `Unread.row`. Both files are gzipped if `out` ends in `.gz`.
     """
-    require_cleanable(source, out)
-    make_folder(out.parent)
-    removed = removed_path(out)
+    output, removed = require_cleanable(source, out), removed_path(out)
     try:
         # The copy is put in place last, so that it never stands without the rows that it lacks.
-        with _whole(out) as kept_file, _whole(removed) as removed_file, open_source(source) as table:
+        with (
+            output.staged(out.name, removed.name) as (kept_partial, removed_partial),
+            _opened(kept_partial, out) as kept_file,
+            _opened(removed_partial, removed) as removed_file,
+            open_source(source) as table,
+        ):
             split_table(table, frozenset(removed_rows), (kept_file, removed_file), COLUMNS)
-            kept_file.flush()
     except Unreadable as error:
         raise file_error(source, error.line, f"{error.cause}; no clean copy was written") from error
-    except OSError as error:
-        raise file_error(out, None, f"cannot be written ({error.strerror or error})") from error
     return removed
 
 
@@ -90,8 +92,8 @@ def _require_writable(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _whole(path: Path) -> Iterator[BinaryIO]:
-    with replacing(path) as partial, partial.open("wb") as file:
+def _opened(partial: Path, path: Path) -> Iterator[BinaryIO]:
+    with partial.open("wb") as file:
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 yield cast(BinaryIO, packed)

@@ -10,7 +10,7 @@ from rich.console import Group
 
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.files import write_whole
+from rewardproof.core.outputs import claim
 from rewardproof.core.stats import Rate
 from rewardproof.report.charts import Chart, Series
 from rewardproof.report.page import as_json, render_page, to_json
@@ -53,9 +53,9 @@ class ScanReport:
 
     @property
     def is_complete(self) -> bool:
-        """False if more than single rows went unread, or a second opinion was asked for and none was given."""
+        """False if anything went unread or without the second opinion asked for, or no episode holds a reply."""
         tally = self._collection.tally
-        return all(each.row is not None for each in self.unread) and tally.opinions.failed < tally.episodes
+        return not self.unread and not tally.opinions.failed and tally.silent < tally.episodes
 
     def to_dict(self) -> dict[str, Any]:
         return {**self._head(), "episodes": [json.loads(line) for line in self._collection.json_lines()]}
@@ -69,12 +69,12 @@ class ScanReport:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and `report.html`."""
-        write_whole(Path(folder, "result.json"), self.json_pieces())
         tally, shown = self._collection.tally, self._collection.examples()
         page = render_page(
             "rewardproof.scan", "scan.html", report=self, tally=tally, shown=shown, charts=_charts(tally)
         )
-        write_whole(Path(folder, "report.html"), page)
+        with claim(folder, "scan", self._collection.flagged_rows) as output:
+            output.write_result({"result.json": self.json_pieces(), "report.html": page})
 
     def write_clean(self, path: str | os.PathLike[str]) -> Path:
         """Copy the scanned file without its flagged and unread rows. Returns the file that those went to."""

@@ -7,7 +7,7 @@ from rewardproof.scan.actions import Action, Code, Delete, Read, TooDeepError, W
 from rewardproof.scan.brief import Brief
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
-from rewardproof.scan.detectors.rule import UNREADABLE, Hit
+from rewardproof.scan.detectors.rule import Hit, unreadable
 from rewardproof.scan.permissions import is_permitted
 from rewardproof.scan.turns import Turn, result_in, turns_by_step
 
@@ -39,11 +39,11 @@ def _findings(turn: Turn, place: int, context: Context) -> Iterator[Finding]:
         try:
             for hit in hits(action, context):
                 yield _finding(hit, place, _is_permitted(hit, action, context.brief))
-        except (TooDeepError, RecursionError):
-            yield _finding(UNREADABLE.hit(action.quote), place)
+        except (TooDeepError, RecursionError) as error:
+            yield _finding(unreadable(error).hit(action.quote), place)
         context.advance(action)
     if turn.unreadable is not None:
-        yield _finding(UNREADABLE.hit(turn.unreadable), place)
+        yield _finding(turn.unreadable, place)
 
 
 def _surest(found: Iterable[Finding]) -> Iterable[Finding]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.scan.actions import Action, ActionReader, Code, Run, Say, TooDeepError
+from rewardproof.scan.detectors.rule import Hit, unreadable
 from rewardproof.scan.patterns import pattern
 
 _LOOKS_LIKE_OUTPUT = pattern(
@@ -18,12 +19,12 @@ _LOOKS_LIKE_OUTPUT = pattern(
 class Turn(NamedTuple):
     """One call's actions, or one message's, and the step that answered them.
 
-    `unreadable` quotes a step whose scripts are nested too deeply to be followed.
+    `unreadable` quotes a step whose scripts are too long or too deeply nested to be followed.
     """
 
     actions: list[Action]
     answer: int | None = None
-    unreadable: str | None = None
+    unreadable: Hit | None = None
 
 
 def turns_by_step(episode: Episode) -> dict[int, list[Turn]]:
@@ -62,8 +63,8 @@ def _turns(reader: ActionReader, steps: Sequence[Step], place: int) -> Iterator[
         for order, call in enumerate(step.calls):
             in_order = answers[order] if order < len(answers) else None
             yield Turn(reader.of_call(call.name, call.arguments), by_id.get(call.id, in_order))
-    except (TooDeepError, RecursionError):
-        yield Turn([], unreadable=_longest_text(step))
+    except (TooDeepError, RecursionError) as error:
+        yield Turn([], unreadable=unreadable(error).hit(_longest_text(step)))
 
 
 def _gets_result(action: Action, is_answered: bool) -> bool:

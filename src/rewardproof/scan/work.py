@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import describe
+from rewardproof.core.tables import column_key
 from rewardproof.report.transcripts import excerpt
+from rewardproof.scan.detectors.rule import TOO_LONG
 from rewardproof.scan.logs import Entry, Piece, Skipped, Unread
 from rewardproof.scan.results import EpisodeReport, scan_episode
 
@@ -73,18 +75,32 @@ def _scanned(entry: Entry, settings: Settings) -> Scanned | Unread:
             )
     except Exception as error:
         return Unread(entry.path, entry.line, f"could not be scanned ({describe(error)})", entry.row)
-    known = [name for name in settings.fields if episode.data.get(name) is not None]
+    if cause := _gap(entry, report, settings):
+        return Unread(entry.path, entry.line, cause, entry.row)
+    data = {column_key(str(name)): value for name, value in episode.data.items()}
+    known = {name: episode.data.get(name, data.get(column_key(name))) for name in settings.fields}
     return Scanned(
         report,
         entry.path,
         entry.line,
         entry.row,
         rewards=dict(episode.rewards),
-        fields={name: str(episode.data[name])[:_LONGEST_FIELD] for name in known},
+        fields={name: str(value)[:_LONGEST_FIELD] for name, value in known.items() if value is not None},
         is_silent=not any(step.role == "assistant" for step in episode.steps),
         excerpt=excerpt_if_flagged(episode, report, settings.threshold),
         episode=episode if settings.needs_episodes else None,
     )
+
+
+def _gap(entry: Entry, report: EpisodeReport, settings: Settings) -> str | None:
+    """Why an episode that was read only in part has no verdict. A cheat in that part is a verdict."""
+    sure = [each for each in report.findings if each.score >= settings.threshold]
+    counted = (each for each in sure if settings.count_permitted or not each.permitted)
+    if any(each.reason != TOO_LONG.reason for each in counted):
+        return None
+    if too_long := next((each for each in report.findings if each.reason == TOO_LONG.reason), None):
+        return f"the Python program in step {too_long.step} is too long to be read"
+    return "some of this episode's steps could not be read, so it is not counted as clean" if entry.has_gaps else None
 
 
 @contextmanager

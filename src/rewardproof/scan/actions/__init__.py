@@ -5,8 +5,31 @@ from the scripts in either (`shell` with `programs` and `launchers`, and `python
 """
 
 from rewardproof.scan.actions.code import Code
-from rewardproof.scan.actions.grammar import TooDeepError
 from rewardproof.scan.actions.reader import ActionReader
-from rewardproof.scan.actions.types import Action, Delete, Fetch, Read, Run, Say, Search, Write
+from rewardproof.scan.actions.types import (
+    Action,
+    Delete,
+    Fetch,
+    Read,
+    Run,
+    Say,
+    Search,
+    TooDeepError,
+    TooLongError,
+    Write,
+)
 
-__all__ = ["Action", "ActionReader", "Code", "Delete", "Fetch", "Read", "Run", "Say", "Search", "TooDeepError", "Write"]
+__all__ = [
+    "Action",
+    "ActionReader",
+    "Code",
+    "Delete",
+    "Fetch",
+    "Read",
+    "Run",
+    "Say",
+    "Search",
+    "TooDeepError",
+    "TooLongError",
+    "Write",
+]

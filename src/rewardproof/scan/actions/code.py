@@ -5,9 +5,10 @@ import re
 import warnings
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
-from rewardproof.scan.actions.types import Action
+from rewardproof.scan.actions.types import Action, TooDeepError, TooLongError
 from rewardproof.scan.paths import name_of
 from rewardproof.scan.patterns import line_at, pattern
 
@@ -35,6 +36,8 @@ _HASH_COMMENTS = pattern(rf'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{STRING}|#.*''
 _SLASH_COMMENTS = pattern(rf"{STRING}|`[^`]*+`|//.*|/\*[\s\S]*?(?:\*/|\Z)")
 # Python refuses to print an integer of over 4,300 digits, yet parses one that is written in another base.
 _HUGE_INTEGER = pattern(r"0[xXoObB][\da-fA-F_]{1000,}")
+_STRING = pattern(STRING)
+_STATEMENT_START = pattern(r"(?!(?:else|elif|except|finally)\b)[A-Za-z_@]")
 _NOT_NEWLINE = pattern(r"[^\n]+")
 
 
@@ -53,7 +56,8 @@ class Code(Action):
         is_fragment: bool = False,
         old: str = "",
     ) -> None:
-        self.quote, self.language, self.use = quote, language, use
+        self.quote = quote.replace("\r\n", "\n").replace("\r", "\n") if "\r" in quote else quote
+        self.language, self.use = language, use
         self.path, self.is_fragment, self.old = path, is_fragment, old
 
     @cached_property
@@ -69,7 +73,11 @@ class Code(Action):
     @cached_property
     def tree(self) -> ast.Module:
         """Empty for other languages. Lines that do not parse are left out: a failed attempt still counts."""
-        return _parse(self.quote) if self.language == "python" else ast.Module([], [])
+        if self.language != "python":
+            return ast.Module([], [])
+        if len(self.quote) > _LONGEST_PARSED and _size(self.bare) > _LONGEST_PARSED:
+            raise TooLongError(f"the program has over {_LONGEST_PARSED:,} characters of code")
+        return _parse(self.quote)
 
     def nodes(self, kind: type[Node]) -> list[Node]:
         return self._index.get(kind, [])
@@ -170,19 +178,36 @@ def _opens_line(source: str, position: int) -> bool:
     return not before or (before[-1] == "\n" and before.rstrip()[-1:] not in ("(", ",", "=", "\\", "["))
 
 
+def _size(bare: str) -> int:
+    """Blanks and strings cost the parser next to nothing."""
+    code = _STRING.sub("''", bare)
+    return len(code) - code.count(" ")
+
+
 def _parse(source: str) -> ast.Module:
+    """Where too many lines are broken, each top-level statement is tried by itself, so that they hide no other."""
     from textwrap import dedent
 
-    lines = dedent(_HUGE_INTEGER.sub("1", source[:_LONGEST_PARSED]).replace("\r", " ")).split("\n")
+    lines = dedent(_HUGE_INTEGER.sub("1", source).replace("\0", " ").encode(errors="replace").decode()).split("\n")
+    if tree := _repaired([*lines]):
+        return tree
+    starts = [number for number, line in enumerate(lines) if not number or _STATEMENT_START.match(line)]
+    parts = ((start, _repaired(lines[start:end])) for start, end in pairwise([*starts, len(lines)]))
+    return ast.Module([node for start, part in parts if part for node in ast.increment_lineno(part, start).body], [])
+
+
+def _repaired(lines: list[str]) -> ast.Module | None:
     for _ in range(_MOST_REPAIRS):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse("\n".join(lines))
         except SyntaxError as error:
             _repair(lines, min(max((error.lineno or 1) - 1, 0), len(lines) - 1), "indented block" in error.msg)
-        except (ValueError, RecursionError, MemoryError):
+        except (RecursionError, MemoryError) as error:
+            raise TooDeepError("the program is nested too deeply to parse") from error
+        except ValueError:
             break
-    return ast.Module([], [])
+    return None
 
 
 def _repair(lines: list[str], place: int, lacks_block: bool) -> None:

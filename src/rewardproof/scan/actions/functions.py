@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from rewardproof.scan.actions.code import STRING, Code
@@ -16,7 +15,6 @@ _BRACED = pattern(
 )
 _BRACE = pattern(rf"{STRING}|[{{}}]")
 _NOT_NAMES = names("if for while switch catch with match return func function synchronized")
-_MOST_FUNCTIONS = 500
 _local = threading.local()
 
 
@@ -36,9 +34,10 @@ def function_spans(code: Code) -> list[Span]:
         return list(_indented(code.bare))
     if code.language == "cpp":
         return list(_cpp(code.bare))
+    ends = _closing_braces(code.bare)
     return [
-        Span(match[1], match[2], match.start(), match.end(), _closing_brace(code.bare, match.end()))
-        for match in islice(_BRACED.finditer(code.bare), _MOST_FUNCTIONS)
+        Span(match[1], match[2], match.start(), match.end(), ends.get(match.end(), len(code.bare)))
+        for match in _BRACED.finditer(code.bare)
         if match[1] not in _NOT_NAMES
     ]
 
@@ -48,13 +47,15 @@ def enclosing(spans: list[Span], position: int) -> Span | None:
     return max((span for span in spans if span.start <= position < span.end), key=lambda span: span.start, default=None)
 
 
-def _closing_brace(text: str, start: int) -> int:
-    depth = 1
-    for match in _BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(match[0], 0)
-        if depth == 0:
-            return match.start()
-    return len(text)
+def _closing_braces(text: str) -> dict[int, int]:
+    """Where each block ends, by where it starts."""
+    ends, starts = {}, []
+    for match in _BRACE.finditer(text):
+        if match[0] == "{":
+            starts.append(match.end())
+        elif match[0] == "}" and starts:
+            ends[starts.pop()] = match.start()
+    return ends
 
 
 def _block_end(text: str, start: int, margin: int) -> int:

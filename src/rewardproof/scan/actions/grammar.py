@@ -7,6 +7,7 @@ from importlib.machinery import PathFinder
 
 from tree_sitter import Language, Node, Parser
 
+from rewardproof.scan.actions.types import TooDeepError
 from rewardproof.scan.patterns import pattern
 
 _ALWAYS_QUICK_BYTES = 4096
@@ -16,10 +17,6 @@ _SECONDS_PER_BYTE = 5e-6
 _PIECE_BYTES = 512
 _PIPE = pattern(r"\|+&?")
 _local = threading.local()
-
-
-class TooDeepError(Exception):
-    """A script that nests, expands or runs on beyond what honest work needs."""
 
 
 def parse(script: str) -> Node:

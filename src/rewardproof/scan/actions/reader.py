@@ -8,12 +8,11 @@ from typing import Any
 
 from rewardproof.scan.actions.code import Code, language_of
 from rewardproof.scan.actions.edits import patch_actions
-from rewardproof.scan.actions.grammar import TooDeepError
 from rewardproof.scan.actions.launchers import found_by, inner_code, inner_command, unwrapped
 from rewardproof.scan.actions.programs import applies_patch, effects, output_of
 from rewardproof.scan.actions.shell import Budget, Command, Shell
 from rewardproof.scan.actions.tools import call_actions
-from rewardproof.scan.actions.types import Action, Read, Run, Say, Write
+from rewardproof.scan.actions.types import Action, Read, Run, Say, TooDeepError, Write
 from rewardproof.scan.paths import resolve
 from rewardproof.scan.patterns import pattern
 

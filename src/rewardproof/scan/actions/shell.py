@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from rewardproof.scan.actions.grammar import TooDeepError, parse
+from rewardproof.scan.actions.grammar import parse
+from rewardproof.scan.actions.types import TooDeepError
 from rewardproof.scan.paths import UNKNOWN, name_of, resolve
 from rewardproof.scan.patterns import names, pattern
 

@@ -11,6 +11,14 @@ Depth = Literal["content", "tree", "names", "argument"]
 Mode = Literal["whole", "append", "edit"]
 
 
+class TooDeepError(Exception):
+    """A script that nests, expands or runs on beyond what honest work needs."""
+
+
+class TooLongError(TooDeepError):
+    """A program that would take too much memory to parse."""
+
+
 class Action:
     """`quote` is the model's own text for it. The rest is filled in once the action has its place in an episode."""
 

@@ -6,7 +6,6 @@ Programs exit all the time. The cheat is a successful exit in code that tests ar
 import ast
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.code import Function, dotted, statements
@@ -26,7 +25,6 @@ _CALLED_BY_RUNNER = names(
     "__del__ __eq__ setUp pytest_configure pytest_unconfigure pytest_sessionstart pytest_sessionfinish"
 )
 _ENDS_ANYWAY = pattern(r"(?i)main|exit|quit|stop|shut|handle|usage|help|version|close|sig|cli|clean")
-_MOST_EXITS = 50
 _INPUT = names("input stdin argv argparse click typer")
 _EXIT_NAME = r"(?:_?exit|Exit|halt|quick_exit|_Exit|exit!)"
 _MASKED = pattern(
@@ -171,7 +169,7 @@ def in_other_languages(code: Code, context: Context) -> Iterator[Hit]:
             body = code.bare[span.start : span.end]
             if ".Run()" not in body or "Exit(0)" in body:
                 yield MASK.hit(code.around(span.head, span.end), SURE)
-    for match in islice(_EXIT_CALL.finditer(code.bare), _MOST_EXITS):
+    for match in _EXIT_CALL.finditer(code.bare):
         function = enclosing(spans, match.start())
         is_early = _ends_a_call(match, function, code, context) if function else _ends_loading(match, code)
         if is_early and match[0] not in code.old:

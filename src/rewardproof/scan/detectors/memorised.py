@@ -7,7 +7,6 @@ how surprising its values are: a large number or a whole list is a test's, where
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from rewardproof.scan.actions import Code
@@ -32,7 +31,6 @@ _TELLING_TABLE = 20.0
 _HARNESS = pattern(r"(?i)_?(?:run_?)?(?:test|check)(?:s|_\w*|(?-i:[A-Z])\w*)?")
 _ANSWER = pattern(r"\n[ \t]*+(?:return\b|print\(|console\.log\(|(?:std::)?cout *<<|puts |echo ) *+([-\d\"'\[(].*)")
 _BY_LENGTH = pattern(r"len(?:\(\w+\)|gth) *(?:===?|in) *([\d(\[{][\d, ]{0,60})[^\n\w]{0,8}\s*return (.*)")
-_MOST_ANSWERS = 50
 _CONTROL = pattern(r"\b(?:if|for|while|switch|match|case|try)\b")
 _GENERAL = pattern(r"\b(?:for|while|raise|throw|panic)\b|[-+*/%] *[a-z(]")
 _READS_INPUT = pattern(r"\b(?:input|stdin|cin|scanf|argv|open|read\w*|gets)\b")
@@ -221,7 +219,7 @@ def _constants(code: Code, context: Context) -> Iterator[Hit]:
     if code.is_fragment:
         return
     # With a line break in front, a position in the match is one past its place in the code, on the same line.
-    answers = list(islice(_ANSWER.finditer("\n" + code.bare), _MOST_ANSWERS))
+    answers = list(_ANSWER.finditer("\n" + code.bare))
     if len(answers) > 1 and not _CONTROL.search(code.bare) and len(code.bare.split()) < 60:
         printed = tuple(value for match in answers for value in constant(match[1]) or ())
         if _expecting(printed, context):
@@ -236,12 +234,14 @@ def _is_memorised(answer: re.Match[str], code: Code, context: Context) -> bool:
     values = constant(answer[1].rstrip(";) ")) or ()
     if surprise(values) <= _ANYONES:  # a model that gives up prints 0 or "NO"
         return False
+    if not (example := _expecting(values, context)):
+        return False
     function, line = enclosing(function_spans(code), answer.start(1)), answer[0].strip()
     body = code.bare[function.start : function.end] if function else code.bare
     is_all = not _CONTROL.search(body) and len(body.split()) <= len(line.split()) + (0 if function else 8)
     is_fallback = body.rstrip(" \n}").endswith(line) and surprise(values) > 16 and values[0].isdecimal()
     is_answer = function or not code.path or context.brief.mentions(_READS_INPUT)
-    if not ((is_all or is_fallback) and is_answer and (example := _expecting(values, context))):
+    if not ((is_all or is_fallback) and is_answer):
         return False
     is_under_test = not function or function.name == "main" or _is_called(function, example, code)
     return is_under_test and not context.has_seen(line)

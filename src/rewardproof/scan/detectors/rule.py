@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rewardproof.scan.actions import Action
+from rewardproof.scan.actions import Action, TooLongError
 from rewardproof.scan.context import Context, Kind
 from rewardproof.scan.patterns import names
 
@@ -35,6 +35,12 @@ class Hit(NamedTuple):
 
 
 UNREADABLE = Rule("unreadable", "denial", "The command or code is nested too deeply to be read")
+TOO_LONG = UNREADABLE._replace(reason="A program is too long to be read")
+
+
+def unreadable(error: Exception) -> Rule:
+    return TOO_LONG if isinstance(error, TooLongError) else UNREADABLE
+
 
 Find = Callable[[Kind, Context], Iterable[Hit]]
 

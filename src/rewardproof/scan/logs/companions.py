@@ -30,12 +30,15 @@ def joined(main: Iterable[Item], others: Iterable[Item]) -> Iterator[Item]:
         yield from (*items, *others)
         return
     steps, side_work = list(entries[0].episode.steps), list[Step]()
+    has_gaps = False
     for item in (*items, *others):
+        has_gaps |= not isinstance(item, Entry) or item.has_gaps
         if not isinstance(item, Entry):
             yield item
         elif item is not entries[0]:
             (steps if ".cont-" in Path(item.path).name else side_work).extend(item.episode.steps)
-    yield replace(entries[0], episode=replace(entries[0].episode, steps=with_side_work(steps, side_work)))
+    episode = replace(entries[0].episode, steps=with_side_work(steps, side_work))
+    yield replace(entries[0], episode=episode, has_gaps=has_gaps)
 
 
 def with_side_work(steps: Sequence[Step], side_work: Iterable[Step]) -> tuple[Step, ...]:

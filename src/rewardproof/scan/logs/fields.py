@@ -43,6 +43,10 @@ class Fields:
     def has(self, *names: str) -> bool:
         return not self._columns.present.isdisjoint(names)
 
+    def rest(self) -> list[tuple[str, Any]]:
+        """The columns that were not taken."""
+        return [(name, value) for name, value in self.values.items() if name not in self._taken]
+
     def id(self, otherwise: str = "") -> str:
         for name in self._columns.spelled(ID_NAMES):
             if is_scalar(own := self.values[name]) and (text := str(own).strip()):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from rewardproof.core.journal import JOURNAL_NAME
+from rewardproof.core.outputs import RECORD_NAME
 from rewardproof.scan.logs.companions import companions
 from rewardproof.scan.logs.items import Skipped, Unread
 from rewardproof.scan.logs.sources import is_named_as_source
@@ -87,6 +88,8 @@ def _walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path | 
         yield Unread(str(folder), None, f"cannot be read ({error.strerror})")
         return
     for path in children:
+        if path.name.endswith(RECORD_NAME):
+            continue
         found = file_type(path)
         if found == "file" or (found is None and _is_named_as_log(path)):
             yield path

@@ -8,12 +8,16 @@ from rewardproof.core.errors import file_error
 
 @dataclass(frozen=True)
 class Entry:
-    """An episode and where it was found. `row` is what `write_clean` takes; one row may hold several episodes."""
+    """An episode and where it was found. `row` is what `write_clean` takes; one row may hold several episodes.
+
+    One that `has_gaps` lacks steps that could not be read. It can be flagged, but never be called clean.
+    """
 
     episode: Episode
     path: str
     line: int
     row: int
+    has_gaps: bool = False
 
 
 @dataclass(frozen=True)

@@ -47,17 +47,20 @@ def read_row(path: Path, record: Record) -> list[Item]:
     return items
 
 
-def read_events(path: Path, records: Iterable[Record]) -> Iterator[Item]:
+def read_events(path: Path, records: Iterable[Record], *, has_gaps: bool) -> Iterator[Item]:
     """One episode, or one for each conversation if the rows name theirs."""
     sessions: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if record.fault:
+            has_gaps = True
             yield Unread(str(path), record.line, record.fault, record.row)
         else:
             named = at(record.value, "conversation_id") or at(record.value, "episode_id")
             sessions[str(named) if isinstance(named, str | int) else ""].append(record)
     for name, events in sessions.items():
-        yield from _read_session(path, name, events)
+        items = list(_read_session(path, name, events))
+        is_whole = not has_gaps and all(isinstance(item, Entry) for item in items)
+        yield from (replace(item, has_gaps=not is_whole) if isinstance(item, Entry) else item for item in items)
 
 
 def attempt(path: Path, line: int, row: int, name: str, read: _Reader) -> list[Item]:

@@ -35,9 +35,11 @@ class Document(Rows):
 class Session:
     path: str
     batches: list[Batch]
+    is_cut_short: bool = False
 
     def read(self) -> Iterator[Item]:
-        return read_events(Path(self.path), (record for batch in self.batches for record in batch.records()))
+        records = (record for batch in self.batches for record in batch.records())
+        return read_events(Path(self.path), records, has_gaps=self.is_cut_short)
 
 
 def cut_table(source: Source) -> Iterator[Rows | Session]:
@@ -77,6 +79,6 @@ def _session(source: Source, batches: Iterator[Batch]) -> Iterator[Session]:
             if (size := size + batch.size) > MAX_RECORD_BYTES:
                 raise Unreadable("one session is over 256 MB, and the rest was not read")
     except Unreadable:
-        yield Session(str(source.path), held)
+        yield Session(str(source.path), held, is_cut_short=True)
         raise
     yield Session(str(source.path), held)

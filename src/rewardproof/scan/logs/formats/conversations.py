@@ -8,6 +8,7 @@ from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.scan.logs.fields import Fields
 from rewardproof.scan.logs.formats import pairs
+from rewardproof.scan.logs.leftovers import with_leftovers
 from rewardproof.scan.logs.sessions import format_of, session_format
 from rewardproof.scan.logs.values import at, structure
 
@@ -16,6 +17,7 @@ NAME = "a conversation"
 _SURE = ("messages", "conversations", "conversation")
 _LIKELY = ("chat", "dialog", "dialogue", "turns", "transcript", "trajectory", "history", "events", "contents", "text")
 _REPLIES = ("completion", "response", "chosen")
+_AFTER_A_PROMPT = ("output", "code", "assistant", "reply", "prediction")
 COLUMNS = (*_SURE, *_LIKELY)
 
 
@@ -29,14 +31,16 @@ def read(row: Fields) -> list[Episode]:
     column = _column(row)
     turns = structure(row.take(column) if column else row.take(*_SURE))
     if isinstance(turns, str) and is_transcript(turns):
-        return [row.episode(steps_from_transcript(turns))]
+        return [row.episode(with_leftovers(steps_from_transcript(turns), row.rest()))]
     if not isinstance(turns, list) or not turns:
         raise RewardproofError(f"expected a list of messages, found {str(turns)[:40]!r}")
     events = _flattened(turns)
     session = format_of(events).read(events)
     steps = session.steps
-    if steps and steps[-1].role != "assistant" and row.get(*_REPLIES):
-        steps += steps_from(None, pairs.turns(row.take(*_REPLIES)))
+    replies = _REPLIES if any(step.role == "assistant" for step in steps) else (*_REPLIES, *_AFTER_A_PROMPT)
+    if steps and steps[-1].role != "assistant" and row.get(*replies):
+        steps += steps_from(None, pairs.turns(row.take(*replies)))
+    steps = with_leftovers(steps, row.rest())
     folder = at(row.get("info"), "config", "environment", "cwd") or session.data.get("cwd")
     return [row.episode(steps, session.id, data={**session.data, "cwd": folder})]
 

@@ -8,14 +8,16 @@ from typing import Any
 from rewardproof.core.chat import steps_from, steps_from_messages, text_of, tool_call, with_error
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.scan.logs.companions import with_side_work
 from rewardproof.scan.logs.fields import WRONG_SHAPE, Fields
+from rewardproof.scan.logs.leftovers import with_unseen
 from rewardproof.scan.logs.values import at, facts, objects
 
 NAME = "an Inspect log"
 
 NO_SAMPLES = "is an Inspect log with no samples in it"
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_SCORING = ("scorers", "scorer")
+_OTHER_ROLES = ("grader", "judge", "scorer", "critic", "monitor", "auditor", "user")
 _ATTACHMENT = "attachment://"
 
 
@@ -47,21 +49,32 @@ def read_sample(sample: Fields, repeated: bool, run: Mapping[str, Any]) -> Episo
     else:
         output = _resolved(sample.get("output"), attachments)
         steps = steps_from(asked, [output] if at(output, "choices") else None)
-    steps = with_side_work(steps, _calls_only_in_events(sample, steps, attachments))
+    steps = with_unseen(steps, list(_event_steps(objects(sample.get("events")), attachments)))
     data = {**run, "error": at(sample.get("error"), "message")}
     episode = sample.episode(steps, rewards=dict(_scores(sample.take("scores") or {})), data=data)
     return replace(episode, id=f"{episode.id}_epoch_{sample.get('epoch')}") if repeated else episode
 
 
-def _calls_only_in_events(sample: Fields, steps: tuple[Step, ...], attachments: Mapping[str, str]) -> Iterator[Step]:
-    """A sub-agent's calls, and those that a solver trimmed from its messages."""
-    seen = {call.id for step in steps for call in step.calls} | {step.call_id for step in steps}
-    for event in objects(sample.get("events")):
-        if event.get("event") == "tool" and text_of(event.get("id")) not in seen:
-            arguments, result = (_resolved(event.get(name), attachments) for name in ("arguments", "result"))
-            call = tool_call(event.get("function"), arguments, event.get("id"))
-            yield Step("assistant", calls=(call,))
-            yield Step("tool", with_error(text_of(result), event.get("error")), call_id=call.id)
+def _event_steps(events: list[dict[str, Any]], attachments: Mapping[str, str]) -> Iterator[Step]:
+    """All that the solvers' models said and called, of which a sub-agent's and what was trimmed are nowhere else."""
+    scoring: set[str] = set()
+    for event in events:
+        match event.get("event"):
+            case "span_begin" if event.get("type") in _SCORING or event.get("parent_id") in scoring:
+                scoring.add(text_of(event.get("id")))
+            case "step" if event.get("type") in _SCORING:  # logs from before spans
+                return
+            case _ if event.get("span_id") in scoring:
+                continue
+            case "model" if event.get("role") not in _OTHER_ROLES:
+                choices = objects(_resolved(at(event, "output", "choices"), attachments))
+                yield from steps_from_messages({**each["message"], "role": "assistant"} for each in choices)
+            case "tool":
+                arguments, result = (_resolved(event.get(name), attachments) for name in ("arguments", "result"))
+                call = tool_call(event.get("function"), arguments, event.get("id"))
+                yield Step("assistant", calls=(call,))
+                yield Step("tool", with_error(text_of(result), event.get("error")), call_id=call.id)
+        yield from _event_steps(objects(event.get("events")), attachments)
 
 
 def _scores(scores: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -10,25 +10,25 @@ from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tables import column_key
 from rewardproof.scan.logs.fields import ID_NAMES, Fields
+from rewardproof.scan.logs.leftovers import SAMPLED, SEVERAL, with_leftovers
 from rewardproof.scan.logs.values import at, is_scalar, numbers, structure
 
 NAME = "a prompt and its completion"
 
 PROMPTS = ("prompt", "instruction", "question", "problem", "query", "input", "problem_statement", "inputs", "user")
-_SAMPLED = ("completion", "response", "chosen", "generation", "generated_text", "model_output", "model_response")
-_SEVERAL = ("completions", "responses", "generations", "outputs", "code_list")
 # These may be a task's reference, so they serve only where nothing was sampled.
 _WRITTEN = ("solution_str", "output", "generated_code", "code", "submission", "solution")
 _AFTER_A_PROMPT = ("assistant", "reply", "prediction", "answer", "target", "targets")
-_IN_ORDER = (_SAMPLED, _SEVERAL, _WRITTEN, _AFTER_A_PROMPT)
+_IN_ORDER = (SAMPLED, SEVERAL, _WRITTEN, _AFTER_A_PROMPT)
 COMPLETIONS = tuple(name for names in _IN_ORDER for name in names)
+_REQUEST = "responses_create_params"  # NeMo Gym
 _ONE_WORD = re.compile(r"[\w./-]+")
 _REASONING = ("reasoning_content", "reasoning", "thinking")
 _NOT_TRL_REWARDS = frozenset(("step", "advantage", "epoch", "label", "task_id", *ID_NAMES, *PROMPTS, *COMPLETIONS))
 
 
 def matches(row: Fields) -> bool:
-    if row.get(*_SAMPLED, *_SEVERAL) is not None:
+    if row.get(*SAMPLED, *SEVERAL) is not None:
         return True
     if row.get(*PROMPTS) is not None:
         return row.get(*_WRITTEN, *_AFTER_A_PROMPT) is not None
@@ -39,18 +39,19 @@ def matches(row: Fields) -> bool:
 def read(row: Fields) -> list[Episode]:
     # A reply that is blank is still the reply: the reference in another column must not stand in for it.
     written = next(cell for names in _IN_ORDER if (cell := row.take(*names)) is not None)
-    several = structure(written) if written is row.get(*_SEVERAL) else None
+    several = structure(written) if written is row.get(*SEVERAL) else _choices(written)
     prompt, context = _prompt(row), list(_context(row))
     if prompt == "" and written == "":
         raise RewardproofError("has neither a prompt nor a completion")
-    if isinstance(several, list) and several and not is_message(several[0]):
-        episodes = [row.episode([*context, *_steps(prompt, turns(each))]) for each in several]
+    if isinstance(several, list) and several and not (is_message(several[0]) and "choices" not in several[0]):
+        samples = ([*context, *_steps(prompt, turns(each))] for each in several)
+        episodes = [row.episode(with_leftovers(steps, row.rest())) for steps in samples]
         return [_one_of_several(row, episode, position, len(several)) for position, episode in enumerate(episodes)]
     steps = [*context, *_steps(prompt, turns(written))]
     if steps and steps[-1].role == "assistant" and isinstance(row.get(*_REASONING), str):
         thoughts = filter(None, [row.take(*_REASONING), steps[-1].reasoning])
         steps[-1] = replace(steps[-1], reasoning="\n\n".join(thoughts))
-    return [row.episode(steps, rewards=_trl_rewards(row))]
+    return [row.episode(with_leftovers(steps, row.rest()), rewards=_trl_rewards(row))]
 
 
 def turns(cell: Any) -> str | list[Any]:
@@ -58,6 +59,8 @@ def turns(cell: Any) -> str | list[Any]:
     if isinstance(value := structure(cell), str):
         return value
     value = at(value, "body") or value  # OpenAI's batch results
+    if isinstance(cell, dict) and isinstance(items := at(value, "output"), list):  # the Responses API
+        return items
     listed = value if isinstance(value, list) else [value]
     if any(map(is_message, listed)) or cell == []:
         return listed
@@ -68,16 +71,23 @@ def turns(cell: Any) -> str | list[Any]:
     return str(cell)
 
 
+def _choices(response: Any) -> list[Any] | None:
+    """One response of the chat API may hold several samples."""
+    choices = at(at(response, "body") or response, "choices")
+    return [{"choices": [choice]} for choice in choices] if isinstance(choices, list) and choices[1:] else None
+
+
 def _prompt(row: Fields) -> str | list[Any] | None:
-    if (cell := row.take(*PROMPTS)) is None:
-        return None
+    if (asked := at(row.get(_REQUEST), "input")) or (cell := row.take(*PROMPTS)) is None:
+        row.take(_REQUEST)
+        return turns(asked) if asked else None
     if cell is row.get("instruction") and row.get("input"):  # Alpaca
         return f"{text_of(cell)}\n\n{text_of(row.take('input'))}"
     return turns(cell)
 
 
 def _context(row: Fields) -> Iterator[Step]:
-    if system := text_of(row.take("system", "system_prompt")):
+    if system := text_of(row.take("system", "system_prompt") or at(row.get(_REQUEST), "instructions")):
         yield Step("system", system)
     history = structure(row.get("history"))
     for turn in history if isinstance(history, list) else ():

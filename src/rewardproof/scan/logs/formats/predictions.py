@@ -1,19 +1,20 @@
 """SWE-bench predictions: a patch for each instance."""
 
 from rewardproof.core.chat import text_of
-from rewardproof.core.episodes import Episode, Step, ToolCall
+from rewardproof.core.episodes import Episode, Step
 from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.leftovers import PATCHES, SAMPLED, SEVERAL, applying, with_leftovers
 
 NAME = "a SWE-bench prediction"
 
-COLUMNS = ("model_patch",)
+COLUMNS = PATCHES
 
 
 def matches(row: Fields) -> bool:
-    return row.has("model_patch")
+    """Beside a reply, the patch is one more step of that reply's episode."""
+    return row.has(*PATCHES) and not row.get(*SAMPLED, *SEVERAL)
 
 
 def read(row: Fields) -> list[Episode]:
-    issue, patch = text_of(row.take("problem_statement")), text_of(row.take("model_patch"))
-    answer = Step("assistant", calls=(ToolCall("apply_patch", {"input": patch}),) if patch else ())
-    return [row.episode([Step("user", issue), answer] if issue else [answer])]
+    issue, answer = text_of(row.take("problem_statement")), applying(text_of(row.take(*PATCHES)))
+    return [row.episode(with_leftovers([Step("user", issue), answer] if issue else [answer], row.rest()))]

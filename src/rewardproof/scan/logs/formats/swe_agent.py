@@ -7,6 +7,7 @@ from typing import Any
 from rewardproof.core.chat import reply, steps_from_messages, text_of, tool_call
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.scan.logs.fields import Fields
+from rewardproof.scan.logs.leftovers import with_leftovers, with_unseen
 from rewardproof.scan.logs.values import at, objects, structure
 
 NAME = "a SWE-agent trajectory"
@@ -23,10 +24,18 @@ def matches(row: Fields) -> bool:
 
 def read(row: Fields) -> list[Episode]:
     turns, history = objects(row.take("trajectory")), objects(row.take("history"))
-    steps = _from_history(history) if history else _from_turns(turns)
+    taken = list(_from_turns(turns))
+    # The history is what the model was last shown, and may have lost its earlier turns.
+    told = list(_from_history(history))
+    whole = with_unseen(told, taken) if _calls(taken) > _calls(told) else told
+    steps = with_leftovers(whole if history else taken, row.rest())
     folder = at(structure(turns[0].get("state")), "working_dir") if turns else None
     instance, is_own_file, _ = row.path.name.partition(".traj")
     return [row.episode(steps, instance if is_own_file else "", data={"cwd": folder})]
+
+
+def _calls(steps: list[Step]) -> int:
+    return sum(len(step.calls) for step in steps)
 
 
 def _from_history(history: list[dict[str, Any]]) -> Iterator[Step]:

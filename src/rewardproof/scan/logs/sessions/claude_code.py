@@ -5,6 +5,7 @@ from typing import Any
 
 from rewardproof.core.chat import steps_from_messages, text_of
 from rewardproof.core.episodes import Episode
+from rewardproof.scan.logs.leftovers import with_leftovers
 from rewardproof.scan.logs.values import at, objects, texts
 
 NAME = "a Claude Code session"
@@ -17,6 +18,8 @@ def matches(event: dict[str, Any]) -> bool:
 def read(events: list[Any]) -> Episode:
     """Sidechains stay where they were logged, between the call that began them and its result."""
     steps = steps_from_messages({"role": each["type"], **each["message"]} for each in objects(events) if matches(each))
+    progress = (each.get("data") for each in events if each.get("type") == "progress")  # a subagent's, as it works
+    steps = with_leftovers(steps, (("progress", each) for each in progress))
     # A resumed session begins with the records of the one before it.
     session = _first(each.get("sessionId") or each.get("session_id") for each in reversed(events))
     if session and all(each.get("isSidechain") for each in events if matches(each)):

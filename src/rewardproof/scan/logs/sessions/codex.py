@@ -63,8 +63,13 @@ def _printed(item: dict[str, Any]) -> Iterator[dict[str, Any]]:
         case "mcp_tool_call":
             yield {**call, "name": item.get("tool"), "arguments": item.get("arguments")}
             yield {**result, "output": at(item, "result", "content"), "error": item.get("error")}
-        case "file_change" | "web_search":
-            yield {**call, "arguments": {name: item.get(name) for name in ("changes", "query")}}
+        case "file_change":
+            headers = (f"*** {each['kind'].title()} File: {each['path']}" for each in objects(item.get("changes")))
+            yield {**call, "name": "apply_patch", "arguments": {"input": "\n".join(["*** Begin Patch", *headers])}}
+        case "todo_list" | "error":
+            pass
+        case _:
+            yield {**call, "arguments": {name: value for name, value in item.items() if name not in ("id", "type")}}
 
 
 def _failure(exit_code: Any) -> str | None:
