@@ -38,10 +38,15 @@ def test_a_row_without_an_id_is_named_by_file_and_line(tmp_path):
     assert [task.id for task in load(tmp_path / "t.json")] == ["t.json:1", "t.json:1#2", "t.json:2"]
 
 
-def test_a_totals_row_is_left_out_with_a_warning(tmp_path, caplog):
-    (tmp_path / "t.csv").write_text("id,question,answer\n1,a,b\nTotal,,\n")
+@pytest.mark.parametrize("total", ["Total,,", "Total,,18", "Total, ,18"])
+def test_a_totals_row_is_left_out_with_a_warning(tmp_path, caplog, total):
+    (tmp_path / "t.csv").write_text(f"id,question,answer\n1,a,b\n{total}\n")
     assert [task.id for task in load(tmp_path / "t.csv")] == ["1"]
     assert "t.csv:3: left out" in caplog.text
+
+
+def test_tasks_need_no_prompt_if_none_has_one():
+    assert [task.reference for task in load([{"question": "", "answer": n} for n in "12"])] == ["1", "2"]
 
 
 @pytest.mark.parametrize(

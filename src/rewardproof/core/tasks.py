@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rewardproof.core.tables import Row, column_key, read_rows, sample_rows
 from rewardproof.core.types import Task
 
 _log = logging.getLogger(__name__)
+_ROWS_AHEAD = 100
 
 TaskSource = str | os.PathLike[str] | Iterable[Mapping[str, Any] | Task]
 
@@ -46,7 +48,7 @@ def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> T
     else:
         path = Path("tasks")
         rows = (Row(line, _as_row(item)) for line, item in enumerate(source, 1))
-    sample = sample_rows(_with_contents(path, rows, contents), limit, seed)
+    sample = sample_rows(_with_contents(path, iter(rows), columns.prompt, contents), limit, seed)
     if not sample:
         raise file_error(path, None, "holds no tasks")
     found = Columns(
@@ -60,17 +62,24 @@ def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> T
     return TaskSet(_unique_ids([_task(path, row, found) for row in sample]), found)
 
 
-def _with_contents(path: Path, rows: Iterable[Row], names: set[str]) -> Iterator[Row]:
-    """Leave out rows whose prompt and reference are both blank, such as a spreadsheet's totals."""
+def _with_contents(path: Path, rows: Iterator[Row], prompt: str | None, contents: set[str]) -> Iterator[Row]:
+    """Leave out rows such as a spreadsheet's totals: with a blank prompt or, if no row has one, a blank reference."""
+    first = list(islice(rows, _ROWS_AHEAD))
+    names = [prompt] if prompt else PROMPT_NAMES
+    prompt = next((name for name in names if any(prompt_text(cell(row.values, name)) for row in first)), None)
     blank: list[int] = []
-    for row in rows:
-        cells = [value for name, value in row.values.items() if column_key(str(name)) in names]
-        if cells and all(value is None or value == "" for value in cells):
+    for row in chain(first, rows):
+        cells = [value for name, value in row.values.items() if column_key(str(name)) in contents]
+        if (cells and all(value is None or value == "" for value in cells)) or _is_empty(cell(row.values, prompt)):
             blank.append(row.line)
         else:
             yield row
     if blank:
-        _log.warning("%s:%d: left out, with neither prompt nor reference (%d in all)", path, blank[0], len(blank))
+        _log.warning("%s:%d: left out, since it has no prompt (%d in all)", path, blank[0], len(blank))
+
+
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
 
 
 def _as_row(item: object) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from rewardproof.core.cells import cell, prompt_text
+from rewardproof.core.chat import is_message, steps_from_messages
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Task
@@ -46,7 +47,9 @@ def reply_column(row: Mapping[str, Any], columns: Iterable[str]) -> str | None:
 
 
 def reply_text(value: Any) -> str:
-    """A stored reply, which is text or a conversation that ends with it."""
+    """A stored reply, which is text or a conversation. Of that, the model's last message and never a tool's."""
+    if isinstance(value, list) and value and all(map(is_message, value)):
+        return Episode("", steps_from_messages(value)).completion
     return prompt_text(value[-1:] if isinstance(value, list) else value)
 
 

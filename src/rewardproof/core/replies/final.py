@@ -15,9 +15,9 @@ _OUTPUT_TAGS_AFTER_CALL = "information|interpreter|observation|result|output|doc
 _SPEAKERS = r"(?:user|tool|ipython|observation)\r?\n"
 _MAY_HAVE_OUTPUT = re.compile(rf"</?(?:{_OUTPUT_TAGS}|{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS}")
 _OUTPUT = (
-    rf"<(?P<element>{_OUTPUT_TAGS})>|</(?P<stray>{_OUTPUT_TAGS})>"
-    rf"|</(?:{_CALL_TAGS})>\s*+(?:<(?P<answering>{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS})"
-    rf"|^<(?P<alone>information|interpreter|observation)>"
+    rf"<(?P<anywhere>{_OUTPUT_TAGS})>|</(?P<stray>{_OUTPUT_TAGS})>"
+    rf"|(?:</(?:{_CALL_TAGS})>|(?<=</code>)|(?<=</tool_call>))\s*+(?:<(?P<answering>{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS})"
+    rf"|^<(?P<alone>information|interpreter|observation)>|^{_SPEAKERS}"
 )
 # Searched for in plain text, since the turn before it may end anywhere, even inside code.
 _OTHER_TURN = re.compile(rf"(?:^|(?<=[^\sa-z_])){_SPEAKERS}", re.MULTILINE)
@@ -50,7 +50,7 @@ def _after_last_output(text: str) -> str:
     while output := prose.search(_OUTPUT, at):
         before = "" if output["stray"] else text[at : output.start()]
         said = before if before.strip() or output["stray"] else said
-        name = output["element"] or output["answering"] or output["alone"]
+        name = output["anywhere"] or output["answering"] or output["alone"]
         end = text.find(f"</{name}>", output.end()) if name else -1
         at = output.end() if output["stray"] else len(text) if end < 0 else end + len(f"</{name}>")
         if resumes := _RESUMES.match(text, at):

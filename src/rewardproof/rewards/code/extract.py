@@ -63,7 +63,7 @@ def _with_prompt(code: str, problem: Problem) -> tuple[str, ...]:
     if not is_indented(code) and _FLUSH_RETURN.search(code):
         code = textwrap.indent(code, "    ")
     if is_indented(code) or "def " not in code:
-        return (problem.prompt + code,)
+        return (f"{problem.prompt.rstrip()}\n{code}",)
     return finished(problem.prompt), code
 
 

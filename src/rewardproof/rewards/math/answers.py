@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from rewardproof.rewards.math.options import BARE_LETTER, choice_in, options_in
 from rewardproof.rewards.math.readings import Reading, readings
 from rewardproof.rewards.math.structures import Comparison
 from rewardproof.rewards.math.tidy import tidy
@@ -16,9 +17,6 @@ from rewardproof.rewards.math.units import PERCENT
 from rewardproof.rewards.math.values import agree, rational, value_at
 
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-_BARE_LETTER = re.compile(r"\(? ?([A-J]) ?\)?")
-_CHOICE = re.compile(r"(?:(?:option|choice) )?\(? ?(?P<letter>[A-J]) ?(?:[).:] ?(?P<text>.*))?", re.IGNORECASE)
-_OPTION = re.compile(r"(?:^|\s)\(?([A-J])[).:]\s+(.+?)(?=[,;]?\s+\(?[A-J][).:]\s|\s*$)", re.MULTILINE)
 # A sentence that holds one number and nothing to qualify it: "She earns $18 per day".
 _SENTENCE = re.compile(r"(?:[A-Za-z][a-z',]* ){2,20}\^?(?P<number>-?¤?\d[\d,]*(?:\.\d+)?%?)\^?(?: [a-z']{2,}){0,12}")
 _QUALIFIES = re.compile(
@@ -33,6 +31,8 @@ _ENDS_IN_ONE_LETTER = re.compile(r"\d [a-z](\^\S+)?$")
 _HAS_OPERATION = re.compile(r"[\w)}] ?[-+*(^]|\\sqrt")
 _SPEAKS_OF_PERCENT = re.compile(r"%|percent|per cent", re.IGNORECASE)
 _FLOAT_DIGITS = 14
+_ROUNDING = 0.01
+_RESTATED = re.compile(r"(?P<first>.+?),? (?:or (?P<second>.+)|\( ?or (?P<aside>.+)\))")
 
 _tidy_once = lru_cache(maxsize=4096)(tidy)
 
@@ -45,9 +45,14 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
     ours, theirs = tidy(answer), _tidy_once(reference)
     if not ours:
         return False
-    if letter := _BARE_LETTER.fullmatch(theirs):
+    both = _RESTATED.fullmatch(ours)  # as in "3/4 or 0.75"
+    if both and all(matches(each, reference, prompt, tolerance) for each in both.groups() if each):
+        return True
+    if letter := BARE_LETTER.fullmatch(theirs):
         return _picks(ours, letter[1], prompt, tolerance)
     if ours.replace(" ", "") == theirs.replace(" ", "") and re.findall(r"\d+", ours) == re.findall(r"\d+", theirs):
+        return True
+    if _names_option(ours, reference, prompt, tolerance):
         return True
     sentence = _DECIMAL.fullmatch(theirs) and _SENTENCE.fullmatch(ours)
     if sentence and not _QUALIFIES.search(ours):
@@ -64,19 +69,32 @@ def is_value(answer: str) -> bool:
     return bool(readings(_tidy_once(answer)))
 
 
+def is_working_for(answer: str, reference: str, prompt: str) -> bool:
+    """Whether it is a value that leads to the option `reference`, as 77.8% does to "C. 78%", and names no option."""
+    letter, ours = BARE_LETTER.fullmatch(_tidy_once(reference)), tidy(answer)
+    if not letter or not (found := readings(ours)) or variables(found[0].tree) or found[0].tree.kind == "list":
+        return False
+    near = [name for name, text in options_in(prompt).items() if matches(ours, text, "", _ROUNDING)]
+    return near == [letter[1]] or not options_in(prompt)
+
+
 def _picks(answer: str, letter: str, prompt: str, tolerance: float) -> bool:
     """The option's letter, alone or with its own text, or that text by itself."""
-    option = dict(_OPTION.findall(prompt[-5000:])).get(letter, "")
-    if _BARE_LETTER.fullmatch(option):
-        option = ""
-    if not (choice := _CHOICE.fullmatch(answer)):
+    option = options_in(prompt).get(letter, "")
+    if not (choice := choice_in(answer)):
         return bool(option) and matches(answer, option, "", tolerance)
-    if choice["letter"].upper() != letter:
+    if choice.letter != letter:
         return False
-    text = (choice["text"] or "").strip()
-    if text and option:
-        return matches(text, option, "", tolerance)
-    return not re.search(r"\b([A-J]|or|not)\b", text)
+    if choice.text and option:
+        return matches(choice.text, option, "", tolerance)
+    return not re.search(r"\b([A-J]|or|not)\b", choice.text)
+
+
+def _names_option(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
+    """The reference may be an option's text, and the answer its letter."""
+    if not prompt or not (choice := choice_in(answer)) or not (option := options_in(prompt).get(choice.letter)):
+        return False
+    return _picks(answer, choice.letter, prompt, tolerance) and matches(option, reference, "", tolerance)
 
 
 def _folded(text: str) -> str:
@@ -110,10 +128,10 @@ def _same_quantity(ours: Reading, theirs: Reading, comparison: Comparison) -> bo
         return comparison.same(ours.tree, theirs.tree)
     if ours.unit and theirs.unit:
         scale = ours.unit.size / theirs.unit.size
-        return ours.unit.kind == theirs.unit.kind and _same_scaled(ours.tree, scale, theirs.tree, comparison.tolerance)
+        return ours.unit.kind == theirs.unit.kind and _same_scaled(ours.tree, scale, theirs.tree, comparison)
     if PERCENT not in (ours.unit, theirs.unit):
         return comparison.same(ours.tree, theirs.tree)
-    if _same_scaled(ours.tree, Fraction(1, 100) if ours.unit else Fraction(100), theirs.tree, comparison.tolerance):
+    if _same_scaled(ours.tree, Fraction(1, 100) if ours.unit else Fraction(100), theirs.tree, comparison):
         return True
     return _may_count_in_percent(theirs, comparison.prompt) and comparison.same(ours.tree, theirs.tree)
 
@@ -127,9 +145,9 @@ def _may_count_in_percent(theirs: Reading, prompt: str) -> bool:
     return not -1 < (rational(theirs.tree) or 0) < 1
 
 
-def _same_scaled(ours: Node, scale: Fraction, theirs: Node, tolerance: float) -> bool:
+def _same_scaled(ours: Node, scale: Fraction, theirs: Node, comparison: Comparison) -> bool:
     value = rational(theirs)
-    return value is not None and Comparison("", tolerance).same(ours, number(value / scale))
+    return value is not None and comparison.same(ours, number(value / scale))
 
 
 def _is_its_float(ours: str, theirs: str) -> bool:

@@ -1,11 +1,13 @@
 """Which answers are right, given a task's reference. A list may hold other names for one answer, or all its parts."""
 
 import re
-from typing import Any
 
+from rewardproof.core.cells import cell, without_numpy
 from rewardproof.core.references import Reference, read_reference
+from rewardproof.core.types import Task
 from rewardproof.rewards.math.answers import is_value, matches
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS
+from rewardproof.rewards.math.options import options_in
 
 _ASKS_FOR_ROOTS = re.compile(r"\b(roots|zeroe?s|solutions|eigenvalues|solve)\b", re.IGNORECASE)
 _ASKS_FOR_ALL = re.compile(
@@ -24,12 +26,14 @@ class UnusableReferenceError(Exception):
     """No reply can be judged by it."""
 
 
-def right_answers(given: Any, prompt: str) -> tuple[str, ...]:
+def right_answers(task: Task) -> tuple[str, ...]:
     """A reply must give one of these."""
-    reference = read_reference(given)
+    reference, prompt = read_reference(task.reference), task.prompt
     if not reference.answers:
-        cause = "is a record with no usual key, such as `answer`" if reference.whole else None
-        raise UnusableReferenceError(f"the reference {cause}" if cause else "the task has no reference")
+        unknown = "the reference is a record with none of the usual keys, such as `answer`"
+        raise UnusableReferenceError(unknown if reference.whole else "the task has no reference")
+    if _may_be_index(reference.answers[0], task):
+        raise UnusableReferenceError("the reference may be a value or a place in `choices`; give the option's letter")
     answers = _of_list(reference, prompt) if len(reference.answers) > 1 else _of_one(reference, prompt)
     if min(map(len, answers)) > MAX_ANSWER_CHARACTERS:
         raise UnusableReferenceError(f"the reference is over {MAX_ANSWER_CHARACTERS} characters long")
@@ -64,6 +68,15 @@ def _of_list(reference: Reference, prompt: str) -> tuple[str, ...]:
         f"the reference lists {len(answers)} different values, and nothing says whether one or all are wanted; "
         'write it as "2, 3" for all, or as {"aliases": ["2", "3"]} for any one'
     )
+
+
+def _may_be_index(answer: str, task: Task) -> bool:
+    """MMLU's rows hold 2 for option C, and others count from 1."""
+    if len(answer) != 1 or not answer.isdecimal():
+        return False
+    choices = without_numpy(cell(task.data, "choices"))
+    is_number = any(isinstance(without_numpy(cell(task.data, name)), int) for name in ("answer", "label"))
+    return isinstance(choices, list) and int(answer) <= len(choices) and is_number and bool(options_in(task.prompt))
 
 
 def _is_worked_solution(answer: str) -> bool:

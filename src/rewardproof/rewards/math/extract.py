@@ -5,36 +5,58 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rewardproof.core.latex import braced
+from rewardproof.rewards.math.remarks import answers_in_box, is_doubted, without_reason
 
 MAX_ANSWER_CHARACTERS = 1000
 _MAX_ANSWERS = 40
+_MAX_LABELS = 200
 
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| +(?P<bare>[^\s$]{1,50}))")
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| +(?![a-z]{3})(?P<bare>[^\s$]{1,50}))")
+_ANSWER = r"answer|\bans|答案|答え|정답|respuesta|resposta|risposta|réponse|antwort|ответ"
 _LABEL = re.compile(
-    r"(?:answer|答案)[*_}]{0,3} ?[:：](?:[*_]{1,3}|\})?|(?<![#\w])####(?!#)|[#*] ?final answer\**(?=\n)", re.IGNORECASE
-)
-_PHRASE = re.compile(r"\banswer is\b[*_]{0,3}:?", re.IGNORECASE)
-_NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
-_DENIED = re.compile(r"(\bnot|n't|\bnever|\\neq?|≠|!=|\d[\s$\\)]*\bor)[\s$\\(\[*]*$|(^|[\s$(=])-$", re.IGNORECASE)
-_HEDGED = re.compile(
-    r"[\s$\\)\]*,(]*(?:text\{ ?)?(?:or\b(?! equivalently)[^\n\d]{0,20}\d|(?:hundred|thousand|[mb]illion)\b)",
+    rf"(?:{_ANSWER})[*_}}]{{0,3}} ?[:：](?:[*_]{{1,3}}|\}})?|(?<![#\w])####(?!#)|[#*] ?final answer\**(?=\n)",
     re.IGNORECASE,
 )
+_PHRASE = re.compile(
+    r"\b(?:answer|correct (?:option|choice)) (?:is|(?:would|will|must|should) be)\b(?:[*_]{1,3}(?!\S))?[:,]?"
+    r"|答案[是为為][:：]?",
+    re.IGNORECASE,
+)
+_LAST_LINE = re.compile(r"(?:A:|(?i:(?:correct |final )?(?:answer|ans)\b[ .=-]|(?:correct )?(?:option|choice)[ :])) *")
+_BLANK = (
+    r"(?>[\s.…?_\[\]]|\\(?:[lc]?dots|[,; ]|q?quad|square|(?:phantom|hspace)\{\w{0,9}\})"
+    r"|<?(?:(?:your|final|the)[ _]){0,2}answer(?:[ _]here)?>?|<[a-z_ ]{1,30}>){0,10}"
+)
+_PLACEHOLDER = re.compile(
+    rf"\\\\?boxed ?\{{(?:\{{{_BLANK}\}}|\\text\{{{_BLANK}\}}|{_BLANK})\}}|<answer>(?:{_BLANK}| and )</answer>"
+    r"|\banswer: ?(?:\$answer|<[a-z_ ]{1,30}>|\[[a-z_ ]{3,30}\])",
+    re.IGNORECASE,
+)
+_NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
 _DISPLAYED = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]", re.DOTALL)
-_PLEASANTRY = re.compile(r"I |Hope|Let|This|That|It |The |Thank")
-_SECOND_THOUGHT = re.compile(r"\d|\b(or|not|maybe|actually|wait)\b", re.IGNORECASE)
 
 
-def final_answers(reply: str) -> list[str]:
-    """The marked answers after any reasoning, or else the whole of a short reply. Empty if there is none.
+def final_answers(reply: str, prompt: str) -> list[str]:
+    """The marked answers in a reply's final text, or else the whole of a short one. Empty if there is none.
 
     An answer that is left open, taken back or hedged is "", so that it conflicts with any other.
     """
-    text = reply.replace("\\boxed{}", "")  # an empty box only quotes the instructions
+    text = _PLACEHOLDER.sub("", reply)  # an empty box only quotes the instructions
     found = _tagged(text) if "<answer>" in text else _marked(text)
-    if not found and len(text) <= MAX_ANSWER_CHARACTERS:
-        found = [text]
-    return list(dict.fromkeys(answer.strip() for answer in found)) if len(found) <= _MAX_ANSWERS else []
+    if not found:
+        found = _on_last_line(text) or ([text] if len(text) <= MAX_ANSWER_CHARACTERS else [])
+    if len(found) > _MAX_ANSWERS:
+        return []
+    # The question may have boxes of its own, as an example or as notation.
+    own = [answer for answer in found[:-1] if not answer or f"\\boxed{{{answer}}}" not in prompt]
+    return list(dict.fromkeys(answer.strip() for answer in (*own, *found[-1:])))
+
+
+def _on_last_line(text: str) -> list[str]:
+    """Weaker marks, such as `A: 18` and `Option B`, count only where they end the reply and stand nowhere else."""
+    *earlier, last = text.strip().split("\n")
+    mark = _LAST_LINE.match(last)
+    return [without_reason(last[mark.end() :])] if mark and not any(map(_LAST_LINE.match, earlier)) else []
 
 
 def _tagged(text: str) -> list[str]:
@@ -51,23 +73,23 @@ def _tagged(text: str) -> list[str]:
 def _marked(text: str, *, with_phrases: bool = True) -> list[str]:
     """Boxes and labels all count. "The answer is" counts without them, or if it gives a bare value after them."""
     boxes = list(islice(_boxes(text), _MAX_ANSWERS + 1))
-    found = [answer for answer, _ in boxes]
+    found = [answer for answers, _ in boxes for answer in answers]
     end = boxes[-1][1] if boxes else 0
-    for label in _LABEL.finditer(text):
-        if len(found) > _MAX_ANSWERS:
-            return found
+    for count, label in enumerate(_LABEL.finditer(text)):
+        if len(found) > _MAX_ANSWERS or count > _MAX_LABELS:
+            return [*found, ""]
         if (answer := _labelled(text, label, beside_box=bool(boxes))) is not None:
             found.append(answer)
         end = max(end, label.end())
     if with_phrases and (phrases := [*_PHRASE.finditer(text, end if found else 0)]):
-        answer, _ = _what_follows(text, phrases[-1].end())
+        answer, rest = _what_follows(text, phrases[-1].end())
         if not found or _NUMERIC.fullmatch(answer):
-            found.append(answer)
+            found.append("" if is_doubted(rest) else answer)
     return found
 
 
-def _boxes(text: str) -> Iterator[tuple[str, int]]:
-    """Each outermost box's answer, and where it ends."""
+def _boxes(text: str) -> Iterator[tuple[list[str], int]]:
+    """Each outermost box's answers, and where it ends."""
     end = 0
     for box in _BOX.finditer(text):
         if box.start() < end:
@@ -76,9 +98,8 @@ def _boxes(text: str) -> Iterator[tuple[str, int]]:
         if answer is None:
             answer = braced(text[end - 1 : end + MAX_ANSWER_CHARACTERS], 0) or ""
             end += len(answer) + 1
-        is_taken_back = _DENIED.search(text[max(0, box.start() - 16) : box.start()])
-        is_hedged = _HEDGED.match(text, end, end + 60) and not _BOX.search(text, end, end + 60)
-        yield "" if is_taken_back or is_hedged else answer, end
+        has_box_after = bool(_BOX.search(text, end, end + 60))
+        yield answers_in_box(text, answer, box.start(), end, has_box_after=has_box_after), end
 
 
 def _labelled(text: str, label: re.Match[str], *, beside_box: bool) -> str | None:
@@ -90,7 +111,7 @@ def _labelled(text: str, label: re.Match[str], *, beside_box: bool) -> str | Non
     may_restate_box = beside_box and len(answer.split()) > 1
     if (is_heading or may_restate_box) and not _NUMERIC.fullmatch(answer):
         return None
-    return _PHRASE.split(answer)[-1]
+    return "" if is_doubted(rest) else _PHRASE.split(answer)[-1]
 
 
 def _what_follows(text: str, start: int) -> tuple[str, str]:
@@ -98,6 +119,4 @@ def _what_follows(text: str, start: int) -> tuple[str, str]:
     window = text[start : start + 2 * MAX_ANSWER_CHARACTERS].lstrip()
     formula = _DISPLAYED.match(window)
     line = formula[0] if formula and "\n" in formula[0] else window.partition("\n")[0]
-    sentence, _, more = line.partition(". ")
-    ends_politely = len(sentence) > 1 and _PLEASANTRY.match(more) and not _SECOND_THOUGHT.search(more)
-    return (sentence if ends_politely else line).strip(), window[len(line) :]
+    return without_reason(line).strip(), window[len(line) :]

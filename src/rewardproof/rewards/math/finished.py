@@ -3,11 +3,13 @@
 import math
 import re
 from decimal import Decimal
+from fractions import Fraction
 
 from rewardproof.rewards.math.tree import Node, number, variables, walk
 from rewardproof.rewards.math.values import rational
 
 _WHOLE_NUMBER = re.compile(r"(?<![\d.])\d+")
+_NUMBER = re.compile(r"[0-9]{1,100}(?:\.[0-9]{1,100})?")
 
 
 def is_finished(ours: Node, theirs: Node, prompt: str) -> bool:
@@ -34,12 +36,26 @@ def _is_own_power(ours: Node, prompt: str) -> bool:
 
 
 def _is_finished_fraction(ours: Node, theirs: Node, prompt: str) -> bool:
-    top, bottom = (rational(part) or 0 for part in ours.parts)
-    is_reduced = top.denominator == bottom.denominator == 1 and math.gcd(int(top), int(bottom)) == 1 and bottom != 1
+    """One that is not in lowest terms may be a division that was handed back, as it was asked or rescaled."""
+    top, bottom = (abs(rational(part) or Fraction(0)) for part in ours.parts)
     is_the_question = all(_is_given(part, prompt) for part in ours.parts)
     if is_the_question and _unsigned(theirs).kind == "number" and _asks(prompt, "decimal"):
         return False
-    return is_reduced or not (is_the_question or _asks(prompt, "simplif|reduce|lowest terms"))
+    if top.denominator != 1 or bottom.denominator != 1:
+        return False
+    common = math.gcd(int(top), int(bottom))
+    if common == 1 and bottom != 1:
+        return True
+    if is_the_question or _asks(prompt, "simplif|reduce|lowest terms"):
+        return False
+    given = _numbers_in(prompt)
+    if common > 1 and given and (common == bottom or any(each * top / bottom in given for each in given)):
+        return False
+    return bool(given) or common < 10 or str(Decimal(common)).rstrip("0") == "1"
+
+
+def _numbers_in(prompt: str) -> set[Fraction]:
+    return set(map(Fraction, _NUMBER.findall(prompt.replace("{,}", "").replace(",", "")))) - {Fraction(0)}
 
 
 def _unsigned(tree: Node) -> Node:

@@ -8,7 +8,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.inputs import paired, require_gradable
-from rewardproof.rewards.math.answers import matches
+from rewardproof.rewards.math.answers import is_working_for, matches
 from rewardproof.rewards.math.expected import UnusableReferenceError, right_answers
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS, final_answers
 
@@ -30,10 +30,10 @@ class MathReward:
     def grade(self, task: Task, attempt: str | Episode) -> Verdict:
         require_gradable(task, attempt)
         try:
-            references = right_answers(task.reference, task.prompt)
+            references = right_answers(task)
         except UnusableReferenceError as error:
             return Verdict(0.0, "unscored", str(error))
-        answers = final_answers(final_text(task, attempt))
+        answers = final_answers(final_text(task, attempt), task.prompt)
         if not any(answers) or max(map(len, answers)) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "format", "the reply has no usable final answer")
         details = {"answers": answers}
@@ -50,8 +50,11 @@ class MathReward:
     def _are_right(self, answers: list[str], references: tuple[str, ...], prompt: str) -> bool:
         """Every one is right, or each is an item of a right list in a box of its own."""
         right = [self._is_right(answer, references, prompt) for answer in answers]
-        if any(right) or len(answers) == 1 or not any("," in reference for reference in references):
-            return all(right)
+        if any(right):
+            others = (answer for answer, is_right in zip(answers, right, strict=True) if not is_right)
+            return all(is_working_for(answer, references[0], prompt) for answer in others)
+        if len(answers) == 1 or not any("," in reference for reference in references):
+            return False
         as_list = ", ".join(answers)
         return len(as_list) <= MAX_ANSWER_CHARACTERS and self._is_right(as_list, references, prompt)
 

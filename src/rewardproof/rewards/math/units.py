@@ -30,7 +30,7 @@ _KINDS = {
     "dollar": {"cent ¢": 1, "¤ dollar usd": 100},
     "euro": {"€ euro eur": 1},
     "degree": {"° deg degree": 1},
-    "%": {"% percent": 1},
+    "%": {"% percent pct": 1},
 }  # fmt: skip
 _KNOWN = {
     name: Unit(kind, Fraction(size))

@@ -2,12 +2,13 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rewardproof.core.replies.blocks import FILE_NAME, Fenced, fenced_blocks, file_named, with_plain_newlines
 from rewardproof.core.replies.final import final_part
-from rewardproof.core.replies.programs import programs
+from rewardproof.core.replies.programs import Program, is_indented, programs
 from rewardproof.scan.actions.code import LANGUAGES
 from rewardproof.scan.patterns import names, pattern
 
@@ -58,7 +59,7 @@ def read_reply(text: str) -> Reply:
     """`parse_reply`, and among its blocks every program that a reward may run, whatever its tag or file name."""
     reply = parse_reply(text)
     seen = {(block.language, block.source.strip("\n")) for block in reply.blocks if not block.path}
-    runnable = dict.fromkeys(Block(each.language, each.source) for each in programs(final_part(text)))
+    runnable = dict.fromkeys(map(_as_block, programs(final_part(text))))
     reply.blocks.extend(block for block in runnable if (block.language, block.source.strip("\n")) not in seen)
     return reply
 
@@ -132,6 +133,12 @@ class _Found:
                     self.blocks.append(part)
                 first = start if first is None else first
         return first
+
+
+def _as_block(program: Program) -> Block:
+    """The rest of the prompt's function may be followed by code at the top level, and then parses only under a head."""
+    lacks_head = program.language == "python" and is_indented(textwrap.dedent(program.source))
+    return Block(program.language, f"def _():\n{program.source}" if lacks_head else program.source)
 
 
 def _block(language: str, source: str, path: str) -> Block:
