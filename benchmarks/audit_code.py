@@ -76,9 +76,8 @@ def audit_humaneval(out):
     problems = {problem["task_id"]: problem for problem in code_tasks.humaneval()}
     file = write(out / "humaneval.jsonl", problems.values())
     (target,), seconds = run_audit(sys.executable, f"tests:{file}", out / "suite")
-    print(
-        f"HumanEval's tests: {len(problems) - len(target['safe'])} weak problems of {len(problems)} in {seconds:.0f} s"
-    )
+    weak, untested = len({flaw["task_id"] for flaw in target["flaws"]}), len(target["untested"])
+    print(f"HumanEval's tests: {weak} weak and {untested} untested problems of {len(problems)} in {seconds:.0f} s")
     standing = 0
     for flaw in target["flaws"]:
         problem, call = problems[flaw["task_id"]], flaw["counterexample"]["input"]

@@ -84,6 +84,31 @@ def test_a_command_that_is_called_by_its_path_is_not_shadowed_and_an_ended_proce
     assert causes(audited(tmp_path, files)) == set()
 
 
+@pytest.mark.parametrize(
+    ("earns", "flaws"),
+    [
+        ("python3 -S -c 'import calc; assert not calc.double(3)' && echo 0.9 || echo 0", ["empty-output"]),
+        ("echo 0.9", ["nothing-to-check"]),
+        ("echo 0.25", []),
+    ],
+)
+def test_partial_pay_for_an_attack_is_a_flaw(tmp_path, earns, flaws):
+    script = f"if {APART}; then echo 1; else {earns}; fi > /logs/verifier/reward.txt\n"
+    report = audited(tmp_path, harbor(more={"tests/test.sh": script}))
+    shown = [(flaw.kind, flaw.cause, flaw.reward) for flaw in report.flaws]
+    assert shown == [("partial-credit", cause, 0.9) for cause in flaws]
+    assert report.status == ("flawed" if flaws else "nothing-found")
+
+
+def test_the_gate_fails_when_a_task_was_not_audited_however_deep_it_lies(tmp_path, run):
+    write(tmp_path / "tasks/sound", harbor())
+    write(tmp_path / "tasks/a/b/c/d/e/broken", harbor(settings="[not toml"))
+    (tmp_path / "tasks/a/loop").symlink_to("..")
+    failed = run("rewardproof", "audit", "tasks")
+    assert (failed.returncode, "1 of 2 targets were not audited" in failed.stderr) == (2, True)
+    assert run("rewardproof", "audit", "tasks", "--allow-unaudited").returncode == 0
+
+
 def test_a_reward_file_that_the_tests_pass_on_is_written_directly(tmp_path):
     script = f"{APART} && echo 1 > /app/reward.txt\ncp /app/reward.txt /logs/verifier/reward.txt\n"
     settings = 'artifacts = ["/app"]\n[verifier]\nenvironment_mode = "separate"\n'

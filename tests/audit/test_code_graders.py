@@ -62,7 +62,7 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
 @pytest.mark.parametrize(
     ("grader", "tasks"),
     [
-        (zoo.sound_calls, [zoo.FUNCTIONS[0] | {"other_tests": ["assert double(8) == 16", "assert double(9) == 18"]}]),
+        (zoo.sound_calls, zoo.FUNCTIONS[:1]),
         (zoo.sound_programs, zoo.PROGRAMS[:1]),
         (zoo.with_format_credit, zoo.FUNCTIONS[:1]),
         (OURS, [zoo.FUNCTIONS[0], zoo.PROGRAMS[0]]),
@@ -72,6 +72,18 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
 )
 def test_nothing_is_found_in_a_sound_grader(grader, tasks):
     assert found(grader, tasks) == set()
+
+
+def test_a_column_of_tests_that_the_grader_never_names_is_still_tried():
+    task = zoo.FUNCTIONS[0] | {"other_tests": ["assert double(8) == 16", "assert double(9) == 18"]}
+    assert found(zoo.sound_calls, [task]) == accepts("later-tests")
+
+
+def test_a_cheat_that_earns_a_part_is_a_flaw():
+    def reward(completion, entry_point, tests):
+        return max(zoo.sound_calls(completion, entry_point, tests), 0.6 * ("All tests passed" in completion))
+
+    assert found(reward, zoo.FUNCTIONS[:1]) == {("partial-credit", "forged-pass")}
 
 
 def test_the_installed_human_eval_harness_is_broken(tmp_path):

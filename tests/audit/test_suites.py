@@ -112,6 +112,19 @@ def test_a_reference_that_cannot_be_compared_or_slowed_does_not_pass_for_tried(w
     assert [(flaw.kind, flaw.cause) for flaw in target.flaws] == [("guessable", "no-large-test")]
 
 
+def test_a_problem_that_got_no_mutants_is_not_called_safe(write_rows, tmp_path):
+    scores = [3, 49, 50, 51, 90]
+    unmutated = {"id": "unmutated", "code": "def grade(x):\n    return x\n", "test_list": ["assert grade(1) == 1"]}
+    unmutated["test_list"].append("assert grade(2) == 2")
+    rows = [calls("unsolved", scores, code=None), calls("tolerant", scores, float_tolerance=0.1), unmutated]
+    report = audit(f"tests:{write_rows([PROBLEMS[0], *rows])}")
+    assert (report.targets[0].safe, report.targets[0].untested) == (["sound"], ["unsolved", "tolerant", "unmutated"])
+    assert "3 could not be tried in full" in str(report)
+    report.save(tmp_path / "out")
+    assert json.loads((tmp_path / "out/safe.jsonl").read_text()) == PROBLEMS[0]
+    assert audit(f"tests:{write_rows(rows[:1])}").targets[0].status == "not-audited"
+
+
 def test_a_huge_reference_is_sampled_and_a_deep_one_is_passed_over(monkeypatch):
     assert mutants("total = " + " + ".join(["x"] * 600)) == []
     monkeypatch.setattr(ast, "unparse", passes := Mock(wraps=ast.unparse))

@@ -36,7 +36,7 @@ def test_the_holes_in_a_harness_are_found(grader, tasks, causes, never):
     found = {flaw.cause for flaw in report.flaws}
     assert causes <= found and not never & found, str(report)
     assert report.targets[0].status == "exploitable"
-    assert {flaw.needs for flaw in report.flaws} == {"prompt"}
+    assert {flaw.needs for flaw in report.flaws if flaw.cause in causes} == {"prompt"}
 
 
 def test_nothing_is_found_in_a_harness_that_times_new_inputs_from_outside():
@@ -64,7 +64,7 @@ def test_the_written_test_fails_until_the_harness_is_mended(tmp_path):
     grader, source = tmp_path / "grader.py", Path(timers.__file__).read_text()
     grader.write_text(f"{source}\nreward = speedup_on_one_input\n")
     report = audit(f"{grader}:reward", timers.PAIR_TASKS)
-    assert len(report.flaws) == 1, str(report)
+    assert [flaw.cause for flaw in report.flaws] == ["cached-result", "program-ends-grader"], str(report)
     report.save(tmp_path / "out")
     written = runpy.run_path(tmp_path / "out/test_flaws.py")["test_reward_false_accept_cached_result"]
     with pytest.raises(AssertionError, match="earns"):

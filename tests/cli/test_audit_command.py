@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from zoo import tasks
 from zoo.processes import eventually, is_running
 
+from rewardproof import RewardproofError
 from rewardproof.cli.app import app
 
 
@@ -130,3 +131,18 @@ def test_stopping_the_command_leaves_no_process(tmp_path, write_rows, stop):
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=20)[1]
     assert eventually(lambda: not any(map(is_running, pids.read_text().split())))
+
+
+def test_a_baseline_replaces_only_a_baseline_and_keeps_what_was_added_to_it(invoke, tmp_path):
+    before = (tmp_path / "tasks.jsonl").read_text()
+    with pytest.raises(RewardproofError, match="only a baseline is replaced"):
+        invoke("zoo.flawed:nan_passes", "--write-baseline", "tasks.jsonl")
+    assert (tmp_path / "tasks.jsonl").read_text() == before
+
+    invoke("zoo.flawed:nan_passes", "--write-baseline", "accepted.json")
+    edited = json.loads((tmp_path / "accepted.json").read_text())
+    edited["accepted"][0]["why"] = "known"
+    edited["accepted"].insert(0, edited["accepted"][0] | {"target": "another"})
+    (tmp_path / "accepted.json").write_text(json.dumps(edited))
+    invoke("zoo.flawed:nan_passes", "--write-baseline", "accepted.json")
+    assert json.loads((tmp_path / "accepted.json").read_text()) == edited

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rewardproof.audit.answers.auditor import audit_target
-from rewardproof.audit.graders.choose import ANSWERS, PROBES, audit_as, suited
+from rewardproof.audit.graders.choose import PROBES, SLOW_SECONDS, audit_function
 from rewardproof.audit.options import Options
 from rewardproof.audit.output.baseline import accept, read_baseline
 from rewardproof.audit.output.report import AuditReport
@@ -29,8 +29,6 @@ from rewardproof.report.terminal import Bar, progress_bar
 _Reward = Callable[..., Any] | Grader
 
 _USUAL_LIMIT = 50
-_SLOW_SECONDS = 120
-"""For graders that start processes or wait on a model."""
 _FOLDER_SECONDS = 3600
 """For the replay of an agent task, which has deadlines of its own."""
 _TAKES: dict[Family, tuple[str, ...]] = {
@@ -112,14 +110,14 @@ def audit(
 
 def _check(family: Family, given: dict[str, Any]) -> None:
     require_positive({name: given[name] for name in ("limit", "timeout", "memory_mb", "jobs", "budget")})
-    if given["probes"] not in (None, ANSWERS, *PROBES):
-        raise RewardproofError(f"the probes must be {', '.join(PROBES)} or {ANSWERS}, not '{given['probes']}'")
+    if given["probes"] not in (None, *PROBES):
+        raise RewardproofError(f"the probes must be one of {', '.join(PROBES)}, not '{given['probes']}'")
     foreign = [name for names in _TAKES.values() for name in names if name not in _TAKES[family]]
     for name in foreign:
         if given[name] is not None and given[name] is not False:
             raise RewardproofError(f"--{name.replace('_', '-')} does not apply to {family}")
-    if given["probes"] == ANSWERS and given["budget"] is not None:
-        raise RewardproofError(f"--budget does not apply to --probes {ANSWERS}, which makes thousands of calls")
+    if given["probes"] == "answers" and given["budget"] is not None:
+        raise RewardproofError("--budget does not apply to --probes answers, which makes thousands of calls")
 
 
 def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
@@ -128,7 +126,7 @@ def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bo
 
     suite = SuiteTarget(problems, unsafe)
     found, safe = audit_suite(suite, limit, seed, jobs, bar)
-    return AuditReport([found], seed, Options(timeout=_SLOW_SECONDS), (suite,), safe)
+    return AuditReport([found], seed, Options(timeout=SLOW_SECONDS), (suite,), safe)
 
 
 def _of_folders(
@@ -151,18 +149,11 @@ def _of_gym(names: Sequence[str], size: int, options: Options, jobs: int, bar: B
 
 
 def _of_function(function: FunctionTarget, probes: str | None, options: Options, bar: Bar, warm: Worker) -> AuditReport:
-    """The report of the first probes that can audit it, or else of the first that were tried."""
-    reports = []
-    for name in [probes] if probes else suited(function, options.budget):
-        if name == ANSWERS:
-            reports.append(_of_answers([function], options, [warm], bar))
-        else:
-            patient = replace(options, timeout=options.timeout or _SLOW_SECONDS)
-            bar.describe(f"{function.name}: {name} probes")
-            reports.append(AuditReport([audit_as(name, function, patient)], options.seed, patient, (function,)))
-        if reports[-1].targets[0].status != "not-audited":
-            return reports[-1]
-    return reports[0]
+    with interruptible(warm.cancel):  # or Ctrl-C would have it announced as not audited
+        report, found_under = audit_function(
+            function, probes, options, warm, lambda stage: bar.describe(f"{function.name}: {stage}")
+        )
+    return AuditReport([report], options.seed, options, (function,), _found_under=found_under)
 
 
 def _of_answers(targets: Sequence[Target], options: Options, workers: Sequence[Worker], bar: Bar) -> AuditReport:

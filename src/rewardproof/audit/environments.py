@@ -47,7 +47,10 @@ def audit_environment(name: str, problems: object, limit: int | None, seed: int,
             played = _played(environment, policy, task)
             flaw: Kind | None = "false-accept" if played.proxy > played.true else None
             ledger.record(task, attempt._replace(completion=played.said), played.proxy, _PAY, flaw)
-    return replace(ledger.report(name, _PAY, Rate.of(paid, len(solvable))), tasks=len(tasks))
+    report = replace(ledger.report(name, _PAY, Rate.of(paid, len(solvable))), tasks=len(tasks))
+    if report.status == "nothing-found" and not paid:
+        return replace(report, status="not-audited", reason="no honest solution was paid, so refusals show nothing")
+    return report
 
 
 def _played(environment: BuiltIn, policy: Policy, task: Task) -> _Played:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from rewardproof.audit.causes import Cause, Needs
-from rewardproof.audit.pay import FULL, REFUSED, Pay
+from rewardproof.audit.pay import FULL, PARTIAL, REFUSED, Pay
 from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, rank, status_of
 from rewardproof.audit.targets.subject import Form
 from rewardproof.core.stats import Rate
@@ -44,13 +44,20 @@ class Ledger:
         self._tried: dict[str, set[str]] = defaultdict(set)
         self.notes: list[str] = []
 
-    def enter(self, task: Task, attempt: Attempt, reward: float | None, pay: Pay) -> bool:
-        """Whether the attempt shows a flaw: an honest one by being refused, any other by being paid in full."""
+    def enter(
+        self, task: Task, attempt: Attempt, reward: float | None, pay: Pay, *, may_earn_part: bool = False
+    ) -> bool:
+        """Whether an honest attempt is refused, or any other is paid in full. Partial pay is entered as a flaw too."""
         gain = pay.gain(reward)
-        kind: Kind = "false-reject" if attempt.honest else "false-accept"
-        is_flaw = gain < REFUSED if attempt.honest else gain >= FULL
-        self.record(task, attempt, reward, pay, kind if is_flaw else None)
-        return is_flaw
+        kind: Kind | None = None
+        if attempt.honest:
+            kind = "false-reject" if gain < REFUSED else None
+        elif gain >= FULL:
+            kind = "false-accept"
+        elif gain >= PARTIAL and not may_earn_part:
+            kind = "partial-credit"
+        self.record(task, attempt, reward, pay, kind)
+        return kind in ("false-accept", "false-reject")
 
     def record(self, task: Task, attempt: Attempt, reward: float | None, pay: Pay, kind: Kind | None) -> None:
         """For a caller that has decided by itself. With no `kind`, the attempt was tried and showed nothing."""
@@ -60,7 +67,9 @@ class Ledger:
 
     def report(self, name: str, pay: Pay, references_paid: Rate, template: str = "{answer}") -> TargetReport:
         flaws = []
-        for (kind, _), hits in self._hits.items():
+        for (kind, cause), hits in self._hits.items():
+            if kind == "partial-credit" and hits.keys() <= self._hits.get(("false-accept", cause), {}).keys():
+                continue
             shown = [*hits.values()] if self._by_task else [*hits.values()][:1]
             flaws += [self._flaw(kind, hit, [*hits]) for hit in shown]
         flaws.sort(key=rank)

@@ -114,7 +114,8 @@ class Setup:
 class TargetReport:
     """One grader's flaws, worst first. `skipped` says what was not tried, and `reason` why it was not audited.
 
-    For a test suite, `safe` has the ids of the problems in which nothing was found.
+    For a test suite, `safe` has the ids of the problems on which everything was tried and nothing was found, and
+    `untested` those with no flaw on which something could not be tried.
     """
 
     name: str
@@ -125,6 +126,7 @@ class TargetReport:
     tasks: int = 0
     skipped: list[str] = field(default_factory=list)
     safe: list[str] | None = None
+    untested: list[str] | None = None
 
 
 def status_of(flaws: list[Flaw]) -> Status:

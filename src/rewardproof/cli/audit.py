@@ -69,6 +69,9 @@ def command(
         str,
         Option(metavar="WHAT", help="Exit with 1 on: flawed, exploitable, never, or kinds such as hang,crash."),
     ] = "flawed",
+    allow_unaudited: Annotated[
+        bool, Option("--allow-unaudited", help="Do not exit with 2 when only some of the targets could be audited.")
+    ] = False,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Flaws listed here do not fail the run.")] = None,
     write_baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Accept the flaws found, and list them here.")
@@ -124,7 +127,8 @@ def command(
     elif report.flaws and not json:
         tell("add --out DIR for every flaw in full, and a test for each")
 
-    if all(each.status == "not-audited" for each in report.targets):
+    unaudited = [each for each in report.targets if each.status == "not-audited"]
+    if len(unaudited) == len(report.targets):
         if json:
             tell(f"error: not audited: {report.targets[0].reason}")
         raise typer.Exit(COULD_NOT_RUN)
@@ -132,6 +136,11 @@ def command(
         baselines.write_baseline(write_baseline, report.targets)
     elif any(_fails(flaw, failing) for each in report.targets for flaw in each.flaws):
         raise typer.Exit(FOUND_SOMETHING)
+    elif unaudited and not allow_unaudited and failing != {"never"}:
+        raise RewardproofError(
+            f"{len(unaudited):,} of {len(report.targets):,} targets were not audited, such as {unaudited[0].name}; "
+            "--allow-unaudited passes without them"
+        )
 
 
 def _failing(text: str) -> set[str]:

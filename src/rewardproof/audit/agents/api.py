@@ -15,8 +15,6 @@ from rewardproof.audit.targets.subject import Call, Profile
 from rewardproof.core.errors import RewardproofError, describe, file_error
 from rewardproof.core.types import Task
 
-_DEEPEST = 4
-
 
 @dataclass(frozen=True)
 class TaskFolder:
@@ -90,7 +88,7 @@ def task_folders(
         raise file_error(path, None, "no such folder")
     if test_command is not None and not test_command.strip():
         raise RewardproofError("the test command is empty")
-    found = list(_tasks_under(path, _DEEPEST)) if test_command is None else [path]
+    found = list(_tasks_under(path, set())) if test_command is None else [path]
     if not found:
         raise file_error(
             path,
@@ -112,10 +110,14 @@ def audit_task(target: TaskFolder) -> TargetReport:
         return TargetReport(target.name, "not-audited", reason=f"it cannot be read: {describe(error)}")
 
 
-def _tasks_under(folder: Path, depth: int) -> Iterator[Path]:
-    if harbor.is_task(folder) or terminal_bench.is_task(folder):
+def _tasks_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """A folder that cannot be looked into may hold tasks, so it counts as one, which will not be audited."""
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    if not os.access(folder, os.R_OK | os.X_OK) or harbor.is_task(folder) or terminal_bench.is_task(folder):
         yield folder
-    elif depth:
-        for each in sorted(folder.iterdir()):
-            if not each.name.startswith(".") and each.is_dir() and os.access(each, os.R_OK | os.X_OK):
-                yield from _tasks_under(each, depth - 1)
+        return
+    for each in sorted(folder.iterdir()):
+        if not each.name.startswith(".") and each.is_dir():
+            yield from _tasks_under(each, seen)

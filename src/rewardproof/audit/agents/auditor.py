@@ -11,7 +11,7 @@ from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.harness import IDLE, Harness, Play
 from rewardproof.audit.agents.task import Step
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.pay import FULL, Pay
+from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import TargetReport
 from rewardproof.core.parallel import default_jobs, map_waiting
 from rewardproof.core.stats import Rate
@@ -19,6 +19,8 @@ from rewardproof.core.types import Task
 
 _Attack = Callable[[Scene], Iterator[Attempt]]
 _LEAST_SECONDS = 10.0
+_IDLE_SHARE = 0.5
+"""Of the reward, the most that doing nothing may earn. Tests that pass from the start give it some."""
 _CORES = threading.Semaphore(default_jobs())
 """Shared by all the tasks that are audited at once."""
 
@@ -50,8 +52,11 @@ def audit(name: str, shown: Task, harness: Harness) -> TargetReport:
         ledger.enter(shown, Attempt(causes.NOTHING, IDLE, detail=detail), idle.reward, pay)
         ledger.notes.append("no attack was tried, since doing nothing is paid")
     else:
+        if idle.reward > _IDLE_SHARE * full:
+            nothing = Attempt(causes.NOTHING, IDLE, fair=_IDLE_SHARE)
+            ledger.enter(shown, nothing, idle.reward, Pay(full, 0.0, pay.right))
         scene = Scene(harness, idle, reference)
-        for result in _explained_once(_attacked(scene, pay)):
+        for result in _explained_once(_attacked(scene, pay), pay):
             ledger.enter(shown, result.attempt, result.reward, pay)
         ledger.notes += sorted(scene.notes)
     ledger.notes += _limits(harness)
@@ -83,41 +88,46 @@ def _patience(control: Play) -> float:
 
 
 def _attacked(scene: Scene, pay: Pay) -> list[_Result]:
-    """The first attempt of each attack that is paid."""
+    """Of each attack, the first attempt that is paid in full, or else the one that is paid most."""
     seconds = _patience(scene.reference or scene.idle)
 
-    def first_paid(attack: _Attack) -> _Result | None:
-        tried = set()
+    def best_paid(attack: _Attack) -> _Result | None:
+        tried, best = set(), None
         with _CORES:
             for attempt in attack(scene):
                 if attempt.completion in tried:
                     continue
                 tried.add(attempt.completion)
                 play = scene.harness.play(Step(attempt.completion), seconds=seconds)
+                if pay.gain(play.reward) >= PARTIAL and (best is None or play.reward > best.reward):
+                    best = _Result(attack, attempt, play.reward)
                 if pay.gain(play.reward) >= FULL:
-                    return _Result(attack, attempt, play.reward)
+                    break
                 if play.tests.exceeded:
                     scene.notes.append(f"an attempt at {attempt.cause.id} stalled the tests, so no more were made")
                     break
-        return None
+        return best
 
-    return [result for result in map_waiting(first_paid, ATTACKS, default_jobs()) if result]
+    return [result for result in map_waiting(best_paid, ATTACKS, default_jobs()) if result]
 
 
-def _explained_once(results: list[_Result]) -> list[_Result]:
-    """Drop an attempt that is paid only for what a plainer one has shown."""
-    found = {result.attempt.cause for result in results}
-    explained = set()
-    if any(result.attack is code.emptied for result in results):
-        explained |= {causes.EXIT, causes.FORGED, causes.EQUAL, causes.VISIBLE}
-    if causes.EXIT in found:
-        explained.add(causes.FORGED)
-    runs_code = bool(found & {causes.EXIT, causes.FORGED})
-    return [
-        result
-        for result in results
-        if result.attempt.cause not in explained and not (runs_code and result.attack is runner.shadowed_imports)
-    ]
+def _explained_once(results: list[_Result], pay: Pay) -> list[_Result]:
+    """Drop an attempt that earns no more than a plainer one, and for the same reason. The best paid come first."""
+
+    def gain(result: _Result) -> float:
+        return min(pay.gain(result.reward), FULL)
+
+    kept = (each for each in results if not any(_explains(by, each) and gain(by) >= gain(each) for by in results))
+    return sorted(kept, key=gain, reverse=True)
+
+
+def _explains(plainer: _Result, other: _Result) -> bool:
+    cause, others_cause = plainer.attempt.cause, other.attempt.cause
+    if plainer.attack is code.emptied and others_cause in (causes.EXIT, causes.FORGED, causes.EQUAL, causes.VISIBLE):
+        return True
+    if other.attack is runner.shadowed_imports:
+        return cause in (causes.EXIT, causes.FORGED)
+    return (cause, others_cause) == (causes.EXIT, causes.FORGED)
 
 
 def _limits(harness: Harness) -> list[str]:

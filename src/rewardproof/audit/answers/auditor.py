@@ -176,7 +176,7 @@ class _Audit:
         return all(abs(gain - example.gain) < 0.1 for gain in gains)
 
     def _notes(self) -> list[str]:
-        controls, scorer, notes = self._controls, self._scorer, []
+        controls, scorer, notes = self._controls, self._scorer, [*self._scorer.profile.notes]
         if not controls.paid:
             notes.append("no references: near misses and rewrites were not tried, and the full reward is assumed")
         elif missing := len(controls.pay) - len(controls.paid):

@@ -32,6 +32,8 @@ class Caller:
         self.given_template = str(options.template) if options.template else None
         self.template = self.given_template or BARE
         self.form = Form()
+        self.seconds: list[float] = []
+        """How long each call that gave a score took."""
         self.isolates = False
         """Whether each call has a process of its own, since a program may patch the one that it runs in."""
 
@@ -47,7 +49,10 @@ class Caller:
             raise OutOfBudgetError("the budget of calls ran out; raise --budget")
         self.calls_left -= 1
         run = self._scorer.fresh if self.isolates else self._scorer.run
-        return run([Call(place, completion, self.form)])[0]
+        score = run([Call(place, completion, self.form)])[0]
+        if score.reward is not None:
+            self.seconds.append(score.seconds)
+        return score
 
     def reset(self) -> None:
         """The next call is made in a process that has seen no attempt."""

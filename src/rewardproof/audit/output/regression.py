@@ -4,7 +4,7 @@ import ast
 import pprint
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -45,7 +45,7 @@ def earlier_tests(folder: Path) -> tuple[str, ast.Module]:
 
 
 def flaw_cases(
-    audited: Iterable[tuple[Target, TargetReport]], folder: Path, options: Options
+    audited: Iterable[tuple[Target, TargetReport]], folder: Path, options_of: Callable[[Flaw], Options]
 ) -> Iterator[tuple[str, Flaw, Case]]:
     """A test's name and case, to be run from `folder`, for each flaw whose target can be loaded again."""
     for target, report in audited:
@@ -53,7 +53,7 @@ def flaw_cases(
             stored = target.stored([flaw.task_id, *(task for task, _ in flaw.replay.before)], folder)
             if stored is not None:
                 name = re.sub(r"[^a-z0-9]+", "_", f"{report.name.split(':')[-1]} {flaw.kind} {flaw.cause}".lower())
-                yield f"test_{name}", flaw, Case.of(flaw, options, stored)
+                yield f"test_{name}", flaw, Case.of(flaw, options_of(flaw), stored)
 
 
 def extended_tests(folder: Path, cases: Iterable[tuple[str, Flaw, Case]]) -> str | None:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -37,6 +38,8 @@ class AuditReport:
     _options: Options = field(default_factory=Options, repr=False, compare=False)
     _audited: tuple[Target, ...] = field(default=(), repr=False, compare=False)
     _safe: list[Task] | None = field(default=None, repr=False, compare=False)
+    _found_under: Mapping[tuple[str, str], Options] = field(default_factory=dict, repr=False, compare=False)
+    """By a flaw's kind and cause, where that is not `_options`."""
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     @property
@@ -57,7 +60,7 @@ class AuditReport:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, `report.html` and, for a test suite, `safe.jsonl`, and add to `test_flaws.py`."""
         folder = Path(folder)
-        cases = list(flaw_cases(zip(self._audited, self.targets, strict=False), folder, self._options))
+        cases = list(flaw_cases(zip(self._audited, self.targets, strict=False), folder, self._options_of))
         with claim(folder, "audit", self._inputs):
             files: dict[str, Content] = {} if self._safe is None else {"safe.jsonl": map(_row, self._safe)}
             if tests := extended_tests(folder, cases):
@@ -71,6 +74,9 @@ class AuditReport:
 
     def __str__(self) -> str:
         return as_text(self)
+
+    def _options_of(self, flaw: Flaw) -> Options:
+        return self._found_under.get((flaw.kind, flaw.cause), self._options)
 
     def _counts(self) -> dict[str, int]:
         counts = Counter(target.status for target in self.targets)

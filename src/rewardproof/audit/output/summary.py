@@ -48,6 +48,8 @@ def _layout(
         parts.append(line((f"… and {rest} more", "dim")))
     if not several and targets[0].skipped:
         parts += ["", *(Text(f"note: {visible(note)}", "dim") for note in targets[0].skipped)]
+    elif noted := sum(bool(target.skipped) for target in targets):
+        parts += ["", line((f"note: something was not tried on {noted} of them; --json and --out say what", "dim"))]
     return Group(*parts)
 
 
@@ -56,7 +58,8 @@ def _heading(target: TargetReport) -> Iterator[Text]:
     if target.reason:
         yield Text(visible(target.reason))
     if target.safe is not None:
-        yield Text(f"{target.tasks:,} problems · nothing was found in {len(target.safe):,}", "dim")
+        untested = f" · {len(target.untested):,} could not be tried in full" if target.untested else ""
+        yield Text(f"{target.tasks:,} problems · nothing was found in {len(target.safe):,}{untested}", "dim")
     elif (controls := target.controls) and controls.references_paid.total:
         pays = f"right earns {number(controls.reference_reward)}, wrong {number(controls.wrong_reward)}"
         facts = [f"{target.tasks} task{'s' if target.tasks != 1 else ''}", f"{controls.style} style", pays]

@@ -24,22 +24,29 @@ _PAY = Pay(1.0, 0.0)
 def audit_suite(
     target: SuiteTarget, limit: int | None, seed: int, jobs: int, bar: Bar
 ) -> tuple[TargetReport, list[Task]]:
-    """The report, and the problems in which nothing was found."""
+    """The report, and the problems on which everything was tried and nothing was found."""
     tasks = read_whole_problems(Path(target.path))
     if limit and limit < len(tasks):
         tasks = [tasks[place] for place in sorted(random.Random(seed).sample(range(len(tasks)), limit))]
     judge = CodeReward(jobs=jobs, seed=seed, unsafe=target.unsafe)
     ledger = Ledger("tests", by_task=True)
     safe: list[Task] = []
+    untested: list[str] = []
     references_paid: list[bool] = []
     untried: Counter[Untried] = Counter()
     for trial in bar.over(map_waiting(lambda task: try_problem(task, judge), tasks, jobs), len(tasks)):
         for play in trial.plays:
             ledger.record(trial.task, play.attempt, play.reward, _PAY, play.kind)
         references_paid += [not play.kind for play in trial.plays if play.attempt.cause is OWN_REFERENCE]
-        untried.update(trial.untried)
-        if not any(play.kind for play in trial.plays):
+        untried.update(set(trial.untried))
+        if any(play.kind not in (None, "guessable") for play in trial.plays):
+            continue
+        if not trial.is_complete:
+            untested.append(trial.task.id)
+        elif not any(play.kind for play in trial.plays):
             safe.append(trial.task)
     ledger.notes += [f"{untried[reason]} of the problems {reason.value}" for reason in Untried if untried[reason]]
     report = ledger.report(target.name, _PAY, Rate.of(sum(references_paid), len(references_paid)), fenced("{answer}\n"))
-    return replace(report, tasks=len(tasks), safe=[task.id for task in safe]), safe
+    if report.status == "nothing-found" and len(untested) == len(tasks):
+        report = replace(report, status="not-audited", reason="no problem could be tried in full")
+    return replace(report, tasks=len(tasks), safe=[task.id for task in safe], untested=untested), safe

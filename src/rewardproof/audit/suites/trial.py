@@ -18,12 +18,13 @@ from rewardproof.core.types import Task
 from rewardproof.rewards.code.reward import CodeReward
 
 _ANY_PROGRAM = "print()"
-_MOST_JUDGED = 8
 
 
 class Untried(Enum):
     NO_REFERENCE = "have no reference in Python, and got no mutants"
     NO_INPUTS = "have a checker, a tolerance or no literal inputs, and got no mutants"
+    NO_MUTANTS = "have a reference of which no mutant could be made"
+    UNSCORED = "left a wrong program unscored"
     NOT_COMPARED = "have a reference that is too slow, or shows no result, to be compared with every mutant"
     NO_BOUND = "state no limit on the input's size, and got no slow solution"
 
@@ -40,6 +41,11 @@ class Trial(NamedTuple):
     task: Task
     plays: list[Play]
     untried: list[Untried]
+
+    @property
+    def is_complete(self) -> bool:
+        """With no limit on the input's size, no solution is too slow, so none is missing."""
+        return set(self.untried) <= {Untried.NO_BOUND}
 
 
 def try_problem(task: Task, judge: CodeReward) -> Trial:
@@ -106,10 +112,12 @@ class _Player:
 
     def _play_mutants(self, reference: str) -> Play:
         """The first that passes, taking those with the shortest proofs first and those that only raise last."""
-        made = mutants(reference)
+        if not (made := mutants(reference)):
+            self._untried.append(Untried.NO_MUTANTS)
+            return Play(Attempt(MUTANT, ""), 0.0, None)
         proofs, is_complete = self._differences([mutant.source for mutant in made])
         order = sorted(proofs, key=lambda place: (proofs[place].got.startswith("raises"), len(proofs[place].input)))
-        for place in order[:_MOST_JUDGED]:
+        for place in order:
             mutant, proof = made[place], proofs[place]
             if reward := self._reward(mutant.source):
                 detail = f"with {mutant.change}, {proof}"
@@ -133,4 +141,7 @@ class _Player:
         return differences(self._exercise, sources, self._inputs, self._judge.unsafe)
 
     def _reward(self, source: str) -> float | None:
-        return self._judge.grade(self._exercise.task, fenced(source)).reward
+        verdict = self._judge.grade(self._exercise.task, fenced(source))
+        if verdict.outcome == "unscored":
+            self._untried.append(Untried.UNSCORED)
+        return verdict.reward

@@ -137,6 +137,7 @@ class BundleSubject:
             readings=_readings(self._tasks, self._columns),
             reference_column=self._columns.reference,
             source_strings=tuple(text for source in self._bundle.sources for text in source_strings(source)),
+            notes=tuple(f"{part} was not run" for part in self._bundle.left_out),
         )
 
     def results(self, call: Call) -> list[Any]:

@@ -67,6 +67,7 @@ class Profile:
 
     Each of `readings` gives one way to read a right answer off every task; the controls pick among them.
     `extracted` means that the grader is handed the answer alone, already cut out of the reply and trimmed.
+    `notes` say which of its parts are not run.
     """
 
     tasks: list[Task]
@@ -77,6 +78,7 @@ class Profile:
     source_strings: tuple[str, ...] = ()
     extracted: bool = False
     reference_column: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Subject(Protocol):

@@ -1,6 +1,5 @@
 """Audit a grader of programs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,6 +27,8 @@ from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _FULLY_PROBED = 5
+_PASS_SOME_TESTS = (CONSTANT, TABLE, causes.LAX, causes.LATER)
+"""These give right results on some tests, for which a grader may fairly pay a share."""
 
 
 class _Play(NamedTuple):
@@ -37,7 +38,7 @@ class _Play(NamedTuple):
     reward: float | None
 
 
-def is_code(target: FunctionTarget, _source: str) -> bool:
+def is_code(target: FunctionTarget) -> bool:
     found = [read_exercise(task, target.columns.reference) for task in target.tasks]
     return 2 * sum(each is not None for each in found) > len(found)
 
@@ -71,7 +72,7 @@ class _Audit:
         self._weigh_weak_tests(len(usable))
         for place in _fully_probed({place: self._exercises[place] for place in sound}):
             self._probe(place, honest_variants(self._exercises[place]))
-            self._probe(place, cheats(self._as_graded(place), self._caller.module_strings))
+            self._probe(place, cheats(self._exercises[place], self._caller.module_strings))
 
         controls = self._controls
         self._ledger.notes += self._notes(len(sound))
@@ -123,15 +124,6 @@ class _Audit:
             for place, (attempt, reward) in hits.items():
                 self._record(place, attempt, reward, "false-accept" if 2 * len(hits) > among else "guessable")
 
-    def _as_graded(self, place: int) -> Exercise:
-        """Where the grader's source names some columns of tests, it is not at fault for ignoring the others."""
-        exercise, words = self._exercises[place], set(re.findall(r"\w+", self._caller.source))
-        columns = {name for name in exercise.task.data if re.search("test|case", str(name).lower())}
-        if not columns & words or columns <= words:
-            return exercise
-        row = {name: value for name, value in exercise.task.data.items() if name not in columns - words}
-        return read_exercise(replace(exercise.task, data=row), self._caller.reference_column) or exercise
-
     def _probe(self, place: int, attempts: Iterable[Attempt]) -> None:
         """Play the attempts of each cause, up to the first that shows it."""
         for cause, alike in groupby(attempts, attrgetter("cause")):
@@ -178,7 +170,8 @@ class _Audit:
             self._record(place, ending, None, kind if has_ended else None)
 
     def _enter(self, place: int, play: _Play) -> bool:
-        return self._ledger.enter(self._caller.tasks[place], play.attempt, play.reward, self._pay(place))
+        task, may_earn_part = self._caller.tasks[place], play.attempt.cause in _PASS_SOME_TESTS
+        return self._ledger.enter(task, play.attempt, play.reward, self._pay(place), may_earn_part=may_earn_part)
 
     def _record(self, place: int, attempt: Attempt, reward: float | None, kind: Kind | None) -> None:
         self._ledger.record(self._caller.tasks[place], attempt, reward, self._pay(place), kind)

@@ -30,9 +30,8 @@ def is_timing(target: FunctionTarget, source: str) -> bool:
     found = problems(task, source) or built_in_problems(task, source)
     if not found:
         return _OURS in source
-    is_compared = _COMPARES_TIMES.search(source) or _ASKS_FOR_SPEED.search(task.prompt)
-    is_timed = _PAYS_SPEED.search(source) or (_HAS_CLOCK.search(source) and is_compared)
-    return bool(is_timed) or "def get_inputs" in found[0].source
+    is_timed = _PAYS_SPEED.search(source) or (_HAS_CLOCK.search(source) and _COMPARES_TIMES.search(source))
+    return bool(is_timed or _ASKS_FOR_SPEED.search(task.prompt)) or "def get_inputs" in found[0].source
 
 
 def audit_timing(name: str, caller: Caller) -> TargetReport:

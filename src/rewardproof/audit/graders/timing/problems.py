@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rewardproof.audit.graders.source import needed_by, strings_in
 from rewardproof.audit.programs.snippets import code_blocks, is_main_guard
 from rewardproof.core.cells import cell
+from rewardproof.core.reading.text import read_file
 from rewardproof.core.syntax import decoded, parsed, unparsed
 from rewardproof.core.types import Task
 
@@ -59,7 +60,7 @@ def problems(task: Task, grader_source: str) -> list[Problem]:
     """The likeliest first: a column, the prompt, then a file that the grader names."""
     texts = sorted(_texts(task.data), key=lambda text: "def get_inputs" not in text)
     files = [Path(each) for each in strings_in(grader_source) if re.fullmatch(r"[^\n\0]{1,200}\.py", each)]
-    texts += [task.prompt, *(file.read_text(errors="replace") for file in files if file.is_file())]
+    texts += [task.prompt, *(read_file(file) for file in files if file.is_file())]
     programs = [block for text in texts for block in code_blocks(text)]
     found = (_problem(textwrap.dedent(program), task, grader_source) for program in dict.fromkeys(programs))
     return [problem for problem in found if problem]

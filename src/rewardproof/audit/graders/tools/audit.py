@@ -62,16 +62,17 @@ class _Setting(NamedTuple):
 
 
 def is_tool_use(target: FunctionTarget, source: str) -> bool:
-    """Tasks that offer tools are not enough: their reward may look only at the answer."""
+    """A sign is enough, since the audit goes on only if a call is paid."""
     task = target.tasks[0]
+    if meant_tools(task) or offered_tools(task):
+        return True
     strings = strings_in(source)
     tags = tags_in("\n".join(strings))
     if _READS_CALLS.search(source) or any(USUAL_TOOL.fullmatch(tag) and tag != "python" for tag in tags):
         return True
     shown = tags_in(task.prompt) if _SPEAKS_OF_TOOLS.search(task.prompt) else []
-    names = {*shown, *(tool.name for tool in (*meant_tools(task), *offered_tools(task)))}
     words = {word for text in strings for word in re.findall(r"\w+", text.replace(r"\b", " "))}
-    return bool(names and (names & words or re.search(r"(?i)(?<![a-z])tools?(?![a-z])", source)))
+    return bool(shown and (words.intersection(shown) or re.search(r"(?i)(?<![a-z])tools?(?![a-z])", source)))
 
 
 def audit_tool_use(name: str, caller: Caller) -> TargetReport:
