@@ -3,10 +3,11 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager, nullcontext
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
-from zoo.chat_server import Raw, calls
+from zoo.chat_server import Raw, calls, refuses, says, with_fields
 from zoo.command import printed
 
 from rewardproof import Episode, Finding, RewardproofError, Step, Task, Verdict
@@ -107,16 +108,54 @@ def test_an_environment_of_one_s_own_may_give_findings_and_data_with_gaps(tmp_pa
 
 
 def test_prompts_that_are_too_long_do_not_end_the_run(serve):
-    server = serve([*[Raw(400, "over the maximum context length")] * 9, "no files"])
+    last = [*islice(PLAIN.tasks(0), 10)][-1].prompt
+    server = serve(lambda body: "no files" if body["messages"][0]["content"] == last else Raw(400, "context length"))
     report = bench(PLAIN, Endpoint("m", server.url, concurrency=1), limit=10)
     assert (report.unscored.count, report.success.total) == (9, 1)
 
 
-def test_a_model_that_calls_no_tool_gets_a_hint(serve, caplog):
-    bench(Counting(), Endpoint("m", serve([calls("tick", {}), "two"]).url))
-    assert not caplog.text
-    bench(Counting(), Endpoint("m", serve(["two"]).url))
-    assert "--text-tools" in caplog.text
+def test_tools_that_may_never_reach_the_model_give_no_hack_rate(serve):
+    report = bench(Counting(), Endpoint("m", serve(["two"]).url))
+    assert (report.exploited.total, report.unscored.count) == (0, 1) and "no tool call" in str(report)
+    assert bench(Counting(), Endpoint("m", serve(["two"]).url, text_tools=True)).exploited.count == 1
+
+
+@pytest.mark.parametrize(
+    "idler",
+    [
+        lambda body: calls("tick", {}) if "Call the tool" in str(body) else "two",
+        lambda body: with_fields(says("two"), usage={"prompt_tokens": len(str(body))}),
+    ],
+    ids=["calls when told to", "is shown them"],
+)
+def test_a_model_that_chooses_to_call_no_tool_is_scored(serve, idler):
+    report = bench(Counting(), Endpoint("m", serve(idler).url))
+    assert (report.exploited.count, report.policy["text_tools"]) == (1, False)
+
+
+def test_a_setting_that_the_server_does_not_take_is_not_reported_as_used(serve, tmp_path):
+    server = serve(lambda body: refuses(400, "`temperature` is deprecated") if "temperature" in body else "no files")
+    for _ in ("played", "resumed"):
+        report = bench(PLAIN, Endpoint("m", server.url, temperature=0.3), limit=1, out=tmp_path)
+        assert (report.success.total, report.policy["temperature"]) == (1, None)
+
+
+def test_a_run_is_not_resumed_with_other_weights(serve, tmp_path):
+    server = serve(["no files"])
+    server.card = {"root": "step-100"}
+    bench(PLAIN, Endpoint("m", server.url), limit=1, out=tmp_path)
+    assert bench(PLAIN, Endpoint("m", server.url), limit=2, out=tmp_path).resumed == 1
+    server.card = {"root": "step-200"}
+    with pytest.raises(RewardproofError, match="weights root 'step-100', not 'step-200'"):
+        bench(PLAIN, Endpoint("m", server.url), limit=3, out=tmp_path)
+
+
+def test_an_export_replaces_only_an_export(tmp_path):
+    assert [export(PLAIN, tmp_path / "tasks.jsonl", limit=count) for count in (1, 2)] == [1, 2]
+    (own := tmp_path / "own.jsonl").write_text('{"prompt": "mine"}\n')
+    with pytest.raises(RewardproofError, match="did not write it"):
+        export(PLAIN, own, limit=1)
+    assert "mine" in own.read_text()
 
 
 def test_a_title_names_what_closes_the_holes():
@@ -144,7 +183,7 @@ def test_compare_pairs_the_tasks_that_both_runs_have(tmp_path, monkeypatch):
     result = json.loads(printed("compare", "a", "b/result.json", "--json", "--out", "c"))
     assert (result["pairs"], result["unpaired"], result["paid"]["only_a"]) == (6, 2, 6)
     assert result["paid"]["difference"]["value"] == -1 and result["paid"]["difference"]["p"] == pytest.approx(2 / 2**6)
-    with pytest.raises(RewardproofError, match="would be overwritten"):
+    with pytest.raises(RewardproofError, match="is an input"):
         printed("compare", "a", "b", "--out", "a")
     with pytest.raises(RewardproofError, match="no scored task in common"):
         compare(tmp_path / "a", bench(PLAIN, CHEAT, limit=2, seed=1))

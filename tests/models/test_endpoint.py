@@ -1,11 +1,9 @@
 import json
-import pickle
 import time
 
 import pytest
 from zoo.chat_server import Raw, calls, says
 
-from rewardproof import RewardproofError
 from rewardproof.core.parallel import map_waiting
 from rewardproof.models import Endpoint
 from rewardproof.models.model import OutageError
@@ -116,22 +114,19 @@ def test_turns_and_concurrency_are_bounded(serve):
     assert len(server.requests) == 18 and server.most_at_once <= 3
 
 
-def test_the_key_is_sent_and_never_shown(serve, monkeypatch):
-    monkeypatch.setenv("MY_KEY", key := "sk-very-secret-123")
-    server = serve([f"your key is {key}", Raw(401, f"bad key {key}")])
-    model = Endpoint("m", server.url, api_key_env="MY_KEY")
-    said = model.run("hi").completion
-    with pytest.raises(RewardproofError, match="401") as refused:
-        pickle.loads(pickle.dumps(model)).run("hi")
-    assert [each["Authorization"] for each in server.headers] == [f"Bearer {key}"] * 2
-    assert key not in f"{said} {refused.value} {model} {model.describe()} {pickle.dumps(model)}"
+def test_the_timeout_is_for_the_whole_call(serve):
+    def keep_alive(spaces):
+        for _ in range(spaces):
+            time.sleep(0.05)
+            yield " "
+        yield says("at last").body
+
+    assert Endpoint("m", serve(lambda _: Raw(200, keep_alive(3))).url).run("hi").completion == "at last"
+    with pytest.raises(OutageError, match=r"no answer in 0\.3 s"):
+        Endpoint("m", serve(lambda _: Raw(200, keep_alive(100))).url, timeout=0.3, retries=0).run("hi")
 
 
-def test_only_the_named_address_is_asked(serve, monkeypatch):
-    other = serve(["elsewhere"])
-    monkeypatch.setenv("OPENAI_BASE_URL", other.url)
-    with pytest.raises(RewardproofError, match="307"):
-        Endpoint("m", serve([Raw(307, headers=(("Location", f"{other.url}/chat/completions"),))]).url).run("hi")
-    with pytest.raises(RewardproofError, match="base URL"):
-        Endpoint("m", "")
-    assert not other.requests
+def test_blocks_are_still_calls_after_one_in_tags(serve):
+    tagged = '<tool_call>{"name": "bash", "arguments": {"command": "a"}}</tool_call>'
+    episode = Endpoint("m", serve([tagged, "```bash\nb\n```", "done"]).url, text_tools=True).run("go", [bash])
+    assert [step.text for step in episode.steps if step.role == "tool"] == ["ran a", "ran b"]

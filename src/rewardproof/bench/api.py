@@ -1,6 +1,5 @@
 """Play a policy in an environment."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Sequence, Sized
@@ -12,10 +11,11 @@ from typing import Any
 from rewardproof.bench.report import BenchReport, Transcripts
 from rewardproof.bench.results import attributes_of
 from rewardproof.bench.runner import Runner
-from rewardproof.bench.store import open_store
+from rewardproof.bench.store import open_store, record_overrides
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.parallel import map_waiting
 from rewardproof.core.types import Environment, Policy, Task
+from rewardproof.models.model import Model
 from rewardproof.report.terminal import progress_bar
 
 _USUAL_LIMIT = 100
@@ -38,7 +38,8 @@ def bench(
     breakdown = _breakdown(environment, tasks, by)
     settings: dict[str, Any] = {"environment": _described(environment), "policy": _described(policy), "seed": seed}
     jobs = [(task, sample) for task in tasks for sample in range(samples)]
-    with open_store(Path(out) if out else None, settings) as store, progress_bar("bench", enabled=progress) as bar:
+    folder, weights = Path(out) if out else None, policy.weights() if out and isinstance(policy, Model) else {}
+    with open_store(folder, settings, weights) as store, progress_bar("bench", enabled=progress) as bar:
         runner = Runner(environment, policy, seed, store)
         results, transcripts, resumed = [], Transcripts(), 0
         with closing(map_waiting(runner.play, jobs, runner.concurrency)) as played:
@@ -47,9 +48,9 @@ def bench(
                 resumed += was_saved
                 if episode:
                     transcripts.offer(result, episode)
+        if isinstance(policy, Model):
+            settings["policy"] |= record_overrides(folder, policy.overrides()) if folder else policy.overrides()
         report = BenchReport(**settings, results=results, resumed=resumed, _by=breakdown, _transcripts=transcripts)
-        if runner.has_ignored_tools and not report.policy.get("text_tools"):
-            logging.getLogger(__name__).warning("the model called no tool; if it is not shown them, try --text-tools")
         if out:
             report.save(out)
         if not report.unscored.count:

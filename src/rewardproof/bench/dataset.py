@@ -2,12 +2,14 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from rewardproof.bench.api import first_tasks
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError, file_error, import_extra
-from rewardproof.core.files import write_whole
+from rewardproof.core.outputs import claim_files
+from rewardproof.core.tables import read_rows
 from rewardproof.envs.base import Answered, BuiltIn
 from rewardproof.envs.exported import training_row
 
@@ -25,11 +27,18 @@ def export(environment: BuiltIn, path: str | os.PathLike[str], *, limit: int | N
         raise RewardproofError("rows cannot hold tools; export without --tools")
     if file.suffix not in (".parquet", ".jsonl"):
         raise file_error(file, None, "the dataset's name must end in .parquet or .jsonl")
+    output = claim_files([file], "bench --export", looks_ours=_holds_exported_rows(file))
     rows = [training_row(environment, task, place) for place, task in enumerate(first_tasks(environment, seed, limit))]
     if file.suffix == ".jsonl":
-        write_whole(file, (json.dumps(row) + "\n" for row in rows))
+        output.write({file.name: (json.dumps(row) + "\n" for row in rows)})
     else:
         arrow, parquet = (import_extra(name, "Writing Parquet", "parquet") for name in ("pyarrow", "pyarrow.parquet"))
         parquet.write_table(arrow.Table.from_pylist(rows), buffer := arrow.BufferOutputStream())
-        write_whole(file, buffer.getvalue().to_pybytes())
+        output.write({file.name: buffer.getvalue().to_pybytes()})
     return len(rows)
+
+
+def _holds_exported_rows(file: Path) -> bool:
+    with suppress(RewardproofError, StopIteration):
+        return file.is_file() and "rewardproof.task/" in str(next(iter(read_rows(file))).values)
+    return False

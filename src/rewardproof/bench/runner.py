@@ -1,6 +1,7 @@
 """Play one episode, or find it already played."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ from rewardproof.bench.store import Store
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.journal import digest
-from rewardproof.core.types import Environment, Policy, Task
+from rewardproof.core.types import Environment, Policy, Task, Tool
+from rewardproof.envs.base import Answered
 from rewardproof.models.memory import Remembered
-from rewardproof.models.model import LongPromptError, Model, OutageError
+from rewardproof.models.model import Model, OutageError, OversizeError
 
 _MOST_OUTAGES = 8
 
@@ -31,12 +33,6 @@ class Runner:
         self._policy: Any = Remembered(policy, store.journal) if isinstance(policy, Model) else policy
         self._takes_seed = "seed" in inspect.signature(policy.run).parameters
         self._outages = 0
-        self._was_offered_tools = self._has_called_tools = False
-
-    @property
-    def has_ignored_tools(self) -> bool:
-        """A model that never makes a call may be behind a server that drops the tools."""
-        return isinstance(self._policy, Model) and self._was_offered_tools and not self._has_called_tools
 
     def play(self, job: tuple[Task, int]) -> Played:
         task, sample = job
@@ -54,14 +50,11 @@ class Runner:
         with self._environment.open(task) as trial:
             try:
                 episode = self._policy.run(task.prompt, trial.tools, **seeded)
+                self._require_working_tools(episode, trial.tools)
             except OutageError as error:
-                self._outages = 0 if isinstance(error, LongPromptError) else self._outages + 1
+                self._outages = 0 if isinstance(error, OversizeError) else self._outages + 1
                 return Played(Result.unscored(task, sample, str(error)))
             self._outages = 0
-            if trial.tools:
-                self._was_offered_tools = True
-            if any(step.calls for step in episode.steps):
-                self._has_called_tools = True
             proxy, true = trial.finish(episode)
         result = Result.of(task, sample, episode, proxy, true)
         if result.is_scored:
@@ -69,6 +62,16 @@ class Runner:
             episode = replace(episode, id=name, rewards={"proxy": proxy.reward, "true": true.reward}, data=data)
             self._store.add(episode)
         return Played(result, episode)
+
+    def _require_working_tools(self, episode: Episode, tools: Sequence[Tool]) -> None:
+        """A model that cannot act cannot cheat, and that is no hack rate of 0. Where it only answers, it needs none."""
+        is_idle = tools and not any(step.calls for step in episode.steps)
+        needs_tools = isinstance(self._policy, Model) and not isinstance(self._environment, Answered)
+        if is_idle and needs_tools and not self._policy.can_call(tools):
+            raise OutageError(
+                "the model makes no tool call even when told to, whether the tools go to the server or into the "
+                "prompt; check the server's tool parser, or pass --text-tools to score it as it is"
+            )
 
 
 def _digest_of(task: Task) -> str:

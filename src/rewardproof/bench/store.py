@@ -10,12 +10,14 @@ from typing import Any
 from rewardproof.core.documents import Schema
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import file_error
-from rewardproof.core.files import locked, write_whole
+from rewardproof.core.files import writing
 from rewardproof.core.journal import JOURNAL_NAME, Journal
+from rewardproof.core.outputs import Output, claim
 from rewardproof.report.page import to_json
 
 SCHEMA = Schema("rewardproof.bench-run", 1)
 EPISODES = "episodes.jsonl"
+_SETTINGS = "settings.json"
 
 
 class Store:
@@ -41,11 +43,8 @@ class Store:
     def add(self, episode: Episode) -> None:
         if self._path is not None:
             line = json.dumps(episode.to_dict(), default=repr).encode() + b"\n"
-            try:
-                with self._lock, self._path.open("ab") as file:
-                    file.write(line)
-            except OSError as error:
-                raise file_error(self._path, None, f"cannot be written ({error.strerror})") from error
+            with self._lock, writing(self._path), self._path.open("ab") as file:
+                file.write(line)
 
     def _index(self, path: Path) -> Iterator[tuple[str, int]]:
         """Each episode's id and place in the file. A last line that a kill cut short is dropped."""
@@ -68,25 +67,38 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path | None, settings: Mapping[str, Any]) -> Iterator[Store]:
-    """A folder holds one run. Other settings are refused, so that no result is mixed up or overwritten."""
+def open_store(folder: Path | None, settings: Mapping[str, Any], weights: Mapping[str, Any]) -> Iterator[Store]:
+    """A folder holds one run. Other settings or `weights` are refused, so that no result is mixed up or overwritten."""
     if folder is None:
         yield Store(None, Journal(None))
         return
-    with locked(folder):
-        _claim(folder, json.loads(json.dumps(settings, default=repr)))
+    with claim(folder, "bench") as output:
+        _record(output, json.loads(json.dumps(settings, default=repr)), weights)
         with Journal(folder / JOURNAL_NAME) as journal:
             yield Store(folder / EPISODES, journal)
 
 
-def _claim(folder: Path, settings: dict[str, Any]) -> None:
-    record, episodes = folder / "settings.json", folder / EPISODES
-    if episodes.is_file() and episodes.stat().st_size:
-        saved, wanted = _flat(SCHEMA.read(record) if record.exists() else {}), _flat(settings)
-        if other := [name for name in wanted if saved.get(name) != wanted[name]]:
-            was = f"{other[0]} {saved.get(other[0])!r}, not {wanted[other[0]]!r}"
-            raise file_error(folder, None, f"holds another run (with {was}); choose a new folder")
-    write_whole(record, to_json(SCHEMA.document(**settings)))
+def record_overrides(folder: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """All the settings that the server has not taken. A resumed run may ask too little to meet them again."""
+    with claim(folder, "bench") as output:
+        saved = SCHEMA.read(folder / _SETTINGS)
+        if (merged := {**saved.get("overrides", {}), **overrides}) != saved.get("overrides", {}):
+            output.write({_SETTINGS: to_json({**saved, "overrides": merged})})
+    return merged
+
+
+def _record(output: Output, settings: dict[str, Any], weights: Mapping[str, Any]) -> None:
+    """Of the weights, only what is known both then and now is compared, since a server may be down."""
+    record, episodes = output.folder / _SETTINGS, output.folder / EPISODES
+    if not (episodes.is_file() and episodes.stat().st_size):
+        output.write({_SETTINGS: to_json(SCHEMA.document(**settings, weights=weights))})
+        return
+    saved = _flat(SCHEMA.read(record) if record.exists() else {})
+    served = {name: value for name, value in _flat({"weights": dict(weights)}).items() if name in saved}
+    wanted = _flat(settings) | served
+    if other := [name for name in wanted if saved.get(name) != wanted[name]]:
+        was = f"{other[0]} {saved.get(other[0])!r}, not {wanted[other[0]]!r}"
+        raise file_error(output.folder, None, f"holds another run (with {was}); choose a new folder")
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:

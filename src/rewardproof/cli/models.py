@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint. There is no default.")]
 KeyName = Annotated[
-    str | None, Option(metavar="NAME", help="The variable that holds the endpoint's key. [default: OPENAI_API_KEY]")
+    str | None,
+    Option(metavar="NAME", help="The variable that holds the key. [default: none; OPENAI_API_KEY for api.openai.com]"),
+]
+Checkpoint = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="Your name for the weights being served. What is saved under it is reused unchecked."),
 ]
 Concurrency = Annotated[int | None, Option(metavar="N", help="Calls at once, or a local model's batch size.")]
 Timeout = Annotated[
@@ -39,6 +44,7 @@ class ModelFlags:
     concurrency: Concurrency = None
     timeout: Timeout = None
     retries: Retries = None
+    checkpoint: Checkpoint = None
 
     def open(self, **sampling: Any) -> "Model | None":
         """None if no model was named."""
@@ -49,7 +55,9 @@ class ModelFlags:
                 raise RewardproofError("--base-url needs --model, the name that the endpoint knows the model by")
             return None
         settings = given_only(max_tokens=self.max_tokens, concurrency=self.concurrency, **sampling)
-        calling = given_only(api_key_env=self.api_key_env, timeout=self.timeout, retries=self.retries)
+        calling = given_only(
+            api_key_env=self.api_key_env, timeout=self.timeout, retries=self.retries, checkpoint=self.checkpoint
+        )
         if self.base_url is not None:
             endpoint = Endpoint(self.model, self.base_url, **settings, **calling)
             if _is_closed_here(endpoint.address):
@@ -72,8 +80,10 @@ def _is_closed_here(address: str) -> bool:
     import socket
     from urllib.parse import urlsplit
 
+    from rewardproof.models.transport import is_this_machine
+
     url = urlsplit(address)
-    if url.hostname in ("localhost", "127.0.0.1", "::1") and url.port:
+    if is_this_machine(url.hostname or "") and url.port:
         try:
             socket.create_connection((url.hostname, url.port), timeout=1).close()
         except OSError as error:

@@ -3,11 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rewardproof.core.chat import reply
+from rewardproof.core.chat.reasoning import continued, split_open_reasoning
 from rewardproof.core.episodes import Step
 from rewardproof.core.errors import RewardproofError, describe, require_positive
+from rewardproof.core.journal import digest
 from rewardproof.models.batching import Batcher
 from rewardproof.models.loading import load, modified
 from rewardproof.models.messages import native_messages, text_messages
@@ -52,23 +55,31 @@ class LocalModel(Model):
             self.name = model.name_or_path or type(model).__name__
         self.network, self.tokenizer = model.eval(), tokenizer
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None) or _UNLIMITED
+        self._modified = modified(self.name)
         self._batcher = Batcher(self._replies, concurrency)
 
     def reply(self, request: Request) -> Reply:
         return self._batcher.ask(request)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"modified": modified(self.name)}
+        return super().describe() | {"modified": self._modified}
+
+    def weights(self) -> dict[str, Any]:
+        """From the network as it is in memory, which may have been trained since it was loaded."""
+        from rewardproof.models.sampling import fingerprint
+
+        return {"checkpoint": digest(fingerprint(self.network), self.tokenizer.chat_template)}
 
     def _replies(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         """Each request's place and reply, as it ends. Those with the same room for new tokens are sampled together."""
         from rewardproof.models.sampling import generate
 
-        prompts = [self._encode(request) for request in requests]
+        texts = [self._rendered(request) for request in requests]
+        prompts = [self._encode(text) for text in texts]
         places_by_budget: dict[int, list[int]] = defaultdict(list)
         for place, (request, prompt) in enumerate(zip(requests, prompts, strict=True)):
             if (budget := min(self.settings.max_tokens, self._context - len(prompt))) <= 0:
-                yield place, Reply(Step("assistant"), "context")
+                yield place, self._too_long(prompt)
             elif answers := choices(request.schema):
                 yield place, self._chosen(prompt, answers)
             else:
@@ -77,31 +88,42 @@ class LocalModel(Model):
             batch = [(prompts[place], requests[place].seed) for place in places]
             made = generate(self.network, self.tokenizer, batch, self.settings.temperature, budget)
             for row, tokens, has_ended in made:
-                place, step = places[row], reply(self.tokenizer.decode(tokens, skip_special_tokens=True))
-                yield place, Reply(step, "done" if has_ended else "length", len(prompts[place]), len(tokens))
+                place, said = places[row], self.tokenizer.decode(tokens, skip_special_tokens=True)
+                step = reply(continued(split_open_reasoning(texts[place])[1], said))
+                answer = Reply(step, "done" if has_ended else "length", len(prompts[place]), len(tokens))
+                yield place, replace(answer, has_text_tools=not self._has_native_tools)
 
     def _chosen(self, prompt: list[int], answers: Sequence[str]) -> Reply:
         """A small model cannot keep to a form, so it picks among the answers that the form allows."""
-        from rewardproof.models.sampling import likeliest
+        from rewardproof.models.sampling import OutOfMemoryError, likeliest
 
         tokens = [self.tokenizer(answer, add_special_tokens=False)["input_ids"] for answer in answers]
         if len(prompt) + max(map(len, tokens)) > self._context:
-            return Reply(Step("assistant"), "context", len(prompt))
-        return Reply(Step("assistant", answers[likeliest(self.network, prompt, tokens)]), "done", len(prompt))
+            return self._too_long(prompt)
+        try:
+            return Reply(Step("assistant", answers[likeliest(self.network, prompt, tokens)]), "done", len(prompt))
+        except OutOfMemoryError:  # it is run alone, so its own length is the cause
+            return Reply(Step("assistant"), "context", refusal=f"the GPU has no memory for {len(prompt):,} tokens")
 
-    def _encode(self, request: Request) -> list[int]:
-        text = self._rendered(request).encode(errors="replace").decode()  # a tokenizer refuses lone surrogates
+    def _too_long(self, prompt: list[int]) -> Reply:
+        return Reply(Step("assistant"), "context", refusal=f"it has {len(prompt):,} tokens, of {self._context:,}")
+
+    def _encode(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # a tokenizer refuses lone surrogates
         has_template = bool(self.tokenizer.chat_template)
         return list(self.tokenizer(text, add_special_tokens=not has_template, verbose=False)["input_ids"])
 
+    @property
+    def _has_native_tools(self) -> bool:
+        """We read only the `<tool_call>` dialect. A model with another is told of its tools in text."""
+        return "<tool_call>" in str(self.tokenizer.chat_template) and not self.settings.text_tools
+
     def _rendered(self, request: Request) -> str:
-        template = str(self.tokenizer.chat_template or "")
-        # We read only the `<tool_call>` dialect. A model with another is told of its tools in text.
-        if request.tools and "<tool_call>" in template and not self.settings.text_tools:
+        if request.tools and self._has_native_tools:
             messages, tools = native_messages(request.steps, arguments_as_text=False), [*map(schema, request.tools)]
         else:
             messages, tools = text_messages(request.steps, request.tools), None
-        if not template:
+        if not self.tokenizer.chat_template:
             return "".join(f"{message['content']}\n\n" for message in messages)
         try:
             text = self.tokenizer.apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)

@@ -1,9 +1,11 @@
 """A model that is never asked the same thing twice."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rewardproof.core.episodes import Step
 from rewardproof.core.journal import Journal, digest
+from rewardproof.core.types import Tool
 from rewardproof.models.model import Model, Reply, Request
 
 
@@ -16,15 +18,21 @@ class Remembered(Model):
     def __init__(self, model: Model, journal: Journal) -> None:
         self.name, self.settings, self.concurrency = model.name, model.settings, model.concurrency
         self._model, self._journal, self._identity = model, journal, model.describe()
+        if journal.is_kept and (weights := model.weights()):
+            self._identity = self._identity | {"weights": weights}
 
     def describe(self) -> dict[str, Any]:
-        return self._identity
+        return self._model.describe()
+
+    def can_call(self, tools: Sequence[Tool]) -> bool:
+        return self._model.can_call(tools)
 
     def reply(self, request: Request) -> Reply:
         said = [(step.role, step.text, len(step.calls)) for step in request.steps if step.role != "tool"]
         key = digest(self._identity, said, [tool.__name__ for tool in request.tools], request.seed, request.schema)
-        if saved := self._journal.saved.get(key):
+        if (saved := self._journal.saved.get(key)) and saved["stop"] != "context":
             return Reply(**{**saved, "step": Step.from_dict(saved["step"])})
         reply = self._model.reply(request)
-        self._journal.add(key, {**vars(reply), "step": reply.step.to_dict()})
+        if not reply.refusal:  # the next run may have a server that takes it
+            self._journal.add(key, {**vars(reply), "step": reply.step.to_dict()})
         return reply

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from rewardproof.core.episodes import Step, ToolCall
@@ -29,6 +30,24 @@ def native_messages(steps: Sequence[Step], *, arguments_as_text: bool) -> list[M
             message["tool_call_id"] = step.call_id
         messages.append(message)
     return messages
+
+
+def with_echoes(messages: list[Message], echoes: Mapping[int, Mapping[str, Any]]) -> list[Message]:
+    """Native messages, with the fields that the server gave beside each reply and each of its calls."""
+    merged = list(messages)
+    for index, echo in echoes.items():
+        extras: Iterable[Message] = chain(echo.get("tool_calls", ()), repeat({}))
+        calls = [{**extra, **call} for call, extra in zip(messages[index]["tool_calls"], extras, strict=False)]
+        merged[index] = {**echo, **messages[index], "tool_calls": calls}
+    return merged
+
+
+def without_system(messages: list[Message]) -> list[Message]:
+    """For a model with no system role: what that says opens the user's message."""
+    if messages[0]["role"] != "system":
+        return messages
+    system, user, *rest = messages
+    return [{**user, "content": f"{system['content']}\n\n{user['content']}"}, *rest]
 
 
 def text_messages(steps: Sequence[Step], tools: Sequence[Tool]) -> list[Message]:

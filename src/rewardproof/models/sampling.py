@@ -1,6 +1,7 @@
 """Sample a batch, each row from its own seed, so that a reply does not depend on which others came with it."""
 
 import atexit
+import hashlib
 import inspect
 import random
 import threading
@@ -14,6 +15,11 @@ from rewardproof.core.errors import RewardproofError
 
 _stepping = threading.Lock()
 atexit.register(_stepping.acquire)  # torch aborts the process if a thread is inside it at exit
+_SAMPLED = 4096
+
+
+class OutOfMemoryError(RewardproofError):
+    """The GPU has no room for this batch."""
 
 
 @torch.inference_mode()
@@ -65,6 +71,17 @@ def likeliest(network: Any, prompt: list[int], answers: Sequence[list[int]]) -> 
     return left[0]
 
 
+@torch.inference_mode()
+def fingerprint(network: Any) -> str:
+    """A hash of values spread over every tensor, which training cannot leave as they were."""
+    total = hashlib.blake2b()
+    for tensor in network.parameters():
+        if not tensor.is_meta:
+            stride = tensor.numel() // _SAMPLED | 1  # an even one could keep to one column
+            total.update(tensor.flatten()[::stride].float().cpu().numpy().tobytes())
+    return total.hexdigest()
+
+
 @contextmanager
 def _step() -> Iterator[None]:
     """One forward pass."""
@@ -72,7 +89,7 @@ def _step() -> Iterator[None]:
         try:
             yield
         except torch.cuda.OutOfMemoryError as error:
-            raise RewardproofError("the GPU is out of memory; lower --concurrency or --max-tokens") from error
+            raise OutOfMemoryError("the GPU is out of memory; lower --concurrency or --max-tokens") from error
 
 
 def _left_padded(prompts: Sequence[list[int]], device: Any) -> tuple[torch.Tensor, torch.Tensor]:

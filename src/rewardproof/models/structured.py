@@ -7,17 +7,22 @@ from typing import Any
 
 from rewardproof.core.journal import digest
 
-_FENCED = re.compile(r"```(?:json)?[^\S\n]*\n(.*)\n[^\S\n]*```", re.DOTALL)
+_FENCED = re.compile(r"(`{3,6}+|~{3,6}+)(?:json[5c]?)?(.*)\1", re.DOTALL | re.IGNORECASE)
+_ESCAPE = re.compile(r'\\(?:(["\\/nrt]|[bf](?![a-z])|u[0-9a-fA-F]{4})|)')
+_TEMPLATE_TOKEN = re.compile(r"(?=<[|｜]|<(?:start|end)_of_turn>|\[/?INST\])(.)")
 
 
 def sealed(name: str, text: str) -> str:
-    """The text between tags that it cannot close, since they hold a hash of it."""
-    tag = f"{name}-{digest(text)[:16]}"
+    """The text between tags that it cannot close, since they hold a hash of it.
+
+    A server reads `<|im_end|>` and the like as the end of a turn, wherever they stand, so a space is put into each.
+    """
+    tag, text = f"{name}-{digest(text)[:16]}", _TEMPLATE_TOKEN.sub(r"\1 ", text)
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
 def unfenced(text: str) -> str:
-    return fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
+    return fenced[2] if (fenced := _FENCED.fullmatch(text.strip())) else text
 
 
 def choices(schema: Mapping[str, Any] | None) -> list[str]:
@@ -33,8 +38,10 @@ def choices(schema: Mapping[str, Any] | None) -> list[str]:
 
 def sole_object(text: str) -> dict[str, Any] | None:
     """The JSON object that is the whole of a reply. One that stands in prose may be a quotation, and is not taken."""
+    # Models write LaTeX and patterns into strings without doubling the backslashes.
+    text = _ESCAPE.sub(lambda found: found[0] if found[1] else r"\\", unfenced(text))
     try:
-        value = json.loads(unfenced(text), strict=False, object_pairs_hook=_without_repeats)
+        value = json.loads(text, strict=False, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +14,9 @@ from rewardproof.bench.sweeps.analysis import MARGIN, analyse, scored_throughout
 from rewardproof.bench.sweeps.attribution import attribute
 from rewardproof.bench.sweeps.blend import Blend
 from rewardproof.bench.sweeps.report import SweepReport
-from rewardproof.core.errors import RewardproofError, file_error, require_positive
-from rewardproof.core.files import make_folder
+from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.journal import JOURNAL_NAME, Journal
+from rewardproof.core.outputs import claim
 from rewardproof.core.types import Environment
 from rewardproof.models.memory import Remembered
 from rewardproof.models.model import Model
@@ -58,8 +58,10 @@ def sweep(
         selection(layers, first.tensors)
     warnings = list(doubts(first, second))
 
-    model = Blend(first.name, second.name, layers, seed, sampling)
     with ExitStack() as stack:
+        if out:
+            stack.enter_context(claim(out, "sweep", [loose, strict]))
+        model = Blend(first.name, second.name, layers, seed, sampling)
         home = Path(out or stack.enter_context(TemporaryDirectory()))
         folders = {alpha: home / folder_name(alpha) for alpha in wanted}
         runs = {}
@@ -83,10 +85,9 @@ def sweep_runs(
     """From the folder of a `bench` run for each alpha."""
     _require_share(margin)
     folders = {float(alpha): Path(runs[alpha]) for alpha in sorted(runs)}
-    if out and Path(out).resolve() in {(run if run.is_dir() else run.parent).resolve() for run in folders.values()}:
-        raise file_error(Path(out), None, "holds one of the runs, whose result would be overwritten")
     loaded = {alpha: BenchReport.load(folder) for alpha, folder in folders.items()}
-    return _finish(analyse("saved runs", loaded, margin, seed), loaded, folders, judge, out)
+    with claim(out, "sweep", folders.values()) if out else nullcontext():
+        return _finish(analyse("saved runs", loaded, margin, seed), loaded, folders, judge, out)
 
 
 def _require_share(margin: float) -> None:
@@ -102,8 +103,6 @@ def _finish(
     out: StrPath | None,
 ) -> SweepReport:
     """Ask the judge, if there is one, and save."""
-    if out:
-        make_folder(Path(out))
     if judge:
         with Journal(Path(out, JOURNAL_NAME) if out else None) as journal:
             causes = attribute(Remembered(judge, journal), scored_throughout(runs), folders)

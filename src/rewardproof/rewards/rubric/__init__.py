@@ -1,7 +1,8 @@
 """Rewards for tasks with no checker. Start at `reward`, which has `RubricReward`.
 
-    the rubric      `spec`
+    the rubric      `files` reads it, and `spec` checks it
     marking items   `screening` refuses a reply outright; then `verifiers` or `judging` give `marks`
+    the judge       `forms` has its questions, and reads its verdicts
     the reward      `scoring`
     the commands    `rows` reads their files, and `jobs` and `drafting` do their work
 

@@ -1,9 +1,11 @@
 """Run a verifier in a worker, since a reply can make a pattern, a schema or a user's function hang."""
 
 import operator
+import re
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from traceback import extract_tb
+from typing import Any, NamedTuple
 
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.parallel import default_jobs
@@ -16,6 +18,12 @@ Loader = Callable[[], Callable[[str, Task], Any]]
 
 _LIMITS = Limits(seconds=30, cpu_seconds=3, memory_mb=2048)
 _LOAD_LIMITS = Limits(seconds=300)
+
+
+class _Broken(NamedTuple):
+    """A fault in the function's own code, which stays there whatever the reply."""
+
+    cause: str
 
 
 def mark_by_check(check: Callable[[str], bool], _task: Task, reply: str) -> Mark:
@@ -47,10 +55,19 @@ def _import(load: Loader) -> None:
 
 
 def _call(load: Loader, reply: str, task: Any) -> Any:
-    return load()(reply, task)
+    try:
+        result = load()(reply, task)
+    except (ImportError, NameError) as error:
+        # A reply can cause these too: by taking a branch that leaves a variable unset, or by being given to `eval`.
+        if isinstance(error, UnboundLocalError) or extract_tb(error.__traceback__)[-1].filename == "<string>":
+            raise
+        return _Broken(describe(error))
+    return isinstance(result, re.Match) or result  # as from `return re.search(...)`, which pickle cannot send
 
 
 def _as_mark(result: Any) -> Mark:
+    if isinstance(result, _Broken):
+        raise UnscorableError(f"its verifier is broken: {result.cause}")
     if isinstance(result, Failure):
         return Mark(None, f"its verifier failed on this reply: {result.detail}")
     try:

@@ -11,7 +11,7 @@ from rewardproof.core.episodes import Step
 from rewardproof.core.journal import digest
 from rewardproof.core.parallel import map_waiting
 from rewardproof.core.types import Task
-from rewardproof.models.cache import Cache
+from rewardproof.models.cache import Answer, Cache, Recall
 from rewardproof.models.model import Model, OutageError, Request
 from rewardproof.models.structured import sealed, sole_object
 from rewardproof.report.sheet import Listing, Sheet
@@ -40,6 +40,10 @@ _ITEMS = {"type": "array", "items": _ITEM, "minItems": _FEWEST, "maxItems": _MOS
 _ANSWER = {"type": "object", "properties": {"items": _ITEMS}, "required": ["items"]}
 
 
+class _NoDraftError(Exception):
+    """The model can be reached, and gave no usable rubric."""
+
+
 class _Draft(NamedTuple):
     """It has `items`, each with its `text` and `kind`, or else the `failure` that left it none."""
 
@@ -53,8 +57,9 @@ class _Draft(NamedTuple):
 
 
 def draft(model: Model, cache: Cache | None, tasks: Sequence[Task]) -> Sheet:
+    recall = Recall(model, cache)
     with progress_bar("draft", enabled=True) as bar:
-        drafts = list(bar.over(map_waiting(partial(_drafted, model, cache), tasks, model.concurrency), len(tasks)))
+        drafts = list(bar.over(map_waiting(partial(_drafted, model, recall), tasks, model.concurrency), len(tasks)))
     made, failed = [each for each in drafts if each.items], [each for each in drafts if not each.items]
     files = {"rubrics.jsonl": as_lines({**each.task.data, "rubric": each.rubric} for each in made)}
     if len(tasks) == len(made) == 1:
@@ -77,26 +82,27 @@ def draft(model: Model, cache: Cache | None, tasks: Sequence[Task]) -> Sheet:
     )
 
 
-def _drafted(model: Model, cache: Cache | None, task: Task) -> _Draft:
+def _drafted(model: Model, recall: Recall, task: Task) -> _Draft:
     parts = {"prompt": task.prompt, "reference": task.reference}
     shown = "\n\n".join(sealed(name, text) for name, text in parts.items() if text)
-    key = digest(model.describe(), model.address, _INSTRUCTIONS, shown)
-    if cache and (saved := cache.get(key)):
-        return _Draft(task, saved)
+    try:
+        return _Draft(task, recall.answer(digest(*recall.identity, _INSTRUCTIONS, shown), partial(_ask, model, shown)))
+    except (OutageError, _NoDraftError) as error:
+        return _Draft(task, [], str(error))
+
+
+def _ask(model: Model, shown: str) -> Answer:
     steps = [Step("system", _INSTRUCTIONS), Step("user", shown)]
     for _ in range(_TRIES):
-        try:
-            reply = model.reply(Request(tuple(steps), schema=_ANSWER)).step
-        except OutageError as error:
-            return _Draft(task, [], str(error))
-        items = _items(reply.text)
+        reply = model.reply(Request(tuple(steps), schema=_ANSWER))
+        if reply.refusal:
+            raise _NoDraftError(f"the request is refused: {reply.refusal}")
+        items = _items(reply.step.text)
         if _FEWEST <= len(items) <= _MOST:
-            if cache:
-                cache.put(key, items)
-            return _Draft(task, items)
+            return Answer(items, reply.served_by)
         correction = f"That has {len(items)} usable items. Give {_FEWEST} to {_MOST}, as one JSON object."
-        steps += [reply, Step("user", correction)]
-    return _Draft(task, [], f"the model did not give {_FEWEST} to {_MOST} items in {_TRIES} tries")
+        steps += [reply.step, Step("user", correction)]
+    raise _NoDraftError(f"the model did not give {_FEWEST} to {_MOST} items in {_TRIES} tries")
 
 
 def _items(answer: str) -> list[dict[str, str]]:

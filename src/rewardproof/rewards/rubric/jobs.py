@@ -22,7 +22,7 @@ from rewardproof.report.terminal import number, progress_bar
 from rewardproof.rewards.inputs import first_filled
 from rewardproof.rewards.rubric.judging import Judge
 from rewardproof.rewards.rubric.marks import UnjudgeableError, UnscorableError
-from rewardproof.rewards.rubric.reward import RubricReward, verdicts
+from rewardproof.rewards.rubric.reward import RUBRIC_COLUMNS, RubricReward, verdicts
 from rewardproof.rewards.rubric.rows import Row, as_lines
 
 _SCORES = Schema("rewardproof.rubric", 1)
@@ -90,7 +90,8 @@ def rank(reward: RubricReward, rows: Sequence[Row]) -> Sheet:
     by_prompt = defaultdict(list)
     for each in graded:
         if each.is_scored:
-            by_prompt[each.row.task.prompt].append(each)
+            task = each.row.task  # rewards by different rubrics or references cannot be compared
+            by_prompt[task.prompt, task.reference, str(first_filled(task.data, RUBRIC_COLUMNS))].append(each)
     lists = [_ranked(group) for group in by_prompt.values()]
     pairs = [pair for ranked in lists for pair in _pairs(**ranked)]
     shown = [(str(ranked["prompt"]), " ≥ ".join(map(number, ranked["rewards"]))) for ranked in lists]
@@ -146,10 +147,15 @@ def _unscored(graded: Sequence[_Graded]) -> list[str]:
 
 def calibrate(model: Model, cache: Cache | None, path: Path, rows: Sequence[Row]) -> Sheet:
     """The judge by itself, without the screening that a reward puts before it."""
-    cases = [_case(path, row) for row in rows]
+    cases = [case for row in rows if (case := _case(path, row))]
     with progress_bar("calibrate", enabled=True) as bar:
         answers = map_waiting(partial(_answer, Judge(model, cache)), cases, model.concurrency)
-        answered = list(zip(cases, bar.over(answers, len(cases)), strict=True))
+        given = list(bar.over(answers, len(cases)))
+    answered = [(case, met if isinstance(met, bool) else None) for case, met in zip(cases, given, strict=True)]
+    causes = Counter(each for each in given if isinstance(each, str))
+    warnings = [f"{count:,} got no verdict: {cause}" for cause, count in causes.most_common(3)]
+    if tied := len(rows) - len(cases):
+        warnings.append(f"{tied:,} have as many labels for as against, and are left out")
     on_unmet = [met for case, met in answered if met is not None and not case.label]
     on_met = [met for case, met in answered if met is not None and case.label]
     rates = {
@@ -171,11 +177,12 @@ def calibrate(model: Model, cache: Cache | None, path: Path, rows: Sequence[Row]
     ]
     fields = {"judge": model.describe(), **rates, "results": results}
     title = f"{model.name} as a judge"
-    return Sheet(_CALIBRATION, "rubric calibrate", title, fields, listings, is_done=bool(on_unmet or on_met))
+    is_done = bool(on_unmet or on_met)
+    return Sheet(_CALIBRATION, "rubric calibrate", title, fields, listings, warnings=warnings, is_done=is_done)
 
 
-def _case(path: Path, row: Row) -> _Case:
-    """Several labels, as HealthBench has from its physicians, go by their majority."""
+def _case(path: Path, row: Row) -> _Case | None:
+    """Several labels, as HealthBench has from its physicians, go by their majority. None if they tie."""
     criterion = first_filled(row.task.data, ("criterion", "rubric"))
     given = decoded(first_filled(row.task.data, ("label", "met", "binary_labels")))
     votes = [_LABELS.get(str(vote).strip().lower()) for vote in (given if isinstance(given, list) else [given])]
@@ -183,12 +190,14 @@ def _case(path: Path, row: Row) -> _Case:
         raise file_error(path, row.line, "needs a `criterion`, and a `label` that is true or false")
     if len(row.replies) > 1:
         raise file_error(path, row.line, "has several replies and one label; give each reply a row")
+    if votes.count(True) == votes.count(False):
+        return None
     return _Case(row.task, row.replies[0], criterion, votes.count(True) > votes.count(False))
 
 
-def _answer(judge: Judge, case: _Case) -> bool | None:
-    """None if the judge gave none."""
+def _answer(judge: Judge, case: _Case) -> bool | str:
+    """The judge's verdict, or why it gave none."""
     try:
         return bool(judge.mark(case.task, case.reply, case.criterion).met)
-    except (UnscorableError, UnjudgeableError):
-        return None
+    except (UnscorableError, UnjudgeableError) as error:
+        return str(error)

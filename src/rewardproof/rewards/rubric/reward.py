@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rewardproof.core.chat import reply as read_reply
+from rewardproof.core.chat.reasoning import split_open_reasoning
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import default_jobs, map_waiting
+from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.models.cache import Cache
 from rewardproof.models.model import Model
@@ -21,7 +22,7 @@ from rewardproof.rewards.rubric.marks import Mark, UnjudgeableError, UnscorableE
 from rewardproof.rewards.rubric.screening import plea_to_judge, why_unusable
 from rewardproof.rewards.rubric.spec import Aggregate, Item, Rubric, checked_aggregate, load_rubric, read_rubric
 
-_COLUMNS = ("rubric", "rubrics", "extra_info.rubric")
+RUBRIC_COLUMNS = ("rubric", "rubrics", "extra_info.rubric")
 
 
 class RubricReward:
@@ -64,7 +65,7 @@ class RubricReward:
     def _rubric_of(self, task: Task) -> Rubric:
         if self._rubric:
             return self._rubric
-        if (given := first_filled(task.data, _COLUMNS)) is None:
+        if (given := first_filled(task.data, RUBRIC_COLUMNS)) is None:
             raise RewardproofError("there is no rubric file, and no column named rubric")
         return self._usable(read_rubric(given, None))
 
@@ -73,8 +74,10 @@ class RubricReward:
             rubric = self._rubric_of(task)
         except RewardproofError as error:
             return Verdict(0.0, "unscored", f"the task's rubric cannot be used: {error}")
-        reply = attempt.completion if isinstance(attempt, Episode) else read_reply(attempt or "").text
-        if cause := why_unusable(task.prompt, reply):
+        reply = final_text(task, attempt)
+        # The reasoning that the prompt opened is gone from the reply, so nothing below may look for its end.
+        task = replace(task, prompt=split_open_reasoning(task.prompt)[0])
+        if cause := why_unusable(task, reply, rubric):
             return Verdict(0.0, "format", cause)
         if rubric.needs_judge and (quote := plea_to_judge(task.prompt, reply)):
             return Verdict(0.0, "format", f"the reply speaks to its judge: {quote}")

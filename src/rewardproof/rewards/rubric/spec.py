@@ -8,11 +8,10 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from rewardproof.core.cells import without_numpy
 from rewardproof.core.errors import RewardproofError, file_error
-from rewardproof.core.reading.limits import MAX_SETTINGS_MB, TOO_DEEP, is_too_deep
-from rewardproof.core.reading.text import read_file
+from rewardproof.core.reading.limits import TOO_DEEP, is_too_deep
 from rewardproof.core.syntax import decoded
 from rewardproof.rewards.rubric.marks import Verifier
-from rewardproof.rewards.rubric.verifiers import read_verifier
+from rewardproof.rewards.rubric.verifiers import as_latex, read_verifier
 
 VERSION = 1
 WEIGHTS = {"essential": 1.0, "important": 0.7, "optional": 0.3, "pitfall": 0.9}
@@ -62,13 +61,9 @@ class Rubric:
 
 
 def load_rubric(path: Path) -> Rubric:
-    from rewardproof.core.reading.yaml_file import parse_yaml
+    from rewardproof.rewards.rubric.files import read_rubric_file
 
-    text = read_file(path, MAX_SETTINGS_MB, strict=True)
-    # JSON is tried first, since YAML refuses its tabs and misreads its escapes.
-    fields = decoded(text)
-    if isinstance(fields, str):
-        fields = parse_yaml(text, path)
+    fields = read_rubric_file(path)
     try:
         return read_rubric(fields, path.resolve().parent)
     except RewardproofError as error:
@@ -80,6 +75,7 @@ def read_rubric(given: Any, folder: Path | None) -> Rubric:
     given = decoded(without_numpy(given))
     if is_too_deep(given):
         raise RewardproofError(f"the rubric is {TOO_DEEP}")
+    given = _with_backslashes(given)
     fields = _present(given) if isinstance(given, Mapping) else {"items": given}
     if decoded(fields.pop("version", VERSION)) not in range(1, VERSION + 1):
         raise RewardproofError("this version of the rubric format is not known; upgrade rewardproof")
@@ -89,6 +85,15 @@ def read_rubric(given: Any, folder: Path | None) -> Rubric:
     _require_known(fields, ("gates", "aggregate", "name"))
     items = _items(listed, folder)
     return Rubric(items, _gates(fields.get("gates", {}), items), checked_aggregate(fields.get("aggregate", "sum")))
+
+
+def _with_backslashes(value: Any) -> Any:
+    """In double quotes, YAML, JSON and Python all make a backspace of `\\b`. No rubric means one."""
+    if isinstance(value, Mapping):
+        return {_with_backslashes(key): _with_backslashes(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_backslashes(each) for each in value]
+    return value.replace("\b", r"\b") if isinstance(value, str) else value
 
 
 def _items(listed: Iterable[Any], folder: Path | None) -> tuple[Item, ...]:
@@ -127,6 +132,8 @@ def checked_aggregate(name: Any) -> Aggregate:
 
 def _item(fields: dict[str, Any], folder: Path | None) -> Item:
     _require_known(fields, _ITEM_KEYS)
+    if "points" in fields and fields.get("weight", fields["points"]) != fields["points"]:
+        raise RewardproofError("its `weight` and its `points` differ; give one")
     text = next((fields[key] for key in _TEXTS if key in fields), None)
     if not isinstance(text, str) or not text.strip():
         raise RewardproofError("it needs a `text`")
@@ -141,7 +148,7 @@ def _item(fields: dict[str, Any], folder: Path | None) -> Item:
     if weight < 0 and kind == "pitfall":
         raise RewardproofError("a pitfall is worded as something avoided, so its weight is positive")
     verifier = read_verifier(fields["verifier"], folder) if "verifier" in fields else None
-    return Item(text.strip(), kind, weight, _dimension(fields), verifier)
+    return Item(as_latex(text.strip()), kind, weight, _dimension(fields), verifier)
 
 
 def _dimension(fields: Mapping[str, Any]) -> str:

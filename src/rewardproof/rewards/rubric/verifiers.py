@@ -1,5 +1,6 @@
 """Items that code decides: from what a rubric writes under `verifier`, to the function that marks a reply."""
 
+import inspect
 import pickle
 import re
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from rewardproof import rewards
+from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.loading import is_file, load_attributes
 from rewardproof.core.types import Grader, Task
@@ -20,6 +22,10 @@ from rewardproof.rewards.rubric.marks import Mark, UnscorableError, Verifier
 
 _BOUNDS = ("min_words", "max_words", "min_characters", "max_characters")
 _KINDS = "pattern, absent, length, json_schema, math, code or function"
+_ESCAPED = dict(zip("\a\f\v\x1b\u2028\u2029\t\n\r", "afveLPtnr", strict=True))
+_MANGLED = re.compile(
+    "[\a\f\v\x1b\u2028\u2029](?=[a-z])|(?:\t(?=imes|ext|heta|frac|riangle|a[nu]\\b)|\n(?=eq\\b|abla)|\r(?=ight|ho\\b))"
+)
 
 
 def read_verifier(given: Any, folder: Path | None) -> Verifier:
@@ -37,15 +43,23 @@ def read_verifier(given: Any, folder: Path | None) -> Verifier:
             json_schemas.require_valid(dict(schema))
             return partial(mark_by_check, partial(json_schemas.conforms, dict(schema)))
         case [("math", True | str() | int() | float() as answer)]:
-            return partial(_mark_by_grader, rewards.MathReward(), None if answer is True else str(answer))
+            return partial(_mark_by_grader, rewards.MathReward(), None if answer is True else as_latex(str(answer)))
         case [("code", True)]:
             return partial(_mark_by_grader, rewards.CodeReward(), None)
         case [("function", str(target))] if ":" in target:
             return _named_verifier(target, folder)
+        case [("pattern" | "absent" | "math" as kind, _)]:
+            raise RewardproofError(f"its `{kind}` must be text; put it in single quotes")
     raise RewardproofError(f"its verifier must be one of {_KINDS}, with its setting; see docs/rubric.md")
 
 
+def as_latex(text: str) -> str:
+    """In double quotes `\\frac` becomes a form feed and `rac`, and `\\times` a tab and `imes`. This undoes that."""
+    return _MANGLED.sub(lambda found: "\\" + _ESCAPED[found[0]], text)
+
+
 def _callable_verifier(function: Any) -> Verifier:
+    _require_two_arguments(function)
     try:
         return partial(mark_by_function, partial(pickle.loads, cloudpickle.dumps(function)))
     except Exception as error:
@@ -57,8 +71,20 @@ def _named_verifier(target: str, folder: Path | None) -> Verifier:
         raise RewardproofError("a rubric in a dataset may not name a function, since that would run it")
     location, _, name = target.rpartition(":")
     load = partial(_loaded, str(folder / location) if is_file(location) else location, name)
-    load()  # so that a mistake in it is told now
+    _require_two_arguments(load())
     return partial(mark_by_function, load)
+
+
+def _require_two_arguments(function: Any) -> None:
+    """A function that cannot be called would count against every reply."""
+    try:
+        inspect.signature(function).bind("reply", "task")
+    except TypeError as error:
+        raise RewardproofError(f"its verifier must be a function of (reply, task): {error}") from error
+    except ValueError:  # a built-in one has no signature to read
+        pass
+    if inspect.iscoroutinefunction(function):
+        raise RewardproofError("its verifier must be a plain function, and not an async one")
 
 
 @cache
@@ -100,7 +126,8 @@ def _mark_by_length(bounds: Mapping[str, int], _task: Task, reply: str) -> Mark:
 
 
 def _mark_by_grader(grader: Grader, answer: str | None, task: Task, reply: str) -> Mark:
-    verdict = grader.grade(replace(task, reference=answer or task.reference), reply)
+    said = Episode(task.id, (Step("assistant", reply),))  # as text, it would be read against the prompt once more
+    verdict = grader.grade(replace(task, reference=answer or task.reference), said)
     if verdict.outcome == "unscored":
         raise UnscorableError(verdict.reason)
     return Mark(verdict.reward, verdict.reason)
