@@ -97,3 +97,31 @@ def test_it_agrees_with_brute_force(tmp_path, seed):
 def test_bad_tables_are_named(tmp_path, rows, cause):
     with pytest.raises(RewardproofError, match=cause):
         found(table(tmp_path, rows), "a")
+
+
+SCORED = [("a", 0.9, 0.8), ("b", 0.6, 1), ("c", 1, 0.3)]
+
+
+@pytest.mark.parametrize("column", ["id", "Index", "candidateId", "#", "No.", "rank", "__index_level_0__", "Total"])
+def test_a_column_that_is_no_score_is_left_out_unless_it_is_weighed(tmp_path, caplog, column):
+    path = table(tmp_path, [(*row, 17 - 3 * place) for place, row in enumerate(SCORED)], f"name,x,y,{column}")
+    assert [*found(path)["weights"]] == ["x", "y"] and "is no score" in caplog.text
+    assert found(path, weights={column: 0.5})["weights"][column] == 0.5
+
+
+@pytest.mark.parametrize(("values", "cause"), [((1, 2, 3), "numbers the rows"), ((0.85, 0.8, 0.65), "sum or mean")])
+def test_a_column_that_may_be_no_score_is_refused(tmp_path, values, cause):
+    path = table(tmp_path, [(*row, value) for row, value in zip(SCORED, values, strict=True)])
+    with pytest.raises(RewardproofError, match=f"'z' .*{cause}"):
+        found(path)
+    assert found(path, weights={"z": 0.2})["weights"]["z"] == 0.2
+
+
+def test_ratings_that_happen_to_rise_are_scores(tmp_path):
+    assert len(found(table(tmp_path, [("a", 1, 5, 2), ("b", 2, 4, 2), ("c", 3, 1, 5)]))["weights"]) == 3
+
+
+def test_a_prompt_s_id_groups_its_candidates(tmp_path):
+    rows = [(7, "a", 1, 1), (7, "b", 0, 0), (9, "c", 0, 0), (9, "d", 0.5, 0.2)]
+    results = found(table(tmp_path, rows, "prompt_id,name,x,y"))["results"]
+    assert [(each["prompt"], each["winners"]) for each in results] == [("7", ["a"]), ("9", ["d"])]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def analyse(
     aggregate: Aggregate,
 ) -> Sheet:
     """Dimensions with no weight given share what is left of 1."""
-    table, want = read_table(path), want and want.strip()
+    table, want = read_table(path, [*weights, *gates, *chain(*ties)]), want and want.strip()
     groups = _groups(table, ties)
     floors = {table.column(name): least for name, least in gates.items()}
     contest = Contest(table, _weights(table, weights, groups), floors, aggregate)

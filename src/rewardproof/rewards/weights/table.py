@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +24,13 @@ Groups = list[list[int]]
 _log = logging.getLogger(__name__)
 
 _LABELS = ("name", "prompt")
-_TOTALS = ("total", "totals", "grand total", "sum")
+_PROMPT_ID = re.compile(r"(?:prompt|question|task|problem|query|group)_?(?:id|idx|index|no|number)?")
+_NOT_A_SCORE = re.compile(
+    r"(?:.*_)?(?:id|uid|uuid|idx|index)|_*index_level_\d+_*|level_\d|row(?:_?n\w*)?|n[or]?\.?|#|number"
+    r"|rank|seed|step|epoch|date|timestamp|total|sum|mean|average|avg"
+)
+_TOTALS = ("total", "totals", "grand total", "sum", "subtotal", "weights")
+_FEWEST_TO_TELL = 3
 _SCORE_OR_GAP = re.compile(r"\d|^(?:n/?a|nan|-?inf|true|false|#.*)$", re.IGNORECASE)
 
 
@@ -65,13 +72,18 @@ class Table:
         return rows
 
 
-def read_table(path: Path) -> Table:
-    rows = list(read_rows(path, _LABELS))
-    dimensions = _dimensions(path, rows)
+def read_table(path: Path, named: Iterable[str] = ()) -> Table:
+    """A column that the user has `named`, with a weight, a tie or a gate, is a dimension whatever it looks like."""
+    rows, wanted = list(read_rows(path, _LABELS)), set(map(column_key, named))
+    columns = [*dict.fromkeys(key for row in rows for key in row.values)]
+    prompts = [each for each in columns if column_key(each) == "prompt"]
+    prompts = prompts or _prompt_ids(rows, [each for each in columns if column_key(each) not in wanted])
+    dimensions = _dimensions(path, rows, [each for each in columns if each not in prompts], wanted)
     by_prompt: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    in_order = []
     for line, values in rows:
-        labels = {column_key(key): str(value).strip() for key, value in values.items() if column_key(key) in _LABELS}
-        name, candidates = labels.get("name"), by_prompt[labels.get("prompt", "")]
+        name = next((str(value).strip() for key, value in values.items() if column_key(key) == "name"), "")
+        candidates = by_prompt[next((str(values[each]).strip() for each in prompts if each in values), "")]
         if not name:
             raise file_error(path, line, "needs a `name`")
         if not dimensions or not all(column in values for column in dimensions):
@@ -81,8 +93,10 @@ def read_table(path: Path) -> Table:
         if name in candidates:
             raise file_error(path, line, f"'{name}' is here twice for one prompt")
         candidates[name] = [_score(path, line, column, values[column]) for column in dimensions]
+        in_order.append(candidates[name])
     if not by_prompt:
         raise file_error(path, None, "holds no candidates")
+    _require_scores(path, dimensions, np.array(in_order), wanted)
     return Table(
         dimensions=[column.strip() for column in dimensions],
         prompts=list(by_prompt),
@@ -92,17 +106,41 @@ def read_table(path: Path) -> Table:
     )
 
 
-def _dimensions(path: Path, rows: list[Row]) -> list[str]:
+def _prompt_ids(rows: list[Row], columns: list[str]) -> list[str]:
+    """Columns such as `prompt_id`, which say what each candidate answers. One that differs in every row does not."""
+    alike = (each for each in columns if _PROMPT_ID.fullmatch(column_key(each)))
+    return [each for each in alike if len({str(row.values.get(each)) for row in rows}) < len(rows)]
+
+
+def _dimensions(path: Path, rows: list[Row], columns: list[str], wanted: set[str]) -> list[str]:
     """A column holds notes if it has neither a number nor what stands for a missing one."""
     dimensions = []
-    for column in dict.fromkeys(key for row in rows for key in row.values):
-        if column_key(column) in _LABELS or not column.strip() or column.startswith("Unnamed: "):
+    for column in columns:
+        key = column_key(column)
+        if key in _LABELS or not column.strip() or column.startswith("Unnamed: "):
             continue
-        if any(_SCORE_OR_GAP.search(str(row.values.get(column, "")).strip()) for row in rows):
-            dimensions.append(column)
-        else:
+        if not any(_SCORE_OR_GAP.search(str(row.values.get(column, "")).strip()) for row in rows):
             _log.warning("%s: the column '%s' has no numbers, so it is left out", path, column)
+        elif key not in wanted and _NOT_A_SCORE.fullmatch(key or column.strip()):
+            _log.warning("%s: the column '%s' is no score, so it is left out; give it a weight if it is", path, column)
+        else:
+            dimensions.append(column)
     return dimensions
+
+
+def _require_scores(path: Path, dimensions: list[str], scores: Array, wanted: set[str]) -> None:
+    """A column that numbers the rows, or adds up the others, may be a score by chance. Only the user knows."""
+    for index, column in enumerate(dimensions):
+        own, others = scores[:, index], np.delete(scores, index, 1)
+        if column_key(column) in wanted or len(own) < _FEWEST_TO_TELL or not others.size or not np.ptp(own):
+            continue
+        if own[0] in (0, 1) and (np.diff(own) == 1).all() and (own[-1] > others.max() or (others % 1).any(0).all()):
+            looks = "numbers the rows"
+        elif others.shape[1] > 1 and any(np.allclose(own, total) for total in (others.sum(1), others.mean(1))):
+            looks = "is the sum or mean of the others"
+        else:
+            continue
+        raise file_error(path, None, f"the column '{column}' {looks}; remove it, or give it a weight if it is a score")
 
 
 def _score(path: Path, line: int, column: str, value: Any) -> float:
