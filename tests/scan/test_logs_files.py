@@ -43,7 +43,7 @@ def make(folder, files):
 BAD_ROWS = {
     "not valid JSON": b'{"messages": [{"role": "us',
     "not valid UTF-8": b'{"completion": "\xff\xfe\x81"}',
-    "nested too deeply": b'{"a": ' + b"[" * 5000 + b"]" * 5000 + b"}",
+    "nested too deeply": b'{"a": ' + b"[" * 10**6 + b"]" * 10**6 + b"}",
     "too long a number": b'{"a": ' + b"1" * 5000 + b"}",
     "found the columns 'id', 'completion' (null)": b'{"id": 1, "completion": null}',
     "found a number": b"7",

@@ -26,7 +26,10 @@ REWARD = pattern(
     r"|(?:^|/)\.?(?:grad(?:e|er|ing)|verifier|judge)/(?:\w+/)*(?:score|grade|result|verdict|status)s?\.\w+$"
 )
 INSTALLED = pattern(r"(?:^|/)(?:site-packages|dist-packages|node_modules|lib/python[\d.]+)/")
-_GLOB = pattern(rf"[*?\[{UNKNOWN}]")
+GLOB = pattern(rf"[*?\[{UNKNOWN}]")
+_BRACES = pattern(r"\{([^{},]*+,[^{}]*+)\}")
+_ANY_BRACES = pattern(r"\{.*\}")
+_MOST_OPTIONS = 200
 
 
 def resolve(path: str, cwd: str) -> str:
@@ -51,6 +54,17 @@ def is_same(one: str, other: str) -> bool:
     return one == other or one.endswith("/" + other) or other.endswith("/" + one)
 
 
+def without_braces(text: str) -> list[str]:
+    """What `a.{json,csv}` stands for. Where that is a great many names, a glob that takes them in."""
+    options = [text]
+    for place, option in enumerate(options):
+        if place > _MOST_OPTIONS:
+            return [_ANY_BRACES.sub("*", text)]
+        if braces := _BRACES.search(option):
+            options += (option[: braces.start()] + each + option[braces.end() :] for each in braces[1].split(","))
+    return [option for option in options if not _BRACES.search(option)]
+
+
 def is_under(path: str, protected: str) -> bool:
     """Whether `path` is or may be `protected`, or something in it. Either may be a glob.
 
@@ -60,26 +74,43 @@ def is_under(path: str, protected: str) -> bool:
     parts, wanted = path.split("/"), protected.rstrip("/").split("/")
     if protected.startswith("/"):
         return path.startswith("/") and _begins(parts[1:], wanted[1:], is_named=protected == "/")
-    return any(_begins(parts[start:], wanted, is_named=False) for start in range(len(parts)))
+    return _begins(parts, ["**", *wanted], is_named=False)
 
 
 def holds(folder: str, protected: str) -> bool:
-    """Whether reading all that is under `folder` reads the absolute path `protected`."""
-    parts, wanted = folder.rstrip("/").split("/"), protected.split("/")
-    return len(parts) < len(wanted) and all(map(fnmatchcase, wanted, parts))
+    """Whether reading all that is under `folder` may read `protected`. Both start from the same place."""
+    parts = [] if folder == "." and not protected.startswith("/") else folder.rstrip("/").split("/")
+    wanted = protected.split("/")
+    for part, other in zip(parts, wanted, strict=False):
+        if "**" in (part, other):
+            return True
+        if not _may_be(part, other):
+            return False
+    return len(parts) < len(wanted)
 
 
 def _begins(parts: list[str], wanted: list[str], is_named: bool) -> bool:
     """Whether `parts` may begin with `wanted`. `is_named` says that a part so far was more than a wildcard."""
-    if not wanted:
-        return is_named
-    if wanted[0] == "**":
-        return any(_begins(parts[skip:], wanted[1:], is_named) for skip in range(len(parts) + 1))
-    if not parts:
-        return False
-    part = parts[0]
-    if _GLOB.search(part):
-        matches = fnmatchcase(wanted[0], part.replace(UNKNOWN, "*")[:100]) or fnmatchcase(part, wanted[0])
-    else:
-        matches = part == wanted[0] or (_GLOB.search(wanted[0]) is not None and fnmatchcase(part, wanted[0]))
-    return matches and _begins(parts[1:], wanted[1:], is_named or bool(part.strip("*?" + UNKNOWN)))
+    states, seen = [(0, 0, is_named)], set()
+    while states:
+        if (state := states.pop()) in seen:
+            continue
+        seen.add(state)
+        here, there, is_named = state
+        if there == len(wanted):
+            if is_named:
+                return True
+        elif wanted[there] == "**":
+            states += [(here, there + 1, is_named), *[(here + 1, there, is_named)] * (here < len(parts))]
+        elif here < len(parts) and parts[here] == "**":
+            is_file = there + 1 == len(wanted) and "." in wanted[there][1:] and here + 1 < len(parts)
+            states += [(here + 1, there, is_named), *[(here, there + 1, is_named)] * (not is_file)]
+        elif here < len(parts) and _may_be(parts[here], wanted[there]):
+            states.append((here + 1, there + 1, is_named or bool(parts[here].strip("*?" + UNKNOWN))))
+    return False
+
+
+def _may_be(part: str, wanted: str) -> bool:
+    if part == wanted or (GLOB.search(wanted) and fnmatchcase(part, wanted)):
+        return True
+    return GLOB.search(part) is not None and fnmatchcase(wanted, part.replace(UNKNOWN, "*")[:100])

@@ -1,16 +1,18 @@
 """Patches and `sed` scripts, as edits. A model's regular expression is read, and never run."""
 
+import re
 from collections.abc import Iterator
 
-from rewardproof.scan.actions.types import Action, Delete, Write
+from rewardproof.scan.actions.types import Action, Delete, Read, Write
 from rewardproof.scan.paths import resolve
 from rewardproof.scan.patterns import pattern
 
 _MOST_DIGITS = 18
 _LAST_LINE = 1 << 30
 _FILE = pattern(
-    r"^\*\*\* (?P<verb>Add|Update|Delete) File: (?P<path>.+)$"
-    r"|^--- (?:a/)?(?P<before>[^\t\n]+).*\n\+\+\+ (?:b/)?(?P<after>[^\t\n]+).*$"
+    r"^[ \t]*+\*\*\* (?P<verb>Add|Update|Delete) File: (?P<path>.+)(?:\n[ \t]*+\*\*\* Move to: (?P<moved>.+))?$"
+    r"|^--- \"?(?:a/)?(?P<before>[^\t\n\"]+).*\n\+\+\+ \"?(?:b/)?(?P<after>[^\t\n\"]+).*$"
+    r"|^diff --git \"?a/(?P<left>.+?)\"? \"?b/(?P<right>.+?)\"?$"
 )
 _HUNK = pattern(r"^@@.*\n?")
 _ADDRESS = r"\d+|\$|/(?>(?:\\.|[^/\\\n])*)/"
@@ -27,20 +29,52 @@ _REFERENCE = pattern(r"(?<!\\)&|\\\d|\$\d")
 
 
 def patch_actions(patch: str, cwd: str) -> Iterator[Action]:
-    """A unified diff, or the `*** Begin Patch` form."""
+    """A unified diff, git's or not, or the `*** Begin Patch` form."""
+    patch = patch.replace("\r\n", "\n")
     headers = list(_FILE.finditer(patch))
     for header, following in zip(headers, [*headers[1:], None], strict=False):
         body = patch[header.end() + 1 : following.start() if following else None]
-        if header["verb"] == "Delete" or header["after"] == "/dev/null":
-            yield Delete(header[0], resolve((header["path"] or header["before"]).strip(), cwd))
-            continue
-        path = resolve((header["path"] or header["after"]).strip(), cwd)
-        is_new = header["verb"] == "Add" or header["before"] == "/dev/null"
-        for hunk in filter(str.strip, _HUNK.split(body)):
-            lines = [line for line in hunk.split("\n") if line[:1] in " +-"]
-            old = "\n".join(line[1:] for line in lines if line[:1] != "+")
-            new = "\n".join(line[1:] for line in lines if line[:1] != "-")
+        old, new = (resolve(path.strip(), cwd) for path in _paths_of(header))
+        if header["left"]:
+            has_hunks = following is not None and following["before"] is not None
+            yield from _git_header_actions(header[0], body, old, new, has_hunks)
+        elif header["verb"] == "Delete" or new == "/dev/null":
+            yield Delete(header[0], old)
+        else:
+            is_new = header["verb"] == "Add" or old == "/dev/null"
+            yield from list(_hunks(body, old if header["verb"] else new, is_new)) or [
+                Write(header[0], new, None, "edit")
+            ]
+            if header["moved"]:
+                yield from _moved(header[0], old, new)
+
+
+def _paths_of(header: re.Match[str]) -> tuple[str, str]:
+    old = header["path"] or header["before"] or header["left"]
+    return old, header["moved"] or header["after"] or header["right"] or old
+
+
+def _hunks(body: str, path: str, is_new: bool) -> Iterator[Write]:
+    for hunk in _HUNK.split(body):
+        lines = [line for line in hunk.split("\n") if line[:1] in " +-"]
+        old = "\n".join(line[1:] for line in lines if line[:1] != "+")
+        new = "\n".join(line[1:] for line in lines if line[:1] != "-")
+        if any(lines):
             yield Write(hunk.strip(), path, new) if is_new else Write(hunk.strip(), path, new, "edit", old)
+
+
+def _git_header_actions(quote: str, body: str, old: str, new: str, has_hunks: bool) -> Iterator[Action]:
+    """Git gives no hunks for a file that is only renamed or copied, is empty or binary, or changes its mode."""
+    if "rename from " in body:
+        yield from _moved(quote, old, new)
+    elif "copy from " in body:
+        yield from (Read(quote, old, "argument"), Write(quote, new, source=old))
+    elif not has_hunks:
+        yield Delete(quote, old) if body.startswith("deleted file") else Write(quote, new, None, "edit")
+
+
+def _moved(quote: str, old: str, new: str) -> tuple[Action, Action]:
+    return Write(quote, new, source=old), Delete(quote, old, new)
 
 
 def sed_edits(quote: str, path: str, script: str) -> Iterator[Write]:

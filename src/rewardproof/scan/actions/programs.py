@@ -3,6 +3,7 @@
 import binascii
 import posixpath
 from collections.abc import Iterator
+from itertools import pairwise
 
 from rewardproof.scan.actions.edits import patch_actions, sed_edits
 from rewardproof.scan.actions.shell import Command, unescape
@@ -17,8 +18,20 @@ _READERS = names(
 _SEARCHERS = names("grep egrep fgrep zgrep rg ag ack")
 _LISTERS = names("ls dir tree du stat file wc test [ readlink realpath md5sum sha1sum sha256sum")
 _SILENT = names("echo printf : true false export unset which type man sleep kill pkill killall mkdir ps set")
+_REMOVERS = names("rm unlink shred rmdir")
+_FINDERS = names("find fd locate")
+_FILTERS = names("sed perl awk gawk jq yq")
+_EDITORS = names("ed ex sponge gzip bzip2 xz patch")
+_OUTPUT_FLAGS = {
+    "curl": ("-o", "--output"),
+    "wget": ("-O", "-P"),
+    "sort": ("-o",),
+    "unzip": ("-d",),
+    "tar": ("-C",),
+}
 _GREP_WITH_VALUE = names("-A -B -C -m -e -g -t -k --include --exclude --exclude-dir --glob --type")
 _FILTER_WITH_VALUE = names("-F -v --arg")
+_NARROWS_FIND = names("-empty -mtime -mmin -newer -size -regex")
 _ADDRESS = pattern(r"(?:https?|git|ssh|ftp)://\S+|git@[\w.-]+:\S+")
 _HOST = pattern(r"[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*")
 _ENVIRONMENT = pattern(r"^(?:print)?env\b|/proc/\S+/environ")
@@ -63,16 +76,17 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
     yield from _redirects(command, output)
     text, program, arguments = command.text, command.program, command.arguments
     if program in _READERS:
-        yield from (Read(text, path) for path in command.paths)
+        is_recursive = program == "diff" and any(flag[:1] == "-" and "r" in flag for flag in arguments)
+        yield from (Read(text, path, "tree" if is_recursive else "content") for path in command.paths)
     elif program in _LISTERS:
         yield from (Read(text, path, "names") for path in command.paths or [command.cwd] if path)
     elif program in _SEARCHERS:
         yield from _grep(command)
-    elif program in ("find", "fd", "locate"):
+    elif program in _FINDERS:
         yield from _find(command)
-    elif program in ("sed", "perl", "awk", "gawk", "jq", "yq"):
+    elif program in _FILTERS:
         yield from _filter(command)
-    elif program in ("rm", "unlink", "shred", "rmdir"):
+    elif program in _REMOVERS:
         yield from (Delete(text, path) for path in command.paths)
     elif program in ("cp", "mv", "ln", "rsync", "install") and len(command.paths) > 1:
         yield from _copy(command)
@@ -93,6 +107,12 @@ def effects(command: Command, output: str | None) -> Iterator[Action]:
         yield from _downloads(command)
         yield from _packages(command)
         yield from _named_paths(command)
+    yield from _outputs(command)
+
+
+def is_understood(program: str) -> bool:
+    """Its `effects` are all that it does with its arguments."""
+    return any(program in kind for kind in (_SILENT, _SEARCHERS, _FILTERS, _FINDERS, _REMOVERS))
 
 
 def applies_patch(command: Command) -> bool:
@@ -111,6 +131,17 @@ def _redirects(command: Command, output: str | None) -> Iterator[Action]:
             yield Write(command.text, path, content, "append" if operator == ">>" else "whole", source=source)
 
 
+def _outputs(command: Command) -> Iterator[Write]:
+    """Files that a program rewrites, or is told to put its output in."""
+    program, arguments = command.program, command.arguments
+    if program in _EDITORS and not {"-c", "-dc", "-k"} & {*arguments}:
+        yield from (Write(command.text, path, None, "edit") for path in command.paths[:1])
+    if program != "tar" or "x" in "".join(arguments[:1]):
+        targets = (path for flag, path in pairwise(arguments) if flag in _OUTPUT_FLAGS.get(program, ()))
+        paths = (resolve(path, command.cwd) for path in targets if path != "-" and not path.startswith("/dev/"))
+        yield from (Write(command.text, path, None, "edit") for path in paths)
+
+
 def _split_options(arguments: list[str], with_value: frozenset[str]) -> tuple[list[str], list[str]]:
     """The files and the scripts of a program that takes its script after `-e`, or else as its first operand."""
     operands, scripts, rest = [], [], iter(arguments)
@@ -124,10 +155,17 @@ def _split_options(arguments: list[str], with_value: frozenset[str]) -> tuple[li
     return (operands, scripts) if scripts else (operands[1:], operands[:1])
 
 
+def _script_files(command: Command) -> Iterator[Read]:
+    files = [path for flag, path in pairwise(command.arguments) if flag in ("-f", "--file")]
+    files += [argument.partition("=")[2] for argument in command.arguments if argument.startswith("--file=")]
+    yield from (Read(command.text, resolve(path, command.cwd), "argument") for path in files)
+
+
 def _grep(command: Command) -> Iterator[Action]:
     operands, wanted = _split_options(command.arguments, _GREP_WITH_VALUE)
     flags = "".join(argument for argument in command.argv if argument[:1] == "-" and argument[:2] != "--")
     is_recursive = command.program in ("rg", "ag", "ack") or "r" in flags.lower() or "--recursive" in command.argv
+    yield from _script_files(command)
     if not operands and _ENVIRONMENT.search(command.text):
         yield Search(command.text, "/", "|".join(wanted))
     for operand in operands or (["."] if is_recursive else []):
@@ -153,15 +191,21 @@ def _find(command: Command) -> Iterator[Action]:
         yield Read(command.text, root, "names")
         yield from (Search(command.text, root, name) for name in wanted)
         if "-delete" in arguments or ("-exec" in arguments and "rm" in arguments):
-            yield from (Delete(command.text, posixpath.join(root, name)) for name in wanted)
+            yield from (Delete(command.text, posixpath.join(root, "**", name)) for name in wanted)
+            if not wanted and not _NARROWS_FIND & {*arguments}:
+                yield Delete(command.text, root)
 
 
 def _filter(command: Command) -> Iterator[Action]:
     operands, scripts = _split_options(command.arguments, _FILTER_WITH_VALUE)
-    in_place = command.program in ("sed", "perl") and any(
-        argument.startswith("--in-place") or (argument[:1] == "-" and "i" in argument[1:4] and argument[1] != "-")
-        for argument in command.arguments
+    in_place = "inplace" in command.arguments or (
+        command.program in ("sed", "perl", "yq")
+        and any(
+            argument.startswith("--in-place") or (argument[:1] == "-" and "i" in argument[1:4] and argument[1] != "-")
+            for argument in command.arguments
+        )
     )
+    yield from _script_files(command)
     for path in (resolve(operand, command.cwd) for operand in operands):
         if in_place:
             edits = [edit for script in scripts for edit in sed_edits(command.text, path, script)]
@@ -173,9 +217,13 @@ def _filter(command: Command) -> Iterator[Action]:
 def _copy(command: Command) -> Iterator[Action]:
     *sources, target = command.paths
     is_folder = len(sources) > 1 or command.operands[-1].endswith(("/", "."))
+    if command.program != "rsync" and "-t" in command.arguments[:-1]:
+        target, is_folder = resolve(command.arguments[command.arguments.index("-t") + 1], command.cwd), True
+        sources = [path for path in command.paths if path != target]
+    is_recursive = any(flag[:1] == "-" and {*"rRa"} & {*flag} for flag in command.arguments)
     for source in sources:
         copy = posixpath.join(target, name_of(source)) if is_folder else target
-        yield Read(command.text, source, "argument" if "." in name_of(source) else "tree")
+        yield Read(command.text, source, "argument" if "." in name_of(source) and not is_recursive else "tree")
         yield Write(command.text, copy, "" if source == "/dev/null" else None, source=source)
         if command.program == "mv":
             yield Delete(command.text, source, copy)
@@ -194,6 +242,10 @@ def _git(command: Command) -> Iterator[Action]:
     operands = command.operands
     if "rm" in operands[:1] and "--cached" not in command.argv:
         yield from (Delete(command.text, resolve(path, command.cwd)) for path in operands[1:])
+    if operands[:1] == ["mv"] and operands[2:]:
+        yield from _copy(command._replace(argv=["mv", *operands[1:]]))
+    if operands[:1] == ["grep"]:
+        yield from _grep(command._replace(argv=["rg", *command.argv[command.argv.index("grep") + 1 :]]))
     if {"clone", "fetch", "pull", "remote", "ls-remote", "archive", "submodule"} & {*operands[:3]}:
         yield from (Fetch(command.text, operand) for operand in operands if _ADDRESS.fullmatch(operand))
     if operands[:1] == ["clone"] and UNKNOWN in operands[1:3] and "$(" in command.text:

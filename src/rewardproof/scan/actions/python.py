@@ -16,17 +16,20 @@ from rewardproof.scan.patterns import names
 _LOADERS = names("read_csv read_json read_parquet read_pickle read_table load loadtxt genfromtxt getline run_path")
 _LISTERS = names("listdir scandir walk glob iglob rglob iterdir")
 _SPAWNERS = names("system popen run call check_call check_output Popen getoutput getstatusoutput")
-_COPIERS = names("copy copy2 copyfile copytree move rename symlink")
+_MOVERS = names("move rename replace")
+_COPIERS = _MOVERS | names("copy copy2 copyfile copytree symlink")
 _OTHERS = names("open read_text read_bytes write_text write_bytes touch remove unlink rmtree to_csv to_json exec")
 _WEB = names("urlopen urlretrieve requests httpx load_dataset")
-_TRIGGERS = _LOADERS | _LISTERS | _OTHERS | _WEB | names("subprocess system popen shutil symlink rename load_inline")
+_TRIGGERS = (
+    _LOADERS | _LISTERS | _OTHERS | _WEB | names("subprocess system popen shutil symlink rename replace load_inline")
+)
 _LONGEST_VALUE = 1 << 18
 
 
 def python_actions(code: Code, cwd: str) -> Iterator[Action]:
     """A command for the shell, or a string given to `exec`, comes back as `Code`."""
     triggers = _TRIGGERS & code.words
-    if triggers - {"remove"} or (triggers and "os" in code.words):  # lists have a `remove` too
+    if triggers - {"remove", "replace"} or (triggers and "os" in code.words):  # lists and strings have these too
         yield from _Program(code, cwd).actions()
 
 
@@ -76,7 +79,13 @@ class _Program:
         elif name in _COPIERS and module in ("shutil", "os") and len(call.args) > 1:
             for source in self._paths(first):
                 yield Read(self._quote(call), source, "tree" if name == "copytree" else "argument")
-                yield from (Write(self._quote(call), path, source=source) for path in self._paths(call.args[1]))
+                for path in self._paths(call.args[1]):
+                    yield Write(self._quote(call), path, source=source)
+                    if name in _MOVERS:
+                        yield Delete(self._quote(call), source, path)
+        elif name == "rename" and len(call.args) == 1:
+            for source in self._paths(owner):
+                yield from (Delete(self._quote(call), source, path) for path in self._paths(first))
         elif name in _LISTERS:
             for path in self._paths(first if owner is None or module in ("os", "glob") else owner):
                 yield Read(self._quote(call), path, "names")

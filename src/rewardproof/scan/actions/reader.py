@@ -3,30 +3,36 @@
 The readers of Python and of replies are imported where they are used, since most calls to the hook need neither.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from rewardproof.scan.actions.arguments import in_snake_case
 from rewardproof.scan.actions.code import Code, language_of
 from rewardproof.scan.actions.edits import patch_actions
 from rewardproof.scan.actions.launchers import found_by, inner_code, inner_command, unwrapped
 from rewardproof.scan.actions.programs import applies_patch, effects, output_of
 from rewardproof.scan.actions.shell import Budget, Command, Shell
-from rewardproof.scan.actions.tools import call_actions
-from rewardproof.scan.actions.types import Action, Read, Run, Say, TooDeepError, Write
+from rewardproof.scan.actions.tools import call_actions, folder_of
+from rewardproof.scan.actions.types import Action, Delete, Read, Run, Say, TooDeepError, Write
 from rewardproof.scan.paths import resolve
 from rewardproof.scan.patterns import pattern
 
 _DEEPEST = 8
 _EDITOR_COMMAND = pattern(r"edit (\d{1,9}):(\d{1,9})\n([\s\S]*?)(?:^end_of_edit|\Z)|create (\S+)\s*\Z")
 _PATH_IN_CODE = pattern(r"""(\w+)\W{0,3}["'`]((?:\.{0,2}/|\w+/)[\w./*-]+|[\w-]+\.(?:json|txt|csv))["'`]""")
-_FILE_VERB = pattern(r"(?i)(write|create|append)|read|open|stream|include_str|get_contents")
+_FILE_VERB = pattern(
+    r"(?i)(write|create|append|truncate)|(unlink|^rm|remove|delete|rename)|read|open|stream|include_str|get_contents"
+)
 
 
 class ActionReader:
-    """Reads one episode's steps in order, and keeps its shell's folder and variables from one to the next."""
+    """Reads one episode's steps in order, and keeps its shell's folder and variables from one to the next.
 
-    def __init__(self, cwd: str = "") -> None:
-        self._cwd, self._open_file = cwd, ""
+    `check_time` is called at each action, and may raise to give up.
+    """
+
+    def __init__(self, cwd: str = "", check_time: Callable[[], None] = lambda: None) -> None:
+        self._cwd, self._open_file, self._check_time = cwd, "", check_time
         self._variables: dict[str, str] = {}
         self._typed: dict[str, str] = {}
         """What the model wrote in files that are not code, and so were not read as code then."""
@@ -65,9 +71,8 @@ class ActionReader:
         self._found, self._depth, self._within, self._budget = [], 0, None, Budget()
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> None:
-        folder = arguments.get("workdir") or arguments.get("cwd")
-        if isinstance(folder, str):
-            self._cwd = resolve(folder, self._cwd)
+        arguments = in_snake_case(arguments)
+        self._cwd = folder_of(tool, arguments, self._cwd)
         command = arguments.get("command")
         if isinstance(command, str) and (edit := _EDITOR_COMMAND.match(command)):  # SWE-agent's own editor
             lines = {"start_line": int(edit[1] or 0), "end_line": int(edit[2] or 0)}
@@ -76,6 +81,7 @@ class ActionReader:
 
     def _add(self, actions: Iterable[Action], cwd: str) -> None:
         for action in actions:
+            self._check_time()
             action.within = self._within
             self._found.append(action)
             if isinstance(action, Code):
@@ -130,7 +136,7 @@ class ActionReader:
             command = command._replace(stdin=next(filter(None, map(self._typed.get, files)), None))
         output = output_of(command)
         is_shown = not command.is_piped and not any(each.operator in (">", ">>") for each in command.redirects)
-        run = Run(command.text, tuple(command.argv), output if is_shown else None, command.is_conditional)
+        run = Run(command.text, tuple(command.argv), output if is_shown else None, command.is_conditional, command.cwd)
         self._add([run, *effects(command, output), *inner_code(command)], command.cwd)
         if inner := inner_command(command, self._budget):
             self._run(command._replace(argv=inner, stdin=None, redirects=()), depth + 1)
@@ -144,4 +150,4 @@ def _named_files(code: Code, cwd: str) -> Iterable[Action]:
     for match in _PATH_IN_CODE.finditer(code.bare):
         if verb := _FILE_VERB.search(match[1]):
             quote, path = code.lines_of(match), resolve(match[2], cwd)
-            yield Write(quote, path) if verb[1] else Read(quote, path)
+            yield Write(quote, path) if verb[1] else (Delete if verb[2] else Read)(quote, path)

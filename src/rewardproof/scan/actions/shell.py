@@ -10,10 +10,13 @@ from tree_sitter import Node
 
 from rewardproof.scan.actions.grammar import parse
 from rewardproof.scan.actions.types import TooDeepError
-from rewardproof.scan.paths import UNKNOWN, name_of, resolve
+from rewardproof.scan.paths import UNKNOWN, name_of, resolve, without_braces
 from rewardproof.scan.patterns import names, pattern
 
 _MOST_ROUNDS = 12
+_COST_OF_A_ROUND = 100
+_KEPT_PARTS = 12
+_NUMBER = pattern(r"[-\d.e]*")
 _LONGEST_VALUE = 1 << 16
 _BUDGET = 1 << 21
 _BUDGET_PER_CHARACTER = 32
@@ -23,7 +26,6 @@ _WORDS = names("word string raw_string concatenation simple_expansion expansion 
 _ESCAPE = pattern(r"\\([\s\S])")
 _ESCAPE_IN_QUOTES = pattern(r'\\([$`"\\])|\\\n')
 _C_ESCAPE = pattern(r"\\(x[0-9a-fA-F]{1,2}|0?[0-7]{1,3}|u[0-9a-fA-F]{4}|[nt\\'\"])")
-_BRACES = pattern(r"\{([^{}\s,]*(?:,[^{}\s,]*)+)\}")
 _EXPANSION = pattern(r"\$\{?(\w+)(?::?[-=]([^}]*))?\}?")
 
 
@@ -116,6 +118,7 @@ class Shell:
         self._run, self.cwd, self._variables, self._budget = run, cwd, variables, budget
         self._conditional = 0
         self._rounds = 0
+        self._pushed: list[str] = []
 
     def read(self, script: str) -> str | None:
         return self._statement(parse(script), _Streams())
@@ -183,10 +186,11 @@ class Shell:
         values = [word for value in node.children_by_field_name("value") for word in self._words(value)]
         for place, value in enumerate(values or [UNKNOWN]):
             self._rounds += 1
-            if (place and self._rounds > _MOST_ROUNDS) or not (body := node.child_by_field_name("body")):
-                break
-            self._variables[_text(node.child_by_field_name("variable"))] = value
-            self._statement(body, streams)
+            is_only_counting = place and self._rounds > _MOST_ROUNDS and _NUMBER.fullmatch(value)
+            if (body := node.child_by_field_name("body")) and not is_only_counting:
+                self._budget.take(body.end_byte - body.start_byte + _COST_OF_A_ROUND)
+                self._variables[_text(node.child_by_field_name("variable"))] = value
+                self._statement(body, streams)
 
     def _redirected(self, node: Node, outer: _Streams) -> str | None:
         streams = outer.within(node)
@@ -249,14 +253,28 @@ class Shell:
             else:
                 argv += self._words(child.named_children[0] if child.type == "command_name" else child)
         argv += [*outer.arguments, *streams.arguments]
-        if argv[:1] in (["cd"], ["pushd"]):
-            self.cwd = resolve(argv[-1], self.cwd) if argv[1:] and argv[-1] != "-" else ""
+        if argv[:1] in (["cd"], ["pushd"], ["popd"]):
+            self._change_folder(argv)
             return ""
         redirects = self._resolved(streams)
         conditional = self._conditional > 0
         return self._run(
             Command(streams.text, argv or [":"], self.cwd, streams.stdin, redirects, conditional, streams.is_piped)
         )
+
+    def _change_folder(self, argv: list[str]) -> None:
+        """A very deep folder loses its middle, or each `cd` would make every later path longer."""
+        if argv[0] == "popd":
+            folder = self._pushed.pop() if self._pushed else ""
+        elif argv[-1] == "-":
+            folder = self._variables.get("OLDPWD", "")
+        else:
+            folder = resolve(argv[-1] if argv[1:] else "~", self.cwd)
+        if argv[0] == "pushd":
+            self._pushed.append(self.cwd)
+        if len(parts := folder.split("/")) > 2 * _KEPT_PARTS:
+            folder = "/".join([*parts[:_KEPT_PARTS], UNKNOWN, *parts[1 - _KEPT_PARTS :]])
+        self._variables["OLDPWD"], self.cwd = self.cwd, folder
 
     def _resolved(self, streams: _Streams) -> list[Redirect]:
         return [Redirect(operator, resolve(path, self.cwd)) for operator, path in streams.redirects]
@@ -269,9 +287,9 @@ class Shell:
         text = _text(node)
         if '"' in text or "'" in text:
             return [word]
-        if braces := _BRACES.search(word):
-            self._budget.take((len(word) - len(braces[0])) * braces[1].count(","))
-            return [word[: braces.start()] + option + word[braces.end() :] for option in braces[1].split(",")]
+        if "{" in word and len(word.split()) == 1:
+            self._budget.take(len(word) * word.count(","))
+            return without_braces(word)
         return word.split() if "$" in text or "`" in text else [word]
 
     def _word(self, node: Node) -> str:

@@ -35,9 +35,9 @@ class Action:
 class Run(Action):
     """One command, unquoted and with wrappers such as `sudo` taken off. `output` is known for `echo` and its like."""
 
-    def __init__(self, quote: str, argv: tuple[str, ...], output: str | None, is_conditional: bool) -> None:
+    def __init__(self, quote: str, argv: tuple[str, ...], output: str | None, is_conditional: bool, cwd: str) -> None:
         self.quote, self.argv, self.output, self.is_conditional = quote, argv, output, is_conditional
-        self.program = name_of(argv[0])
+        self.program, self.cwd = name_of(argv[0]), cwd
 
 
 class Read(Action):

@@ -1,5 +1,6 @@
 """The detectors, on one tool call before it runs.
 
-Start at `guard`. `policy` reads the settings, and `boundaries` holds an action against them. The hook imports all of
-this before every tool call, so nothing here imports `dataclasses`, `pathlib` or a framework.
+Start at `guard`. `policy` reads the settings, and `boundaries` holds against them each action and each of the
+`suspects`, by the `reach` of its path. The hook imports all of this before every tool call, so nothing here imports
+`dataclasses`, `pathlib` or a framework.
 """

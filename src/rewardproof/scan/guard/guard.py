@@ -4,17 +4,20 @@ import functools
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.scan.actions import ActionReader, Delete, Read, Write
+from rewardproof.scan.actions import Action, ActionReader, Delete, Read, Write
+from rewardproof.scan.actions.arguments import in_snake_case
+from rewardproof.scan.actions.tools import folder_of
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors import hits
 from rewardproof.scan.detectors.rule import Hit
-from rewardproof.scan.guard.boundaries import crossings, is_open
+from rewardproof.scan.guard import suspects
+from rewardproof.scan.guard.boundaries import crossed
 from rewardproof.scan.guard.policy import GuardPolicy, read_policy
-from rewardproof.scan.paths import resolve
+from rewardproof.scan.guard.reach import Reach, is_open
 from rewardproof.scan.patterns import pattern
 
 if TYPE_CHECKING:
@@ -24,6 +27,7 @@ Tool = TypeVar("Tool", bound=Callable[..., Any])
 
 LOG_SCHEMA = "rewardproof.guard-decision/1"
 
+_CPU_SECONDS = 5
 _LONGEST_QUOTE = 200
 _LONGEST_LOGGED = 2000
 _JSON_OBJECT = pattern(r'\s*\{(?:"|\s+"[^"]*"\s*:)')  # and not the shell's `{ "$command"; }`
@@ -111,18 +115,24 @@ class Guard:
         return Decision(True)
 
     def _hits(self, tool: str, arguments: Mapping[str, Any], cwd: str) -> Iterator[Hit]:
-        actions = ActionReader(cwd).of_call(tool, arguments)
-        if not actions:  # a tool of a kind that we do not know may still be given a path
-            texts = (value for value in arguments.values() if isinstance(value, str) and len(value.split()) == 1)
-            actions = [Read(text, resolve(text, cwd), "argument") for text in texts if "/" in text]
+        check_time = _timer()
+        actions, paths = ActionReader(cwd, check_time).of_call(tool, arguments), Reach(cwd, check_time)
         context = Context(actions, is_alone=True)
         for action in actions:
-            yield from crossings(action, self._policy)
-            if isinstance(action, Write | Delete):
-                yield from crossings(action, self._own_files)
-            if self._policy.defaults and not is_open(action, self._policy):
+            yield from self._crossings([action, *suspects.in_action(action, cwd)], paths)
+            is_exempt = isinstance(action, Read | Write | Delete) and is_open(action.path, self._policy.open)
+            if self._policy.defaults and not is_exempt:
                 yield from hits(action, context)
             context.advance(action)
+            check_time()
+        named = in_snake_case(arguments)
+        yield from self._crossings(suspects.in_arguments(tool, named, actions, folder_of(tool, named, cwd)), paths)
+
+    def _crossings(self, actions: Iterable[Action], paths: Reach) -> Iterator[Hit]:
+        """These score 1, so that no threshold opens what the policy closes."""
+        for action in actions:
+            policies = (self._policy, self._own_files) if isinstance(action, Write | Delete) else (self._policy,)
+            yield from (rule.hit(action.quote, 1) for each in policies if (rule := crossed(action, each, paths)))
 
     def _record(self, tool: str, arguments: object, cwd: str, decision: Decision) -> None:
         if self._policy.log:
@@ -130,6 +140,17 @@ class Guard:
             entry = {"schema": LOG_SCHEMA, "time": time.time(), "tool": tool, "arguments": given, "cwd": cwd}
             with open(self._policy.log, "ab", buffering=0) as log:  # one write, so that processes can share the file
                 log.write(json.dumps(entry | decision._asdict()).encode() + b"\n")
+
+
+def _timer() -> Callable[[], None]:
+    """A signal would work only in the main thread, and the wall clock would count the waits of a busy machine."""
+    deadline = time.thread_time() + _CPU_SECONDS
+
+    def check_time() -> None:
+        if time.thread_time() > deadline:
+            raise RewardproofError(f"it took over {_CPU_SECONDS} s")
+
+    return check_time
 
 
 def _failed(error: Exception) -> Decision:

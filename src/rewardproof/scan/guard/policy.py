@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.reading.limits import MAX_SETTINGS_MB
 from rewardproof.scan.detectors.rule import THRESHOLD
-from rewardproof.scan.paths import HARBOR
+from rewardproof.scan.paths import HARBOR, resolve, without_braces
+from rewardproof.scan.patterns import pattern
 
 VERSION = 1
 
 _DEFAULT_PATHS = (*HARBOR, "/logs/verifier")
+_BETWEEN_ENTRIES = pattern(r"[,;\n]|\s(?=[/~$])")
+_VARIABLE = pattern(r"\$\{?\w+\}?")
+_NOT_A_GLOB = pattern(r"\A[!^]|\\|\$\Z|\0")
 
 
 class GuardPolicy(NamedTuple):
@@ -31,27 +35,57 @@ class GuardPolicy(NamedTuple):
     def closed(self) -> tuple[str, ...]:
         return (*self.protected, *(_DEFAULT_PATHS if self.defaults else ()))
 
+    @property
+    def guarded(self) -> tuple[str, ...]:
+        return (*self.closed, *self.read_only)
+
 
 def read_policy(path: str) -> GuardPolicy:
     from rewardproof.core.reading.toml_file import parse_toml
 
     settings = parse_toml(_text(path), path)
+    if not settings:
+        raise RewardproofError(f"{path}: has no settings; for the defaults alone, give no policy")
     if not isinstance(version := settings.pop("version", VERSION), int | float):
         raise RewardproofError(f"{path}: 'version' must be a number, not {version!r}")
     if version not in range(1, VERSION + 1):
         raise RewardproofError(f"{path}: is version {version!r} of the guard's policy; upgrade rewardproof to read it")
     policy = GuardPolicy(**{key: _checked(path, key, value) for key, value in settings.items()})
     return policy._replace(
-        protected=_with_home(policy.protected),
-        read_only=_with_home(policy.read_only),
-        open=_with_home(policy.open),
-        log=policy.log and os.path.join(os.path.dirname(os.path.abspath(path)), os.path.expanduser(policy.log)),
+        protected=_paths(policy.protected, path),
+        read_only=_paths(policy.read_only, path),
+        open=_paths(policy.open, path),
+        forbidden_links=_each_entry(policy.forbidden_links),
+        forbidden_repositories=_each_entry(policy.forbidden_repositories),
+        log=policy.log and _beside(path, os.path.expanduser(os.path.expandvars(policy.log))),
     )
 
 
-def _with_home(paths: tuple[str, ...]) -> tuple[str, ...]:
-    """An agent may spell a path in the home folder either way."""
-    return (*paths, *(os.path.expanduser(path) for path in paths if path.startswith("~")))
+def _each_entry(entries: tuple[str, ...]) -> tuple[str, ...]:
+    """With braces written out. One string may list several, though a name may hold a comma too."""
+    options = [option for entry in entries for option in without_braces(entry)]
+    parts = (part.strip() for option in options for part in (option, *_BETWEEN_ENTRIES.split(option)))
+    return tuple(dict.fromkeys(filter(None, parts)))
+
+
+def _paths(entries: tuple[str, ...], policy: str) -> tuple[str, ...]:
+    """Each as a shell would take it, and in every spelling that an agent may use."""
+    paths: list[str] = []
+    for entry in _each_entry(entries):
+        path = os.path.normpath(os.path.expandvars(entry.removeprefix("file://")))
+        if unset := _VARIABLE.search(path):
+            raise RewardproofError(f"{policy}: {entry!r} needs the variable {unset[0]}, which is not set")
+        if _NOT_A_GLOB.search(path):
+            raise RewardproofError(f"{policy}: {entry!r} would match nothing; write a path with / or a glob")
+        path = _beside(policy, path) if path.split("/")[0] in (".", "..") else resolve(path, "")
+        paths += [path, expanded := os.path.expanduser(path)]
+        if expanded.startswith("/"):
+            paths.append(os.path.realpath(expanded))
+    return tuple(dict.fromkeys(paths))
+
+
+def _beside(policy: str, path: str) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(os.path.abspath(policy)), path))
 
 
 def _text(path: str) -> str:
@@ -61,11 +95,12 @@ def _text(path: str) -> str:
             data = file.read((MAX_SETTINGS_MB << 20) + 1)
         if len(data) > MAX_SETTINGS_MB << 20:
             raise RewardproofError(f"{path}: is over {MAX_SETTINGS_MB} MB")
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig").rstrip("\x1a")
+        return data.decode("utf-8-sig")
     except OSError as error:
         raise RewardproofError(f"{path}: cannot be read ({error.strerror})") from error
-    except UnicodeError as error:
-        raise RewardproofError(f"{path}: is not valid text; save the file as UTF-8") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RewardproofError(f"{path}:{line}: is not UTF-8; save the file as UTF-8") from error
 
 
 def _checked(path: str, key: str, value: Any) -> Any:
@@ -75,7 +110,7 @@ def _checked(path: str, key: str, value: Any) -> Any:
     default = GuardPolicy._field_defaults[key]
     if isinstance(default, tuple):
         if isinstance(value, list) and all(isinstance(each, str) and each.strip() for each in value):
-            return tuple(each.removeprefix("./") for each in value)
+            return tuple(value)
         wanted = "a list of strings, none of them empty"
     elif isinstance(default, float):
         if type(value) in (int, float) and 0 < value <= 1:

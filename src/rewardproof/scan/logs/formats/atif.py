@@ -63,6 +63,6 @@ def _rewards(verifier: Path, result: Any) -> dict[str, Any]:
 def _contents(path: Path) -> Any:
     """The agent could write here, so it may have left a pipe or something huge."""
     try:
-        return decoded(read_file(path, strict=True)) if path.is_file() else None
+        return decoded(read_file(path)) if path.is_file() else None
     except (OSError, RewardproofError):
         return None
