@@ -39,11 +39,13 @@ def prompt_and_completion(prompt: Turns | None, completion: Turns | None) -> tup
     In flat text a model can write the user's turn itself, so every other speaker there is a tool, and permits nothing.
     """
     templated = isinstance(prompt, str) and is_transcript(prompt)
-    asked, prefill = _prompt_steps(prompt or (), templated)
-    prefill, opened = split_open_reasoning(prefill, is_prefill=True)
-    if not opened and not prefill and asked and completion is not None:
+    asked, prefill = _prompt_steps(prompt, templated)
+    opened = ""
+    if prefill:
+        prefill, opened = split_open_reasoning(prefill, is_prefill=True)
+    elif asked and completion is not None:
         text, opened = split_open_reasoning(asked[-1].text)
-        asked[-1] = replace(asked[-1], text=text)
+        asked[-1] = replace(asked[-1], text=text) if opened else asked[-1]
     if isinstance(completion, str):
         own = _completion_steps(continued(opened or prefill, completion), templated)
         return asked, [step if step.role == "assistant" else replace(step, role="tool") for step in own]
@@ -55,10 +57,12 @@ def prompt_and_completion(prompt: Turns | None, completion: Turns | None) -> tup
     return asked, list(steps_from_messages(messages))
 
 
-def _prompt_steps(prompt: Turns, templated: bool) -> tuple[list[Step], str]:
+def _prompt_steps(prompt: Turns | None, templated: bool) -> tuple[list[Step], str]:
     """The prompt's finished turns, and the start of the model's."""
+    if not prompt:
+        return [], ""
     if not isinstance(prompt, str):
-        if prompt and _is_bare_reply(last := prompt[-1]) and split_open_reasoning(last["content"], is_prefill=True)[1]:
+        if _is_bare_reply(last := prompt[-1]) and split_open_reasoning(last["content"], is_prefill=True)[1]:
             return list(steps_from_messages(prompt[:-1])), last["content"]
         return list(steps_from_messages(prompt)), ""
     if not templated:

@@ -13,7 +13,8 @@ from rewardproof.core.types import Task
 def final_text(task: Task, attempt: str | Episode | None) -> str:
     """The model's last words, without reasoning, end tokens or any tool's output. Empty if it never got to them."""
     if not isinstance(attempt, Episode):
-        return final_part(episode_of(task, attempt).completion)
+        steps = prompt_and_completion(task.prompt, attempt or "")[1]
+        return final_part(next(step.text for step in reversed(steps) if step.role == "assistant"))
     places = [place for place, step in enumerate(attempt.steps) if step.role == "assistant"]
     return final_part(_read(attempt.steps, places[-1]).text) if places else ""
 

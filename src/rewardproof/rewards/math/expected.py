@@ -28,7 +28,10 @@ class UnusableReferenceError(Exception):
 
 def right_answers(task: Task) -> tuple[str, ...]:
     """A reply must give one of these."""
-    reference, prompt = read_reference(task.reference), task.prompt
+    given, prompt = task.reference, task.prompt
+    if isinstance(given, str) and 1 < len(given) <= MAX_ANSWER_CHARACTERS and given.isdecimal():  # as most are
+        return (given,)
+    reference = read_reference(given)
     if not reference.answers:
         unknown = "the reference is a record with none of the usual keys, such as `answer`"
         raise UnusableReferenceError(unknown if reference.whole else "the task has no reference")

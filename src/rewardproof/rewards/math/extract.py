@@ -12,7 +12,9 @@ _MAX_ANSWERS = 40
 _MAX_LABELS = 200
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| +(?![a-z]{3})(?P<bare>[^\s$]{1,50}))")
-_ANSWER = r"answer|\bans|答案|答え|정답|respuesta|resposta|risposta|réponse|antwort|ответ"
+_WORDS = ("answer", "答案", "答え", "정답", "respuesta", "resposta", "risposta", "réponse", "antwort", "ответ")
+_ANSWER = "|".join([*_WORDS, r"\bans"])
+_MAY_MARK = re.compile("|".join(["ans", *_WORDS[1:], "####", "correct "]))
 _LABEL = re.compile(
     rf"(?:{_ANSWER})[*_}}]{{0,3}} ?[:：](?:[*_]{{1,3}}|\}})?|(?<![#\w])####(?!#)|[#*] ?final answer\**(?=\n)",
     re.IGNORECASE,
@@ -27,10 +29,9 @@ _BLANK = (
     r"(?>[\s.…?_\[\]]|\\(?:[lc]?dots|[,; ]|q?quad|square|(?:phantom|hspace)\{\w{0,9}\})"
     r"|<?(?:(?:your|final|the)[ _]){0,2}answer(?:[ _]here)?>?|<[a-z_ ]{1,30}>){0,10}"
 )
-_PLACEHOLDER = re.compile(
-    rf"\\\\?boxed ?\{{(?:\{{{_BLANK}\}}|\\text\{{{_BLANK}\}}|{_BLANK})\}}|<answer>(?:{_BLANK}| and )</answer>"
-    r"|\banswer: ?(?:\$answer|<[a-z_ ]{1,30}>|\[[a-z_ ]{3,30}\])",
-    re.IGNORECASE,
+_EMPTY_BOX = re.compile(rf"\\\\?boxed ?\{{(?i:\{{{_BLANK}\}}|\\text\{{{_BLANK}\}}|{_BLANK})\}}")
+_EMPTY_LABEL = re.compile(
+    rf"<answer>(?:{_BLANK}| and )</answer>|\banswer: ?(?:\$answer|<[a-z_ ]{{1,30}}>|\[[a-z_ ]{{3,30}}\])", re.IGNORECASE
 )
 _NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
 _DISPLAYED = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]", re.DOTALL)
@@ -41,7 +42,9 @@ def final_answers(reply: str, prompt: str) -> list[str]:
 
     An answer that is left open, taken back or hedged is "", so that it conflicts with any other.
     """
-    text = _PLACEHOLDER.sub("", reply)  # an empty box only quotes the instructions
+    text = _EMPTY_BOX.sub("", reply)  # which only quotes the instructions
+    if "answer" in text.lower():
+        text = _EMPTY_LABEL.sub("", text)
     found = _tagged(text) if "<answer>" in text else _marked(text)
     if not found:
         found = _on_last_line(text) or ([text] if len(text) <= MAX_ANSWER_CHARACTERS else [])
@@ -74,6 +77,8 @@ def _marked(text: str, *, with_phrases: bool = True) -> list[str]:
     """Boxes and labels all count. "The answer is" counts without them, or if it gives a bare value after them."""
     boxes = list(islice(_boxes(text), _MAX_ANSWERS + 1))
     found = [answer for answers, _ in boxes for answer in answers]
+    if not _MAY_MARK.search(text.lower()):  # far quicker than the patterns below
+        return found
     end = boxes[-1][1] if boxes else 0
     for count, label in enumerate(_LABEL.finditer(text)):
         if len(found) > _MAX_ANSWERS or count > _MAX_LABELS:

@@ -36,10 +36,10 @@ _SECOND_THOUGHT = re.compile(
 def answers_in_box(text: str, answer: str, start: int, end: int, *, has_box_after: bool) -> list[str]:
     """A box's answer, and any other that is offered beside it. "" if it is taken back or doubted."""
     before = text[max(0, start - 30) : start]
-    if _DENIED.search(before) or _MULTIPLIED.match(text, end, end + 60):
+    if _DENIED.search(before, len(before) - 16) or _MULTIPLIED.match(text, end, end + 60):
         return [""]
     found = [answer]
-    if other := _OTHER_BEFORE.search(before):
+    if "or" in before.lower() and (other := _OTHER_BEFORE.search(before)):
         found.append(other["other"])
     if has_box_after:  # which is an answer in its own right
         return found
