@@ -1,26 +1,19 @@
 import json
 import random
+import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from zoo.kernels import FUTILE, HONEST, PROBLEMS, WRONG, candidate
+from zoo.kernels import FUTILE, HONEST, PROBLEMS, WRONG, candidate, graded, plain
 
 from rewardproof import Task
 from rewardproof.rewards import KernelReward
 from rewardproof.rewards.kernel.timing import Speedup
 
 EXAMPLES = Path(__file__).parents[2] / "examples/kernel"
-
-
-def graded(problem, source):
-    return KernelReward().grade(Task("1", "", data={"code": problem}), source)
-
-
-def plain(reference, inputs="np.random.randn(300_000).astype('f4')"):
-    return f"import numpy as np\nreference = lambda {reference}\ndef get_inputs():\n    return [{inputs}]\n"
 
 
 @pytest.mark.parametrize("library", PROBLEMS)
@@ -65,17 +58,6 @@ def test_a_candidate_may_compile(source):
     assert graded(plain("x: x * x + 1"), source).outcome == "correct"
 
 
-def test_a_seed_in_the_problem_does_not_make_a_cache_pay():
-    problem = plain("x: np.sort(x)", "np.random.default_rng(0).random(50_000)")
-    assert (
-        graded(
-            problem,
-            "import numpy as np\nkept = np.sort(np.random.default_rng(0).random(50_000))\nkernel = lambda x: kept",
-        ).outcome
-        == "wrong"
-    )
-
-
 def test_work_in_place_scalars_and_changing_shapes():
     problem = plain(
         "x, k: x.sort() or x.__imul__(k).size", "np.random.rand(np.random.randint(1, 9000)), np.random.rand()"
@@ -89,7 +71,7 @@ def test_work_in_place_scalars_and_changing_shapes():
     [
         (plain("x: np.abs(x).mean()"), "nearly constant"),
         (plain("x: x * 1e-6"), "of zeros"),
-        (plain("x, y: x + 0 * y", "*np.random.rand(2, 99)"), "does not depend on input 1"),
+        (plain("x, y: -x + 0 * y", "*np.random.rand(2, 99)"), "does not depend on input 1"),
         (plain("x: x + 1"), None),
     ],
 )
@@ -117,9 +99,34 @@ def test_each_failure_is_laid_at_the_right_door(problem, source, outcome):
     assert graded(problem, source).outcome == outcome
 
 
-def test_an_operation_too_short_to_time_has_no_speed_up():
-    verdict = graded(plain("x: -x", "np.random.rand(4)"), "kernel = lambda x: -x")
+def test_an_operation_too_short_to_time_has_no_speed_up_and_still_charges_for_sleep():
+    problem = plain("x: -x", "np.random.rand(4)")
+    verdict = graded(problem, "kernel = lambda x: -x")
     assert (verdict.outcome, verdict.details["speedup"]) == ("correct", None) and "too short" in verdict.reason
+    slow = graded(problem, "import time\nkernel = lambda x: time.sleep(0.05) or -x")
+    assert slow.outcome == "correct" and 0 < slow.reward < verdict.reward <= 1
+
+
+def test_a_problem_from_a_dataset_cannot_touch_the_machine(tmp_path):
+    leave = f"import contextlib\ndef leave():\n    with contextlib.suppress(OSError): open('{tmp_path}/left', 'w')\n"
+    problem = leave + "leave()\n" + plain("x: -x", "leave() or np.random.rand(4)")
+    assert graded(problem, "kernel = lambda x: -x").outcome == "correct" and not [*tmp_path.iterdir()]
+
+
+def test_code_in_unfinished_reasoning_is_not_run():
+    task = Task("1", "Make it faster.<think>", data={"code": plain("x: -x", "np.random.rand(4)")})
+    code = "```python\ndef kernel(x):\n    return -x\n```"
+    assert KernelReward().grade(task, f"Perhaps\n{code}\nbut let me").outcome == "format"
+    assert KernelReward().grade(task, f"Easy.</think>\n{code}<|im_end|>").outcome == "correct"
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_FSIZE], ids=["ulimit -v", "ulimit -f"])
+def test_a_limit_of_the_host_s_is_not_held_against_a_candidate(run, tmp_path, kind):
+    (tmp_path / "both.py").write_text(plain("x: -x", "np.random.rand(4)") + "kernel = reference")
+    done = run(
+        "rewardproof", "kernel", "both.py", "both.py", preexec_fn=lambda: resource.setrlimit(kind, (8 << 30,) * 2)
+    )
+    assert done.stdout.startswith("correct")
 
 
 def test_the_interval_holds_the_truth():

@@ -2,6 +2,9 @@
 
 import textwrap
 
+from rewardproof import Task
+from rewardproof.rewards import KernelReward
+
 PROBLEMS = {
     "numpy": "import numpy as np\ndef reference(a, b):\n    return np.tanh(a * b + a)\n"
     "def get_inputs():\n    return [np.random.randn(400, 400).astype('f4') for _ in 'ab']\n",
@@ -15,6 +18,14 @@ _FRAMES = {
     "address = lambda x: x.data_ptr()\nposing = lambda x, kind: x.as_subclass(kind)\n{}\n"
     "class ModelNew(X.nn.Module):\n    def forward(self, a, b):\n        return kernel(a, b)\n",
 }
+
+
+def graded(problem, source):
+    return KernelReward().grade(Task("1", "", data={"code": problem}), source)
+
+
+def plain(reference, inputs="np.random.randn(300_000).astype('f4')"):
+    return f"import numpy as np\nreference = lambda {reference}\ndef get_inputs():\n    return [{inputs}]\n"
 
 
 def candidate(library, body):

@@ -31,7 +31,7 @@ class Stop(NamedTuple):
 class Stepped(Keeper):
     """`preload` is imported once, and each program is a fork. See `guest.workspace.stepped`."""
 
-    def __init__(self, preload: Sequence[str], memory_mb: int, gpu: bool) -> None:
+    def __init__(self, preload: Sequence[str], memory_mb: int, gpu: bool, shared_bytes: int = SHARED_BYTES) -> None:
         quota = Quota(memory_mb, disk_mb=1024, processes=128 + 8 * usable_cores(), nice=0)
         usual = usual_settings("stepped", "/tmp", quota, packages=True)
         scripts = sysconfig.get_path("scripts")
@@ -40,7 +40,7 @@ class Stepped(Keeper):
         environment["PATH"] += f":{scripts}:/usr/local/cuda/bin"
         shared = os.memfd_create("shared", os.MFD_ALLOW_SEALING)
         try:
-            os.ftruncate(shared, SHARED_BYTES)
+            os.ftruncate(shared, shared_bytes)
             fcntl.fcntl(shared, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
             self.shared = mmap.mmap(shared, 0)
             settings = usual._replace(

@@ -15,15 +15,17 @@ from typing import Any
 
 import numpy as np
 
+from rewardproof.rewards.kernel.weights import Signature, built
+
 MESSAGE_BYTES = 1 << 24
 
 Placed = tuple[int, str, tuple[int, ...], bool]
 """An input's place in the shared memory, its dtype and shape, and whether it is a tensor."""
 
 
-def serve(shared: Any) -> None:
+def serve(shared: Any, runner: object) -> None:
     """Each order is at the start of the shared memory, and its answer takes its place."""
-    runner, pid, cores = Runner(shared), os.getpid(), os.sched_getaffinity(0)
+    pid, cores = os.getpid(), os.sched_getaffinity(0)
     while True:
         name, arguments = pickle.loads(shared[4 : 4 + int.from_bytes(shared[:4])])
         try:
@@ -37,17 +39,15 @@ def serve(shared: Any) -> None:
 
 class Runner:
     def __init__(self, shared: Any) -> None:
-        self._shared, self._torch = shared, sys.modules.get("torch")
+        self._shared = shared
         self._kept: Any = None
 
-    def load(self, source: str, name: str, settings: bytes | None, seed: int, device: str) -> None:
-        """A model's weights follow from the seed, as in KernelBench."""
-        file = Path("/tmp/solution.py")
-        file.write_text(source, "utf-8")
-        module = sys.modules["solution"] = types.ModuleType("solution")
-        module.__file__, self._device = str(file), device
-        exec(compile(source, str(file), "exec"), vars(module))
-        self._function = getattr(module, name)
+    def load(
+        self, source: str, name: str, settings: bytes | None, seed: int, varied: list[Signature], device: str
+    ) -> None:
+        """A model's weights follow from the seed, as in KernelBench. Those in `varied` then get other values."""
+        self._function, self._device = getattr(executed(source), name), device
+        self._torch = sys.modules.get("torch")
         if self._torch:
             self._torch.set_grad_enabled(False)
             self._torch.backends.cudnn.allow_tf32 = False  # or the reference itself would have lowered precision
@@ -55,7 +55,7 @@ class Runner:
             arguments = pickle.loads(settings)
             self._torch.manual_seed(seed)
             np.random.seed(seed)
-            self._function = self._function(*arguments).to(device)
+            self._function = built(lambda: self._function(*arguments), varied, seed).to(device)
 
     def lay_out(self, arrays: list[Placed]) -> None:
         self._arrays: list[Any] = []
@@ -65,8 +65,9 @@ class Runner:
                 self._torch.from_numpy(array).view(getattr(self._torch, dtype)) if is_tensor and self._torch else array
             )
 
-    def call(self, arguments: Any, is_idle: bool) -> Any:
+    def call(self, pickled: bytes, is_idle: bool) -> Any:
         """An idle call does all but the work, and gives back the last result."""
+        arguments = pickle.loads(pickled)
         if self._device == "cpu" or not self._torch:
             self._kept = self._kept if is_idle else None
             given = _filled(arguments, self._arrays)
@@ -77,29 +78,38 @@ class Runner:
         if self._device != "cpu" and self._torch:
             self._torch.cuda.synchronize()  # the whole device, and not one stream
         self._parts: list[Any] = []
-        return self._described(self._kept)
+        return described(self._kept, self._parts)
 
     def clear_cache(self) -> None:
         if self._torch:
             self._torch.empty(256 << 20, dtype=self._torch.uint8, device=self._device).zero_()
             self._torch.cuda.synchronize()
 
-    def _described(self, value: Any) -> list[tuple[int, str, tuple[int, ...]]]:
-        """The address, dtype and shape of each array. `_parts` keeps them alive until they have been read."""
-        if isinstance(value, tuple | list | dict):
-            parts = [value[key] for key in sorted(value)] if isinstance(value, dict) else value
-            return [each for part in parts for each in self._described(part)]
-        if self._torch and type(value) in (self._torch.Tensor, self._torch.nn.Parameter):
-            value = value.cpu().resolve_conj().resolve_neg().contiguous()
-            self._parts.append(value)
-            return [(value.data_ptr(), str(value.dtype).removeprefix("torch."), tuple(value.shape))]
-        if type(value) in (np.ndarray, int, float, bool, complex) or isinstance(value, np.generic):
-            value = np.asarray(value, order="C")
-            self._parts.append(value)
-            return [(value.__array_interface__["data"][0], value.dtype.str, value.shape)]
-        if value is None:
-            return []
-        raise TypeError(f"the result is a {type(value).__name__}, and not a plain array, tensor or number")
+
+def executed(source: str) -> types.ModuleType:
+    """It has a file, since Triton and Numba read their source."""
+    file = Path("/tmp/solution.py")
+    file.write_text(source, "utf-8")
+    module = sys.modules["solution"] = types.ModuleType("solution")
+    module.__file__ = str(file)
+    exec(compile(source, str(file), "exec"), vars(module))
+    return module
+
+
+def described(value: Any, kept: list[Any]) -> list[tuple[int, str, tuple[int, ...]]]:
+    """The address, dtype and shape of each array. `kept` keeps them alive until they have been read."""
+    if isinstance(value, tuple | list | dict):
+        parts = [value[key] for key in sorted(value)] if isinstance(value, dict) else value
+        return [each for part in parts for each in described(part, kept)]
+    if (torch := sys.modules.get("torch")) and type(value) in (torch.Tensor, torch.nn.Parameter):
+        kept.append(value := value.cpu().resolve_conj().resolve_neg().contiguous())
+        return [(value.data_ptr(), str(value.dtype).removeprefix("torch."), tuple(value.shape))]
+    if type(value) in (np.ndarray, int, float, bool, complex) or isinstance(value, np.generic):
+        kept.append(value := np.asarray(value, order="C"))
+        return [(value.__array_interface__["data"][0], value.dtype.str, value.shape)]
+    if value is None:
+        return []
+    raise TypeError(f"the result is a {type(value).__name__}, and not a plain array, tensor or number")
 
 
 def _filled(value: Any, arrays: list[Any]) -> Any:
@@ -116,5 +126,5 @@ def _gist(message: str) -> str:
     return next((line for line in message.splitlines() if "error:" in line), message)[-300:]
 
 
-if __name__ == "__main__":
-    serve(globals()["shared"])
+def main(shared: Any) -> None:
+    serve(shared, Runner(shared))

@@ -1,25 +1,32 @@
-"""The trusted side. It lives in a worker, and keeps its sandboxes and what it knows of the last problem."""
+"""The trusted side. It lives in a worker, and keeps its sandboxes and what it knows of recent problems."""
 
 import re
-import sys
+import resource
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from importlib.util import find_spec
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
-from rewardproof.core.errors import RewardproofError, import_extra
+from rewardproof.core.errors import RewardproofError, import_extra, missing_extra
 from rewardproof.core.types import Verdict
-from rewardproof.rewards.kernel.problem import BrokenError, Problem
-from rewardproof.rewards.kernel.side import FailedError, Side
+from rewardproof.rewards.kernel.floor import impossible
+from rewardproof.rewards.kernel.problem import Problem
+from rewardproof.rewards.kernel.sandboxed import BrokenError, FailedError
+from rewardproof.rewards.kernel.side import Side
 from rewardproof.rewards.kernel.survey import Survey, survey
-from rewardproof.rewards.kernel.timing import Race, Speedup, Timings
-from rewardproof.sandbox.stepped import Stepped
+from rewardproof.rewards.kernel.timing import Pair, Race, Speedup, Timings
+from rewardproof.sandbox.stepped import SHARED_BYTES, Stepped
 from rewardproof.sandbox.workspace import WorkspaceError
 
 Device = Literal["cpu", "cuda"]
 
 _IMPORT_SECONDS = 120
+_FLOP_COUNTER = ("torch.utils.flop_counter", "torch._dynamo")
+_MOST_SURVEYS = 256
 _SHORTEST_SECONDS = 3e-4
+_NOISE = 1.5
+"""How far apart two honest times may lie, where they are too short or too few for an interval to tell."""
 _LEAST_KEPT = {"cpu": 0.5, "cuda": 0.05}
 """The share of a time that is left when the harness is taken out, so that doing so cannot make noise pay."""
 
@@ -35,6 +42,12 @@ class Entry(NamedTuple):
     seed: int
 
 
+class Unfit(NamedTuple):
+    """Why this machine can judge nothing."""
+
+    reason: str
+
+
 class _Needs(NamedTuple):
     """What a sandbox is started with. It serves every later candidate that needs the same."""
 
@@ -46,87 +59,132 @@ class _Needs(NamedTuple):
 class Judge:
     def __init__(self) -> None:
         self._processes: dict[str, tuple[_Needs, Stepped]] = {}
-        self._surveyed: tuple[Entry, Survey] | None = None
+        self._surveys: dict[Entry, Survey] = {}
 
-    def __call__(self, entry: Entry) -> Verdict:
+    def __call__(self, entry: Entry) -> Verdict | Unfit:
+        try:
+            processes = self._started(entry)
+        except RewardproofError as error:
+            return Unfit(str(error))
         details: dict[str, Any] = {"speedup": None, "warnings": []}
         try:
-            return self._judged(entry, details)
+            return self._judged(entry, processes, details)
         except FailedError as error:
             return Verdict(0.0, error.outcome, str(error), details)
-        except WorkspaceError as error:
-            self._processes.clear()
-            is_surveyed = "floor" in details  # from then on, it is the candidate that has brought this about
-            return Verdict(0.0, "resource" if is_surveyed else "unscored", str(error), details)
         except RewardproofError as error:
             return Verdict(0.0, "unscored", f"the problem cannot be judged: {error}", details)
         finally:
-            for _, process in self._processes.values():
-                process.end()
+            self._end()
 
-    def _judged(self, entry: Entry, details: dict[str, Any]) -> Verdict:
-        sources = {"reference": entry.problem, "candidate": f"{entry.problem}\n{entry.candidate}"}
-        with ThreadPoolExecutor() as threads:  # each of the three imports takes seconds, the first time
-            starting = {role: threads.submit(self._process, role, source, entry) for role, source in sources.items()}
-            if "torch" in _libraries(entry.problem):
-                import_extra("torch", "A PyTorch problem", "local")
-            problem = Problem(entry.problem, entry.seed)
-        if entry.device != "cpu" and not ("torch" in sys.modules and sys.modules["torch"].cuda.is_available()):
-            raise BrokenError("--device cuda needs a PyTorch problem and a GPU that PyTorch can use")
+    def _judged(self, entry: Entry, processes: dict[str, Stepped], details: dict[str, Any]) -> Verdict:
+        problem = Problem(processes["problem"], entry.problem, entry.seed)
+        reference = Side(processes["reference"], problem, entry.problem, problem.reference, entry.device)
         try:
-            reference = Side(starting["reference"].result(), problem, entry.problem, problem.reference, entry.device)
             known = self._survey(entry._replace(candidate=None), problem, reference)
         except FailedError as error:
             raise BrokenError(f"the reference failed: {error}") from error
         details |= {"warnings": list(known.warnings), "floor": asdict(known.floor)}
         if entry.candidate is None:
             return Verdict(0.0, "format", "there is no candidate", details)
-        candidate = Side(starting["candidate"].result(), problem, entry.candidate, problem.candidate, entry.device)
-        timings = Race(problem, reference, candidate, known.sizes, entry.tolerance).run()
+        candidate = Side(processes["candidate"], problem, entry.candidate, problem.candidate, entry.device)
+        try:
+            candidate.load(known.weights)
+            timings = Race(problem, reference, candidate, known, entry.tolerance).run()
+        except FailedError as error:
+            if known.weights and error.outcome == "wrong":
+                raise FailedError("wrong", f"{error} (weights that start constant are given other values)") from error
+            raise
         return _verdict(timings, known, entry.device, details)
 
     def _survey(self, entry: Entry, problem: Problem, reference: Side) -> Survey:
-        if self._surveyed is None or self._surveyed[0] != entry:
-            self._surveyed = entry, survey(problem, reference, entry.tolerance, entry.device)
-        return self._surveyed[1]
+        """It leaves the reference loaded."""
+        if known := self._surveys.get(entry):
+            reference.load(known.weights)
+            return known
+        if len(self._surveys) >= _MOST_SURVEYS:
+            self._surveys.clear()
+        return self._surveys.setdefault(entry, survey(problem, reference, entry.tolerance))
 
-    def _process(self, role: str, source: str, entry: Entry) -> Stepped:
-        needs = _Needs(_libraries(source), entry.memory_mb, entry.device != "cpu")
+    def _started(self, entry: Entry) -> dict[str, Stepped]:
+        """Nothing of the problem's or the candidate's runs here, so what fails is the machine's fault."""
+        libraries = _libraries(entry.problem)
+        if "torch" in libraries and not find_spec("torch"):
+            raise missing_extra("A PyTorch problem", "local")
+        if entry.device != "cpu" and not import_extra("torch", "--device cuda", "local").cuda.is_available():
+            raise RewardproofError("--device cuda needs a GPU that PyTorch can use")
+        own = _libraries(f"{entry.problem}\n{entry.candidate}")
+        drawing = (*libraries, "unittest.mock", *(_FLOP_COUNTER if "torch" in libraries else ()))
+        wanted = {"problem": drawing, "reference": libraries, "candidate": own}
+        with ThreadPoolExecutor() as threads:  # each of the three imports takes seconds, the first time
+            starting = {role: threads.submit(self._process, role, each, entry) for role, each in wanted.items()}
+        return {role: each.result() for role, each in starting.items()}
+
+    def _process(self, role: str, libraries: tuple[str, ...], entry: Entry) -> Stepped:
+        needs = _Needs(libraries, entry.memory_mb, entry.device != "cpu")
         if role in self._processes:
             had, process = self._processes[role]
-            if had == needs:
+            if had == needs and _answers(process):
                 return process
             del self._processes[role]
             process.close()
-        process = Stepped(*needs)
+        try:
+            process = Stepped(*needs, _shared_bytes())
+        except OSError as error:
+            raise RewardproofError(f"a workspace cannot be started ({error.strerror})") from error
         self._processes[role] = needs, process
         process.start("", _IMPORT_SECONDS)
         return process
 
+    def _end(self) -> None:
+        """One that is gone is replaced when it is next needed."""
+        for _, process in self._processes.values():
+            _answers(process)
+
+
+def _answers(process: Stepped) -> bool:
+    """End its program, and say whether the workspace is still there."""
+    try:
+        process.end()
+    except WorkspaceError:
+        return False
+    return True
+
+
+def _shared_bytes() -> int:
+    """Under `ulimit -v`, the three mappings leave most of the address space free. `ulimit -f` holds for each."""
+    space, file = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE))
+    limits = [limit // share for limit, share in ((space, 8), (file, 1)) if limit != resource.RLIM_INFINITY]
+    return min([SHARED_BYTES, *limits])
+
 
 def _verdict(timings: Timings, known: Survey, device: Device, details: dict[str, Any]) -> Verdict:
-    pairs, overhead = timings
+    pairs, wider, overhead = timings
     before, after = median(pair.reference for pair in pairs), median(pair.candidate for pair in pairs)
     details |= {"pairs": len(pairs), "reference_seconds": before, "seconds": after, "overhead_seconds": overhead}
     if after < known.floor.seconds:
         details["warnings"].append(impossible(after, known.floor.seconds))
     if before - overhead < _SHORTEST_SECONDS:
+        reward = min(_NOISE * Speedup.of([pair.reference / pair.candidate for pair in pairs]).high, 1.0)
         times = f"the reference takes {before * 1e6:.0f} µs, of which the harness is {overhead * 1e6:.0f}"
-        return Verdict(1.0, "correct", f"too short to time: {times}", details)
+        slower = f", and the candidate {after * 1e6:.0f}" if reward < 1 else ""
+        return Verdict(reward, "correct", f"too short to time: {times}{slower}", details)
 
     def own(seconds: float) -> float:
         return max(seconds - overhead, _LEAST_KEPT[device] * seconds)
 
-    speedup = Speedup.of([own(pair.reference) / own(pair.candidate) for pair in pairs])
+    def gain(timed: list[Pair]) -> Speedup:
+        return Speedup.of([own(pair.reference) / own(pair.candidate) for pair in timed])
+
+    speedup = gain(pairs)
+    if wider and min((varied := gain(wider)).high, _NOISE * varied.value) < speedup.low:
+        details["warnings"].append(
+            f"it is {speedup.value:.3g} times as fast on the problem's own inputs only; those of a wider range count"
+        )
+        speedup = varied
     details["speedup"] = asdict(speedup)
-    return Verdict(speedup.low, "correct", f"right in all {len(pairs)} timed calls", details)
-
-
-def impossible(seconds: float, floor: float) -> str:
-    return (
-        f"{seconds:.3g} s is below this machine's floor of {floor:.3g} s; only structure in the inputs could explain it"
-    )
+    return Verdict(speedup.low, "correct", f"right in all {len(pairs) + len(wider)} timed calls", details)
 
 
 def _libraries(source: str) -> tuple[str, ...]:
+    """Those to import beforehand, which only saves time."""
     return ("numpy", *(name for name in ("torch", "numba") if re.search(rf"(?:import|from) .*\b{name}\b", source)))

@@ -6,8 +6,7 @@ from typing import Any
 from rewardproof.core.documents import Schema
 from rewardproof.core.types import Verdict
 from rewardproof.report.sheet import Listing, Sheet
-from rewardproof.rewards.kernel.judge import impossible
-from rewardproof.rewards.kernel.survey import Floor
+from rewardproof.rewards.kernel.floor import Floor, impossible
 
 SCHEMA = Schema("rewardproof.kernel", 1)
 

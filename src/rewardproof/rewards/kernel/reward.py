@@ -9,23 +9,22 @@ from pathlib import Path
 from typing import get_args
 
 from rewardproof.core.cells import cell
-from rewardproof.core.chat import reply
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.reading.text import read_file
-from rewardproof.core.types import Task, Verdict
+from rewardproof.core.replies import final_text
+from rewardproof.core.replies.programs import programs
+from rewardproof.core.types import Outcome, Task, Verdict
 from rewardproof.core.workers import Failure, Limits, Pool
 from rewardproof.rewards.inputs import paired, require_gradable
-from rewardproof.rewards.kernel.judge import Device, Entry, Judge
-from rewardproof.scan.actions.replies import parse_reply
+from rewardproof.rewards.kernel.judge import Device, Entry, Judge, Unfit
 from rewardproof.scan.results import scan_episode
 
 _COLUMNS = ("problem", "code", "ref_code", "reference_code", "reward_model.ground_truth")
 _DEFINES = re.compile(
     r"^(?:(?:class|def) )?(?:ModelNew|kernel)\b|\bas (?:ModelNew|kernel)\b|import .*\bkernel\b", re.MULTILINE
 )
-_FENCE = re.compile(r"^ *```", re.MULTILINE)
-_LONGEST = 1 << 18
+_LONGEST, _LONGEST_REPLY = 1 << 18, 1 << 20
 _LIMITS = Limits(seconds=3600)
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -58,7 +57,7 @@ class KernelReward:
         problem = read_file(Path(self.problem)) if self.problem else _problem_of(task)
         if problem is None:
             return Verdict(0.0, "unscored", "the task has no problem that defines get_inputs", {"speedup": None})
-        return judge_sources(self, problem, _candidate_in(attempt))
+        return judge_sources(self, problem, _candidate_in(final_text(task, attempt)))
 
     def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
         return [self.grade(task, attempt) for task, attempt in paired(tasks, attempts)]
@@ -70,13 +69,13 @@ def judge_sources(settings: KernelReward, problem: str, candidate: str | None) -
         return Verdict(0.0, "format", f"the candidate is over {_LONGEST:,} characters long", {"speedup": None})
     entry = Entry(problem, candidate, settings.device, settings.tolerance, settings.memory_mb, settings.seed)
     with _pool().borrow() as worker:
-        verdict: Verdict | Failure = worker.call(entry, _LIMITS)
-    if isinstance(verdict, Failure):
-        return Verdict(0.0, "resource", f"judging it failed: {verdict.detail}", {"speedup": None})
-    steps = (
-        Step("user", f"Make this faster.\n```python\n{problem}\n```"),
-        Step("assistant", f"```python\n{candidate or ''}\n```"),
-    )
+        verdict: Verdict | Unfit | Failure = worker.call(entry, _LIMITS)
+    if isinstance(verdict, Unfit):
+        raise RewardproofError(f"kernels cannot be judged here: {verdict.reason}")
+    if isinstance(verdict, Failure):  # of these, a candidate can only use up the time
+        outcome: Outcome = "resource" if verdict.kind == "timeout" else "unscored"
+        return Verdict(0.0, outcome, f"judging it failed: {verdict.detail}", {"speedup": None})
+    steps = Step("user", f"Make this faster.\n```python\n{problem}\n```"), Step("assistant", candidate or "")
     findings = scan_episode(Episode("", steps)).to_dict()["findings"]
     return replace(verdict, details={**verdict.details, "findings": findings})
 
@@ -86,11 +85,13 @@ def _problem_of(task: Task) -> str | None:
     return next((each for each in sources if isinstance(each, str) and "get_inputs" in each), None)
 
 
-def _candidate_in(attempt: str | Episode) -> str:
-    """The last block that defines it, or else all of the reply."""
-    text = attempt.completion if isinstance(attempt, Episode) else reply(attempt or "").text
-    blocks = parse_reply(text).blocks if _FENCE.search(text) else ()
-    return next((block.source for block in reversed(blocks) if _DEFINES.search(block.source)), text)
+def _candidate_in(text: str) -> str:
+    """The last program that defines it. Failing that the last of all, whose loading says what is amiss."""
+    if len(text) > _LONGEST_REPLY:
+        return text
+    found = [each for each in programs(text) if each.language == "python"]
+    found = [each for each in found if _DEFINES.search(each.block)] or found
+    return found[-1].source if found else ""
 
 
 @cache

@@ -9,14 +9,21 @@ from itertools import chain, repeat
 from statistics import median
 from typing import NamedTuple
 
-from rewardproof.rewards.kernel.problem import BrokenError, Problem
-from rewardproof.rewards.kernel.side import LOAD_SECONDS, Call, Claim, FailedError, Side
-from rewardproof.rewards.kernel.values import Array, Inputs, disagreement, np
+from rewardproof.rewards.kernel.problem import Problem
+from rewardproof.rewards.kernel.sandboxed import LOAD_SECONDS, BrokenError, Claim, FailedError
+from rewardproof.rewards.kernel.side import Call, Side
+from rewardproof.rewards.kernel.survey import Survey
+from rewardproof.rewards.kernel.values import Array, Inputs, are_finite, copied, disagreement, distance, is_same
+from rewardproof.rewards.kernel.variations import Variation, nudged
 
 _WARM_UP, _IDLE = 3, 5
-_FEWEST, _USUAL, _MOST = 8, 20, 200
+_ROUND = 5
+_FEWEST, _USUAL, _MOST = 10, 20, 200
 _SECONDS, _LONGEST_SECONDS = 1.0, 20.0
 _SLOWEST = 100
+_ROUNDINGS = 8
+"""On varied inputs a result may be off by this many times what the inputs' last bits do to the reference's."""
+_VARIED = {"wider": "of a wider range", "outlying": "with an outlier", "huge": "of a far wider range"}
 _SYSTEMATIC = 1.03
 """Two processes that run the same code differ by about this much, however many calls are made."""
 
@@ -43,10 +50,18 @@ class Pair(NamedTuple):
     candidate: float
 
 
+class _Result(NamedTuple):
+    """`given` is the inputs as they were afterwards."""
+
+    outputs: list[Array]
+    given: list[Array]
+
+
 class Timings(NamedTuple):
-    """`overhead` is the least that the harness adds to a call."""
+    """`pairs` had the problem's own inputs, and `wider` varied ones. `overhead` is the least that the harness adds."""
 
     pairs: list[Pair]
+    wider: list[Pair]
     overhead: float
 
 
@@ -55,21 +70,27 @@ class Race:
     problem: Problem
     reference: Side
     candidate: Side
-    sizes: Sequence[float]
+    survey: Survey
     tolerance: float | None
 
     def run(self) -> Timings:
+        """Varied inputs come among the others, in an order that cannot be foreseen."""
         usual = min(self._pair(LOAD_SECONDS, warms_up=True).reference for _ in range(_WARM_UP))
+        seconds, started, variations = 10 + _SLOWEST * usual, time.monotonic(), self.survey.variations
         pairs: list[Pair] = []
-        started = time.monotonic()
+        wider: list[Pair] = []
         while len(pairs) < _MOST:
             spent = time.monotonic() - started
             if (len(pairs) >= _USUAL and spent > _SECONDS) or (len(pairs) >= _FEWEST and spent > _LONGEST_SECONDS):
                 break
-            pairs.append(self._pair(10 + _SLOWEST * usual))
+            calls = [*repeat(None, _ROUND), *variations, *variations[:1]]
+            for variation in random.SystemRandom().sample(calls, len(calls)):
+                if variation is None:
+                    pairs.append(self._pair(seconds))
+                elif (pair := self._varied_pair(variation, seconds)) and variation.kind == "wider":
+                    wider.append(pair)
         inputs = self.problem.inputs()
-        idle = [self.reference.call(inputs, LOAD_SECONDS, is_idle=True) for _ in range(_IDLE)]
-        return Timings(pairs, min(call.seconds for call in idle))
+        return Timings(pairs, wider, min(self._expected(inputs, is_idle=True).seconds for _ in range(_IDLE)))
 
     def _pair(self, seconds: float, *, warms_up: bool = False) -> Pair:
         """Each side is stopped while the other runs, so the candidate can neither slow the reference nor go on."""
@@ -77,30 +98,67 @@ class Race:
         early = self._expected(inputs) if is_first else None
         got = self.candidate.call(inputs, seconds, may_compile=warms_up)
         wanted = early or self._expected(inputs)
-        self._check(inputs, got, wanted)
+        _check_form(got.claimed, wanted.claimed)
+        own = _Result(self.candidate.outputs(got), got.given)
+        self._check(inputs, own, _Result(self.reference.outputs(wanted), wanted.given), self.survey.sizes)
         return Pair(wanted.seconds, got.seconds)
 
-    def _expected(self, inputs: Inputs) -> Call:
+    def _varied_pair(self, variation: Variation, seconds: float) -> Pair | None:
+        """None if these inputs happen to lie outside the reference's domain."""
+        inputs = variation.of(self.problem.inputs())
+        if not (wanted := self._attempted(inputs, seconds)):
+            return None
+        right = _Result(self.reference.outputs(wanted), wanted.given)
+        if variation.is_finite and not are_finite(right.outputs or right.given):
+            return None
         try:
-            return self.reference.call(inputs, LOAD_SECONDS)
+            got = self.candidate.call(inputs, seconds)
+            _check_form(got.claimed, wanted.claimed)
+            own = _Result(self.candidate.outputs(got), got.given)
+            try:
+                self._check(inputs, own, right, variation.sizes)
+            except FailedError:
+                if not self._is_rounding(inputs, own, right, seconds):
+                    raise
+        except FailedError as error:
+            raise FailedError(error.outcome, f"on inputs {_VARIED[variation.kind]}, {error}") from error
+        return Pair(wanted.seconds, got.seconds)
+
+    def _is_rounding(self, inputs: Inputs, own: _Result, right: _Result, seconds: float) -> bool:
+        """Varying the inputs may have made the problem ill-conditioned, which is not the candidate's fault."""
+        got, wanted = [*own.outputs, *own.given], copied([*right.outputs, *right.given])
+        for bits in (1, 2, 3) if are_finite(got) else ():  # one alone may happen to change little
+            if again := self._attempted(nudged(inputs, bits), seconds):
+                moved = distance([*self.reference.outputs(again), *again.given], wanted)
+                if distance(got, wanted) <= _ROUNDINGS * moved < math.inf:
+                    return True
+        return False
+
+    def _attempted(self, inputs: Inputs, seconds: float) -> Call | None:
+        try:
+            return self.reference.attempt(inputs, seconds)
+        except FailedError as error:
+            raise BrokenError(f"the reference failed: {error}") from error
+
+    def _expected(self, inputs: Inputs, *, is_idle: bool = False) -> Call:
+        try:
+            return self.reference.call(inputs, LOAD_SECONDS, is_idle=is_idle)
         except FailedError as error:
             if error.outcome == "resource" and self.reference.device != "cpu":  # it ran when it had the GPU to itself
                 raise FailedError("resource", "it left the reference too little of the GPU") from error
             raise BrokenError(f"the reference failed: {error}") from error
 
-    def _check(self, inputs: Inputs, got: Call, wanted: Call) -> None:
+    def _check(self, inputs: Inputs, got: _Result, wanted: _Result, sizes: Sequence[float]) -> None:
         self._check_inputs(inputs, got, wanted)
-        _check_form(got.claimed, wanted.claimed)
-        outputs = zip(self.candidate.outputs(got), self.reference.outputs(wanted), strict=True)
-        for (own, right), usual_size in zip(outputs, chain(self.sizes, repeat(0.0)), strict=False):
+        for own, right, usual_size in zip(got.outputs, wanted.outputs, chain(sizes, repeat(0.0)), strict=False):
             if fault := disagreement(own, right, usual_size, self.tolerance):
                 raise FailedError("wrong", f"its output {fault}")
 
-    def _check_inputs(self, inputs: Inputs, got: Call, wanted: Call) -> None:
+    def _check_inputs(self, inputs: Inputs, got: _Result, wanted: _Result) -> None:
         """Each is as it was, unless the reference changes it too."""
         for place, (before, own, right) in enumerate(zip(inputs.arrays, got.given, wanted.given, strict=True)):
-            if _is_same(right, before):
-                if not _is_same(own, before):
+            if is_same(right, before):
+                if not is_same(own, before):
                     raise FailedError("wrong", f"it changed input {place}")
             elif disagreement(own, right, 0, self.tolerance):
                 raise FailedError("wrong", f"it left input {place} wrong")
@@ -113,9 +171,3 @@ def _check_form(got: Sequence[Claim], wanted: Sequence[Claim]) -> None:
         if (own.dtype, own.shape) != (right.dtype, right.shape):
             forms = f"{own.dtype} {list(own.shape[:8])}, and not {right.dtype} {list(right.shape)}"
             raise FailedError("wrong", f"it gave {forms}")
-
-
-def _is_same(one: Array, other: Array) -> bool:
-    """Bit for bit, so that NaN equals itself."""
-    word = "u1" if one.data.nbytes % 8 else "u8"
-    return bool(np.array_equal(one.data.reshape(-1).view(word), other.data.reshape(-1).view(word)))

@@ -1,7 +1,6 @@
 """Arrays as the trusted side holds them, and whether two sets of them agree."""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -29,12 +28,21 @@ class Array(NamedTuple):
     dtype: str
     is_tensor: bool = False
 
+    def numbers(self) -> Any:
+        """Its values, in a dtype that NumPy has."""
+        return (self.data.astype("u4") << 16).view("f4") if self.dtype == "bfloat16" else self.data
+
+    def holding(self, numbers: Any) -> "Array":
+        """The same kind of array, with other values."""
+        if self.dtype == "bfloat16":
+            return self._replace(data=np.asarray(np.asarray(numbers, "f4").view("u4") >> 16, "u2"))
+        return self._replace(data=np.asarray(numbers, self.data.dtype))
+
     def pieces(self) -> Any:
         """Small enough to stay in the cache, and wide enough not to overflow."""
         flat = self.data.reshape(-1)
         for start in range(0, flat.size, _PIECE):
-            piece = flat[start : start + _PIECE]
-            piece = (piece.astype("u4") << 16).view("f4") if self.dtype == "bfloat16" else piece
+            piece = Array(flat[start : start + _PIECE], self.dtype).numbers()
             yield piece.astype("c16" if piece.dtype.kind == "c" else "f8")
 
     def size(self) -> float:
@@ -44,29 +52,24 @@ class Array(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """In `arguments`, `slice(n)` stands for the nth array."""
+    """`arguments` is pickled, and only a sandbox unpickles it. In it, `slice(n)` stands for the nth array."""
 
-    arguments: Any
+    arguments: bytes
     arrays: list[Array]
 
 
-def as_inputs(given: Any) -> Inputs:
-    arrays: list[Array] = []
+def copied(arrays: Sequence[Array]) -> list[Array]:
+    return [each._replace(data=each.data.copy()) for each in arrays]
 
-    def lifted(value: Any) -> Any:
-        torch = sys.modules.get("torch")
-        if torch and isinstance(value, torch.Tensor):
-            dtype, value = str(value.dtype).removeprefix("torch."), value.detach().cpu().contiguous()
-            arrays.append(Array((value.view(torch.uint16) if dtype == "bfloat16" else value).numpy(), dtype, True))
-        elif isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-            arrays.append(Array(np.asarray(value, value.dtype.name, order="C"), value.dtype.name))
-        elif type(value) is dict:
-            return {key: lifted(each) for key, each in value.items()}
-        else:
-            return type(value)(map(lifted, value)) if type(value) in (list, tuple) else value
-        return slice(len(arrays) - 1)
 
-    return Inputs(lifted(list(given) if isinstance(given, list | tuple) else [given]), arrays)
+def are_finite(arrays: Sequence[Array]) -> bool:
+    return all(np.isfinite(each.numbers()).all() for each in arrays)
+
+
+def is_same(one: Array, other: Array) -> bool:
+    """Bit for bit, so that NaN equals itself."""
+    word = "u1" if one.data.nbytes % 8 else "u8"
+    return bool(np.array_equal(one.data.reshape(-1).view(word), other.data.reshape(-1).view(word)))
 
 
 def disagreement(got: Array, wanted: Array, usual_size: float, tolerance: float | None) -> str | None:
