@@ -60,6 +60,20 @@ def test_without_namespaces_it_still_confines_and_leaves_no_file(files):
     assert eventually(lambda: not list((files / "temporary").iterdir()))
 
 
+def test_without_namespaces_kernel_is_refused_and_doctor_says_so(files, run):
+    def failing(result):
+        return result.returncode, [each["name"] for each in json.loads(result.stdout)["commands"] if not each["works"]]
+
+    assert failing(run("rewardproof", "doctor", "--json")) == (0, [])
+    assert failing(without(UNSHARE, files, "doctor", "--json")) == (
+        2,
+        ["kernel, KernelReward", "bench workflows; audit on agent tasks"],
+    )
+    problem = Path(__file__).parents[2] / "examples/kernel/problem.py"
+    refused = without(UNSHARE, files, "kernel", problem, problem, "--json")
+    assert (refused.returncode, refused.stdout, "user namespaces" in refused.stderr) == (2, "", True)
+
+
 def test_without_landlock_it_refuses_unless_told_unsafe(files):
     missing = syscalls.LANDLOCK_CREATE_RULESET
     assert without(missing, files, "doctor").returncode == 2

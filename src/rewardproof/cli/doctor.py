@@ -6,13 +6,13 @@ from rewardproof.cli.common import COULD_NOT_RUN, Json, Out, deliver
 
 
 def command(out: Out = None, json: Json = False) -> None:
-    """Say which of the sandbox's protections this machine gives.
+    """Say which of the sandbox's protections this machine gives, and which commands work here.
 
-    Exit status 2 means that a required one is missing.
+    Exit status 2 means that some command cannot confine the code that it runs.
     """
-    from rewardproof.rewards.code.checkup import Checkup
+    from rewardproof.cli.checkup import Checkup
 
     checkup = Checkup.of_this_machine()
     deliver(checkup, out, json)
-    if not checkup.safe:
+    if not checkup.ready:
         raise typer.Exit(COULD_NOT_RUN)
