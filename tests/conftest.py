@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,31 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # The Hub's client reads these once, when any test first imports it. TRL's trainers would report to it.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 ENV = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+
+_LACKS_TORCH = re.compile(
+    r"No module named '(torch|transformers|tokenizers|safetensors|peft|trl|datasets|inspect_ai|verifiers|ray)'"
+    r"|needs the '(local|train|inspect|verifiers|ray)' extra"
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--core", action="store_true", help="Skip the tests that lack PyTorch or a training framework.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _skipped_if_not_core((yield), collector)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _skipped_if_not_core((yield), item)
+
+
+def _skipped_if_not_core(report, node):
+    if report.failed and node.config.getoption("core") and (lacking := _LACKS_TORCH.search(report.longreprtext)):
+        report.outcome, report.longrepr = "skipped", (str(node.path), 0, lacking[0])
+    return report
 
 
 @pytest.fixture
