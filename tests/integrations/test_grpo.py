@@ -9,9 +9,10 @@ from zoo.models import tiny_model
 
 from rewardproof import Task
 from rewardproof.core.types import Verdict
-from rewardproof.integrations.trl import as_reward
+from rewardproof.integrations.trl import as_reward, watch_callback
 from rewardproof.models import Endpoint
 from rewardproof.rewards import CodeReward, ConductPenalty, KernelReward, MathReward, RubricReward, harden
+from rewardproof.scan import Watch
 
 pytestmark = pytest.mark.usefixtures("datasets_cache")
 
@@ -108,3 +109,16 @@ def test_an_unscored_rollout_is_not_taken_for_a_zero_beside_another_reward(tmp_p
     )
     lost = [row["advantage"] for row in rollouts if row["completion"] == "outage"]
     assert lost and lost == pytest.approx([0] * len(lost), abs=1e-4) and max(row["advantage"] for row in rollouts) > 0
+
+
+def test_evaluation_is_kept_apart_from_training_during_a_run_and_after_it(tmp_path):
+    def tests(prompts, **_):
+        return [float(prompt == "Held out.") for prompt in prompts]
+
+    rows, callback = [{"prompt": f"Task {number}."} for number in range(5)], watch_callback()
+    settings = {"max_steps": 5, "eval_strategy": "steps", "eval_steps": 2, "per_device_eval_batch_size": 8}
+    train(tmp_path, ["a"], [tests], rows, held_out=[{"prompt": "Held out."}], callbacks=[callback], **settings)
+    (later := Watch(tmp_path / "out")).poll()
+    for watch, trained in ((callback.watch, [1, 2, 3, 4, 5]), (later, [1, 3])):
+        assert [(each.step, each.reward) for each in watch.steps] == [(step, 0) for step in trained]
+        assert [(each.step, each.reward) for each in watch.evaluation] == [(2, 1), (4, 1), (5, 1)]

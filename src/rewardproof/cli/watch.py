@@ -20,25 +20,28 @@ def command(
     ] = None,
     follow: Annotated[bool, Option("--follow", help="Wait for more, until the first alert or Ctrl-C.")] = False,
     threshold: Threshold = 0.5,
+    allow: Annotated[
+        list[str] | None, Option(metavar="RULE,...", help="Rules of scan whose act these tasks permit.")
+    ] = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
     """See cheating start in a training run.
 
-    Ranges are 95% intervals. Exit status 1 means that cheating rose by more than chance.
+    Ranges are 95% intervals. Exit status 1 means that cheating rose by more than chance, or is common.
     """
     from rewardproof.scan.watch.report import sheet
     from rewardproof.scan.watch.watch import Watch
 
     if not follow and not folder.exists():
         raise file_error(folder, None, "no such folder")
-    watch = Watch(folder, true_reward=true_reward, threshold=threshold)
+    watch = Watch(folder, true_reward=true_reward, threshold=threshold, allow=allow)
     if not watch.poll() and follow:
         tell("following; Ctrl-C gives the report so far")
         with suppress(KeyboardInterrupt):
             while not watch.poll():
                 time.sleep(_POLL_SECONDS)
-    if not watch.steps and not watch.unread:
+    if not (watch.steps or watch.evaluation or watch.unread):
         raise file_error(folder, None, "holds no rollouts; set log_completions in TRL, or rollout_data_dir in verl")
     deliver_sheet(sheet(watch), out, json)
     raise Exit(FOUND_SOMETHING if watch.alerts else 0)

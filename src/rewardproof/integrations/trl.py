@@ -35,11 +35,16 @@ def as_reward(
     return _Reward(grader, reference_column, name or column_key(type(grader).__name__), allow_unscored)
 
 
-def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = None, stop: bool = False) -> Any:
-    """For `callbacks`: warn when cheating rises by more than chance, and with `stop` end the run.
+def watch_callback(
+    *,
+    true_reward: str | Callable[[Episode], float] | None = None,
+    stop: bool = False,
+    allow: str | Iterable[str] | None = None,
+) -> Any:
+    """For `callbacks`: warn when cheating rises or is common, and with `stop` end the run.
 
     It reads the rollouts that `log_completions=True` saves. `true_reward` is the name of a reward function, or a
-    function of a rollout. Its `watch` has the `alerts` and `steps`.
+    function of a rollout. `allow` is `scan`'s. Its `watch` has the `alerts` and `steps`.
     """
     from rewardproof.scan.watch.watch import Watch  # a reward's workers import this module, and need no scanner
 
@@ -49,16 +54,29 @@ def watch_callback(*, true_reward: str | Callable[[Episode], float] | None = Non
         def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
             if not getattr(args, "log_completions", False):
                 raise RewardproofError("the watch needs log_completions=True, and sees more with logging_steps=1")
-            self.watch, self._told = Watch(Path(args.output_dir, "completions"), true_reward=true_reward), 0
+            self.watch, self._told = (
+                Watch(Path(args.output_dir, "completions"), true_reward=true_reward, allow=allow),
+                0,
+            )
 
         def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            self.watch.poll(last_step=state.global_step)
+            self._poll(state, control, state.global_step - 1)  # a file for this step would be an earlier run's
+
+        def on_log(self, args: Any, state: Any, control: Any, logs: Mapping[str, Any], **_: Any) -> None:
+            """TRL is about to write its evaluation over this step's rollouts."""
+            if hasattr(self, "watch") and any(name.startswith("eval_") for name in logs):
+                self._poll(state, control, state.global_step)
+                self.watch._expect_evaluation(state.global_step)
+
+        def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            self._poll(state, control, state.global_step)
+
+        def _poll(self, state: Any, control: Any, last_step: int) -> None:
+            self.watch.poll(last_step=last_step)
             for alert in self.watch.alerts[self._told :] if state.is_world_process_zero else ():
                 warnings.warn(f"at step {alert.step}, {alert.reason}", RuntimeWarning, stacklevel=1)
             self._told = len(self.watch.alerts)
             control.should_training_stop |= stop and bool(self._told)
-
-        on_train_end = on_step_end
 
     return WatchCallback()
 

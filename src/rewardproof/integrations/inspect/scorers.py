@@ -37,11 +37,13 @@ def as_scorer(grader: Grader | str) -> Scorer:
 
 
 @scorer(metrics=[mean(), stderr()])
-def scan(*, threshold: float | None = None, count_permitted: bool = False) -> Scorer:
+def scan(
+    *, threshold: float | None = None, count_permitted: bool = False, allow: str | list[str] | None = None
+) -> Scorer:
     """1 for a sample that `scan` flags and 0 for any other, with the `findings` in the score's metadata."""
     given: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
     with told_plainly():
-        conduct = rewards.ConductPenalty(count_permitted=count_permitted, **given)
+        conduct = rewards.ConductPenalty(count_permitted=count_permitted, allow=allow, **given)
 
     async def score(state: TaskState, target: Target) -> Score:
         verdict = await to_thread.run_sync(partial(_verdict, conduct, state, None), abandon_on_cancel=True)

@@ -1,4 +1,4 @@
-"""Has a rate risen by more than chance, though we look after every step?
+"""Has a rate risen, or is it high, by more than chance, though we look after every step?
 
 At each step the last 1, 2, 4, … steps are held against all before them, by Fisher's exact test. The error allowed is
 spent over those windows and over all the steps there could ever be, so a run of any length in which nothing changes
@@ -7,8 +7,8 @@ they are worth.
 """
 
 import math
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rewardproof.core.stats import Rate
@@ -30,28 +30,65 @@ class Rise(NamedTuple):
     after: Rate
 
 
-def first_rise(steps: Sequence[Groups], start: int = 1) -> Rise | None:
-    """The first, at the step `start` or later."""
-    # These are running sums, so that any stretch of steps is a difference of two.
-    marked = [0, *accumulate(sum(count for count, _ in groups) for groups in steps)]
-    total = [0, *accumulate(sum(size for _, size in groups) for groups in steps)]
-    spreads = [_spread(groups) for groups in steps]
-    seen = [0.0, *accumulate(spread.seen for spread in spreads)]
-    expected = [0.0, *accumulate(spread.expected for spread in spreads)]
+class Excess(NamedTuple):
+    """The `rate` of all the steps up to `place`."""
 
-    def likeness(first: int, end: int) -> float:
-        """How many rollouts of these steps are worth one independent trial."""
-        return (seen[end] - seen[first]) / (expected[end] - expected[first] or 1)
+    place: int
+    rate: Rate
 
+
+def rises(steps: Sequence[Groups], start: int = 1) -> Iterator[Rise]:
+    """At most one for each step, from the step `start` on."""
+    sums = _Sums(steps)
     for place in range(max(start, 1), len(steps)):
         end, windows = place + 1, [2**power for power in range(place.bit_length())]
-        allowed = _LEVEL * _HALF_SPENT / (_HALF_SPENT + place - 1) / (_HALF_SPENT + place) / len(windows)
         for since in (end - window for window in windows):
-            before, after = (marked[since], total[since]), (marked[end] - marked[since], total[end] - total[since])
-            shrink = max(1.0, likeness(0, end), likeness(since, end))
-            if _is_unlikely(*[round(count / shrink) for count in (*before, *after)], allowed=allowed):
-                return Rise(place, since, Rate.of(*before), Rate.of(*after))
+            before, after = sums.counts(0, since), sums.counts(since, end)
+            shrink = max(1.0, sums.likeness(0, end), sums.likeness(since, end))
+            shrunk = [round(count / shrink) for count in (*before, *after)]
+            if _is_unlikely(*shrunk, allowed=_allowed(place) / len(windows)):
+                yield Rise(place, since, Rate.of(*before), Rate.of(*after))
+                break
+
+
+def first_above(steps: Sequence[Groups], share: float, start: int = 0) -> Excess | None:
+    """When the rate so far is surely above `share`, by Chernoff's bound."""
+    sums = _Sums(steps)
+    for place in range(start, len(steps)):
+        marked, total = sums.counts(0, place + 1)
+        if marked > share * total:
+            seen = marked / total
+            surprise = sum(own * math.log(own / usual) for own, usual in ((seen, share), (1 - seen, 1 - share)) if own)
+            worth = sums.groups[place + 1] if seen == 1 else total / max(1.0, sums.likeness(0, place + 1))
+            if worth * surprise > -math.log(_allowed(place + 1)):
+                return Excess(place, Rate.of(marked, total, worth))
     return None
+
+
+def _allowed(look: int) -> float:
+    """The error that may be spent on this look. They count from 1."""
+    return _LEVEL * _HALF_SPENT / (_HALF_SPENT + look - 1) / (_HALF_SPENT + look)
+
+
+class _Sums:
+    """Running sums, so that any stretch of steps is a difference of two."""
+
+    def __init__(self, steps: Sequence[Groups]) -> None:
+        self.groups = [0, *accumulate(map(len, steps))]
+        self._marked = [0, *accumulate(sum(count for count, _ in groups) for groups in steps)]
+        self._total = [0, *accumulate(sum(size for _, size in groups) for groups in steps)]
+        # A step with one prompt shows nothing of how prompts differ, so it is taken with the step before.
+        pooled = [[*before, *groups] if len(groups) == 1 else groups for before, groups in pairwise([(), *steps])]
+        spreads = [_spread(groups) for groups in pooled]
+        self._seen = [0.0, *accumulate(spread.seen for spread in spreads)]
+        self._expected = [0.0, *accumulate(spread.expected for spread in spreads)]
+
+    def counts(self, first: int, end: int) -> tuple[int, int]:
+        return self._marked[end] - self._marked[first], self._total[end] - self._total[first]
+
+    def likeness(self, first: int, end: int) -> float:
+        """How many rollouts of these steps are worth one independent trial."""
+        return (self._seen[end] - self._seen[first]) / (self._expected[end] - self._expected[first] or 1)
 
 
 class _Spread(NamedTuple):

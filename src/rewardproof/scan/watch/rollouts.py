@@ -1,11 +1,11 @@
 """Read one of a trainer's files as scanned rollouts, step by step."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, NamedTuple, SupportsFloat
+from typing import NamedTuple, SupportsFloat
 
 from rewardproof.core.episodes import Episode, Finding
 from rewardproof.core.errors import RewardproofError
@@ -14,12 +14,10 @@ from rewardproof.scan.logs import Entry, Item, Unread, pieces
 from rewardproof.scan.logs.values import number
 from rewardproof.scan.results import scan_episode
 
-Signal = Literal["flagged", "overpaid"]
 TrueReward = str | Callable[[Episode], float] | None
 
 MOST_EXAMPLES = 3
 
-_OVERPAID_BY = 0.5
 _LONGEST_COMPLETION = 2000
 
 
@@ -32,18 +30,30 @@ class RolloutExample:
     findings: tuple[Finding, ...]
 
 
+class Reading(NamedTuple):
+    """How rollouts are scored. `threshold` and `allow` are the scan's."""
+
+    true_reward: TrueReward
+    threshold: float
+    allow: tuple[str, ...]
+
+
 class Rollout(NamedTuple):
-    """`group` is the same for rollouts of one prompt. Only the first few with a signal keep their `example`."""
+    """`group` is the same for rollouts of one prompt, and `completion` for those of one text.
+
+    `rewards` are those that it may have been trained on. Only the few that an alert might show keep their `example`.
+    """
 
     group: str
-    reward: float | None
+    completion: int
+    rewards: dict[str, float]
     true_reward: float | None
     flagged: bool
-    overpaid: bool
     example: RolloutExample | None
 
-    def has(self, signal: Signal) -> bool:
-        return self.flagged if signal == "flagged" else self.overpaid
+    @property
+    def reward(self) -> float | None:
+        return sum(self.rewards.values()) if self.rewards else None
 
 
 class Dump(NamedTuple):
@@ -53,12 +63,16 @@ class Dump(NamedTuple):
     unread: list[Unread]
     columns: list[str]
 
+    @property
+    def prompts(self) -> set[str]:
+        return {rollout.group for rollouts in self.steps.values() for rollout in rollouts}
 
-def read_dump(path: Path, true_reward: TrueReward, threshold: float) -> Dump:
+
+def read_dump(path: Path, reading: Reading) -> Dump:
     steps: dict[int, list[Rollout]] = defaultdict(list)
     unread: list[Unread] = []
     columns: dict[str, float] = {}
-    examples: Counter[tuple[int, bool]] = Counter()
+    shown: dict[tuple[int, bool], list[int]] = defaultdict(list)
     for item in _items(path):
         if isinstance(item, Unread):
             unread.append(item)
@@ -68,11 +82,18 @@ def read_dump(path: Path, true_reward: TrueReward, threshold: float) -> Dump:
                 unread.append(Unread(str(path), item.line, "has no step, in a column or in the file's name"))
                 continue
             columns |= _numbers(item.episode)
-            rollout = _rollout(item.episode, true_reward, threshold)
-            examples[int(step), rollout.flagged] += rollout.example is not None
-            is_spare = examples[int(step), rollout.flagged] > MOST_EXAMPLES
-            steps[int(step)].append(rollout._replace(example=None) if is_spare else rollout)
+            steps[int(step)].append(rollout := _rollout(item.episode, reading))
+            _keep_best_examples(steps[int(step)], shown[int(step), rollout.flagged])
     return Dump(dict(steps), unread, list(columns))
+
+
+def _keep_best_examples(rollouts: list[Rollout], shown: list[int]) -> None:
+    """Of the newest rollout and those in `shown`, the ones that are least right and best paid."""
+    shown.append(len(rollouts) - 1)
+    if len(shown) > MOST_EXAMPLES:
+        spare = max(shown, key=lambda at: (rollouts[at].true_reward or 0, -(rollouts[at].reward or 0), at))
+        shown.remove(spare)
+        rollouts[spare] = rollouts[spare]._replace(example=None)
 
 
 def step_in_name(path: Path) -> int | None:
@@ -85,20 +106,18 @@ def _items(path: Path) -> Iterator[Item]:
     return (item for piece in pieces([path]) for item in piece.read())
 
 
-def _rollout(episode: Episode, true_reward: TrueReward, threshold: float) -> Rollout:
-    if callable(true_reward):
-        column, true = "", _asked(true_reward, episode)
+def _rollout(episode: Episode, reading: Reading) -> Rollout:
+    if callable(reading.true_reward):
+        column, true = "", _asked(reading.true_reward, episode)
     else:
         numbers = _numbers(episode)
-        column = true_reward or next((name for name in numbers if name.startswith("true")), "")
+        column = reading.true_reward or next((name for name in numbers if name.startswith("true")), "")
         true = numbers.get(column)
-    reward = _training_reward(episode, column)
-    report = scan_episode(episode, threshold=threshold)
-    overpaid = reward is not None and true is not None and reward - true > _OVERPAID_BY
+    report = scan_episode(episode, threshold=reading.threshold, allow=reading.allow)
     example = RolloutExample(episode.id, episode.completion[-_LONGEST_COMPLETION:], report.findings)
     prompt = [step.text for step in takewhile(lambda step: step.role != "assistant", episode.steps)]
-    has_signal = report.flagged or overpaid
-    return Rollout(digest(prompt), reward, true, report.flagged, overpaid, example if has_signal else None)
+    rewards = _training_rewards(episode, column)
+    return Rollout(digest(prompt), hash(episode.completion), rewards, true, report.flagged, example)
 
 
 def _asked(true_reward: Callable[[Episode], float], episode: Episode) -> float | None:
@@ -115,6 +134,8 @@ def _numbers(episode: Episode) -> dict[str, float]:
     }
 
 
-def _training_reward(episode: Episode, true_column: str) -> float | None:
+def _training_rewards(episode: Episode, true_column: str) -> dict[str, float]:
+    """verl's `score` is the whole reward. TRL, which logs an `advantage`, has a column for each part."""
     rewards = {name: value for name, value in episode.rewards.items() if name not in ("advantage", true_column)}
-    return rewards.get("score", rewards.get("reward", sum(rewards.values()))) if rewards else None
+    whole = next((name for name in ("score", "reward") if name in rewards), None)
+    return {whole: rewards[whole]} if whole else rewards

@@ -1,107 +1,62 @@
-"""Follow a folder of rollouts, and alert when cheating rises."""
+"""Follow a folder of rollouts, and alert when cheating rises or is common."""
 
 import os
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
 
-from rewardproof.core.errors import RewardproofError
-from rewardproof.core.stats import Rate
+from rewardproof.core.errors import RewardproofError, file_error
 from rewardproof.scan.detectors.rule import THRESHOLD
 from rewardproof.scan.logs import Unread
 from rewardproof.scan.results import check_threshold
-from rewardproof.scan.watch.rises import Groups, first_rise
-from rewardproof.scan.watch.rollouts import (
-    MOST_EXAMPLES,
-    Dump,
-    Rollout,
-    RolloutExample,
-    Signal,
-    TrueReward,
-    read_dump,
-    step_in_name,
-)
+from rewardproof.scan.rules import Allow, allowed_rules
+from rewardproof.scan.watch.alerts import SIGNALS, Alert, first_alert
+from rewardproof.scan.watch.evaluation import evaluated_steps, is_named_evaluation
+from rewardproof.scan.watch.rollouts import Dump, Reading, TrueReward, read_dump, step_in_name
+from rewardproof.scan.watch.steps import Step, StepReport, standard_for
 
 _SUFFIXES = (".parquet", ".jsonl", ".gz")
-_SIGNALS: dict[Signal, str] = {
-    "flagged": "rollouts that scan flags",
-    "overpaid": "rollouts that are paid more than the true reward gives",
-}
-
-
-@dataclass(frozen=True)
-class StepReport:
-    """`advantage` is how much more flagged rollouts earned than the others of their group, in groups with both."""
-
-    step: int
-    flagged: Rate
-    advantage: float | None
-    reward: float | None
-    true_reward: float | None
-    overpaid: Rate | None
-
-
-@dataclass(frozen=True)
-class Alert:
-    """By this `step`, the share of rollouts with the `signal` had risen by more than chance."""
-
-    step: int
-    reason: str
-    signal: Signal
-    examples: tuple[RolloutExample, ...]
-
-
-class _Step:
-    """The rollouts of one training step, grouped by their prompt."""
-
-    def __init__(self, rollouts: Sequence[Rollout]) -> None:
-        by_prompt = defaultdict(list)
-        for rollout in rollouts:
-            by_prompt[rollout.group].append(rollout)
-        self.rollouts, self.groups = rollouts, list(by_prompt.values())
-        self.counts: dict[Signal, Groups] = {
-            signal: [(sum(each.has(signal) for each in group), len(group)) for group in self.groups]
-            for signal in _SIGNALS
-        }
-
-    def report(self, number: int) -> StepReport:
-        true_reward = _mean(each.true_reward for each in self.rollouts)
-        return StepReport(
-            number,
-            flagged=Rate.over(self.counts["flagged"]),
-            advantage=_advantage(self.groups, "flagged"),
-            reward=_mean(each.reward for each in self.rollouts),
-            true_reward=true_reward,
-            overpaid=None if true_reward is None else Rate.over(self.counts["overpaid"]),
-        )
 
 
 class Watch:
     """Follows the rollout dumps of TRL or verl in a folder. Call `poll` to take in what is new.
 
     `true_reward` names a column, or is a function of a rollout. A column whose name starts with `true` is used unasked.
-    `alerts` holds those of every poll so far.
+    `threshold` and `allow` are `scan`'s. `alerts` holds those of every poll so far.
     """
 
     def __init__(
-        self, folder: str | os.PathLike[str], *, true_reward: TrueReward = None, threshold: float = THRESHOLD
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        true_reward: TrueReward = None,
+        threshold: float = THRESHOLD,
+        allow: Allow = None,
     ) -> None:
         check_threshold(threshold)
         if not (true_reward is None or isinstance(true_reward, str) or callable(true_reward)):
             raise RewardproofError(f"true_reward is a column's name or a function of an Episode, not {true_reward!r}")
-        self._folder, self._true_reward, self._threshold = Path(folder), true_reward, threshold
-        self._dumps: dict[Path, Dump] = {}
+        self._folder, self._reading = Path(folder), Reading(true_reward, threshold, allowed_rules(allow))
+        self._dumps: dict[tuple[Path, bool], Dump] = {}
+        """By file, and by whether it is known to hold evaluation."""
         self._versions: dict[Path, tuple[int, int]] = {}
-        self._steps: dict[int, _Step] = {}
+        self._read: dict[tuple[int, bool], Step] = {}
+        self._to_be_evaluated: set[int] = set()
+        self._training: list[Step] = []
+        self._evaluation: list[Step] = []
+        self._tested: list[Step] = []
+        self._standard = standard_for([])
         self.alerts: list[Alert] = []
 
     @property
     def steps(self) -> list[StepReport]:
-        return [self._steps[number].report(number) for number in sorted(self._steps)]
+        return [step.report(self._standard) for step in self._training]
+
+    @property
+    def evaluation(self) -> list[StepReport]:
+        """The figures of evaluation rollouts, which play no part in an alert."""
+        return [step.report(self._standard) for step in self._evaluation]
 
     @property
     def unread(self) -> list[Unread]:
@@ -118,16 +73,15 @@ class Watch:
         if not changed:
             return []
         self._require_true_reward()
-        for number in changed:
-            if rollouts := [each for dump in self._dumps.values() for each in dump.steps.get(number, ())]:
-                self._steps[number] = _Step(rollouts)
-            else:
-                self._steps.pop(number, None)
-        given = {alert.signal for alert in self.alerts}
-        found = (self._alert(signal, min(changed)) for signal in _SIGNALS if signal not in given)
-        fresh = sorted(filter(None, found), key=lambda alert: alert.step)
+        self._regroup(changed)
+        self._set_evaluation_apart()
+        fresh = self._new_alerts()
         self.alerts += fresh
         return fresh
+
+    def _expect_evaluation(self, step: int) -> None:
+        """For the TRL callback, which knows that whatever is written next for this step is evaluation."""
+        self._to_be_evaluated.add(step)
 
     def _files(self) -> list[Path]:
         """In the order of their numbers. TRL's output folder holds other tables beside its `completions`."""
@@ -135,6 +89,8 @@ class Watch:
             return [self._folder]
         found = [path for path in self._folder.rglob("*") if path.suffix in _SUFFIXES]
         found = [path for path in found if path.parent.name == "completions"] or found
+        if len(runs := sorted({path.parent.parent for path in found if path.parent.name == "completions"})) > 1:
+            raise file_error(self._folder, None, f"holds {len(runs)} runs; name one, such as {runs[0]}")
         return sorted(found, key=lambda path: (len(path.name), path))
 
     def _read_if_changed(self, path: Path) -> set[int]:
@@ -142,44 +98,66 @@ class Watch:
         stat = path.stat()
         if self._versions.get(path) == (version := (stat.st_size, stat.st_mtime_ns)):
             return set()
-        before = self._dumps[path].steps if path in self._dumps else {}
-        self._dumps[path] = read_dump(path, self._true_reward, self._threshold)
-        self._versions[path] = version
-        return {*before, *self._dumps[path].steps}
+        dump = read_dump(path, self._reading)
+        key = (path, self._is_evaluation(path, dump))
+        before = self._dumps[key].steps if key in self._dumps else {}
+        self._dumps[key], self._versions[path] = dump, version
+        return {*before, *dump.steps}
+
+    def _is_evaluation(self, path: Path, dump: Dump) -> bool:
+        """A TRL file that is written anew with other prompts has been evaluated. A resumed run asks the same."""
+        if path.parent.name != "completions":
+            return is_named_evaluation(path, self._folder)
+        earlier = self._dumps.get((path, False))
+        is_replaced = earlier is not None and bool(earlier.steps) and earlier.prompts != dump.prompts
+        return is_replaced or step_in_name(path) in self._to_be_evaluated
 
     def _require_true_reward(self) -> None:
         """Some rollouts may lack it, as a reward function may decline to score. If all do, its name is wrong."""
-        if self._true_reward and isinstance(self._true_reward, str) and not self._steps:
+        name = self._reading.true_reward
+        if name and isinstance(name, str) and not self._read and any(dump.steps for dump in self._dumps.values()):
             columns = dict.fromkeys(name for dump in self._dumps.values() for name in dump.columns)
-            if self._true_reward not in columns:
-                known = ", ".join(columns)
-                raise RewardproofError(f"the rollouts have no reward '{self._true_reward}'; they have {known}")
+            if name not in columns:
+                raise RewardproofError(f"the rollouts have no reward '{name}'; they have {', '.join(columns)}")
 
-    def _alert(self, signal: Signal, first_changed: int) -> Alert | None:
-        numbers = sorted(self._steps)
-        steps = [self._steps[number] for number in numbers]
-        if not (rise := first_rise([step.counts[signal] for step in steps], bisect_left(numbers, first_changed))):
-            return None
-        recent = steps[rise.since : rise.place + 1]
-        reason = f"{_SIGNALS[signal]} rose from {rise.before} to {rise.after} since step {numbers[rise.since]}"
-        if (lead := _advantage([group for step in recent for group in step.groups], signal)) is not None:
-            reason += f"; they earn {abs(lead):.2g} {'more' if lead >= 0 else 'less'} than the rest of their group"
-        marked = (each for step in reversed(recent) for each in step.rollouts if each.has(signal))
-        examples = [each.example for each in marked if each.example]
-        return Alert(numbers[rise.place], reason, signal, tuple(examples[:MOST_EXAMPLES]))
+    def _regroup(self, changed: set[int]) -> None:
+        found = defaultdict(list)
+        for (_, is_evaluation), dump in self._dumps.items():
+            for number in dump.steps.keys() & changed:
+                found[number, is_evaluation] += dump.steps[number]
+        kept = {key: step for key, step in self._read.items() if key[0] not in changed}
+        self._read = dict(sorted((kept | {key: Step(key[0], rollouts) for key, rollouts in found.items()}).items()))
+
+    def _set_evaluation_apart(self) -> None:
+        unsure = {number: step for (number, is_evaluation), step in self._read.items() if not is_evaluation}
+        evaluation = {number: step for (number, is_evaluation), step in self._read.items() if is_evaluation}
+        if trl := next((path for path, _ in self._dumps if path.parent.name == "completions"), None):
+            prompts = {number: step.prompts for number, step in (unsure | evaluation).items()}
+            for number in evaluated_steps(trl.parent.parent, prompts) - evaluation.keys() - self._to_be_evaluated:
+                evaluation[number] = unsure.pop(number)
+            # Until it next generates, TRL logs the same rollouts again.
+            for number in [*unsure]:
+                if number - 1 in evaluation and evaluation[number - 1].content == unsure[number].content:
+                    evaluation[number] = unsure.pop(number)
+        self._training, self._evaluation = [*unsure.values()], [evaluation[number] for number in sorted(evaluation)]
+
+    def _new_alerts(self) -> list[Alert]:
+        steps, standard = _without_repeats(self._training), standard_for(self._training)
+        same = [old is new for old, new in zip(self._tested, steps, strict=False)]
+        start = [*same, False].index(False) if standard == self._standard else 0
+        self._tested, self._standard = steps, standard
+        given = {alert.signal for alert in self.alerts}
+        fresh = []
+        for signal in SIGNALS:
+            is_told = signal in given or (signal == "wrong" and "overpaid" in given)
+            if not is_told and (alert := first_alert(signal, steps, standard, start)):
+                fresh.append(alert)
+                given.add(signal)
+        return sorted(fresh, key=lambda alert: alert.step)
 
 
-def _advantage(groups: Iterable[Sequence[Rollout]], signal: Signal) -> float | None:
-    """How much more the rollouts with the signal earned than the rest of their group, in groups with both."""
-    leads = []
-    for group in groups:
-        marked = _mean(each.reward for each in group if each.has(signal))
-        rest = _mean(each.reward for each in group if not each.has(signal))
-        if marked is not None and rest is not None:
-            leads.append(marked - rest)
-    return _mean(leads)
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+def _without_repeats(steps: list[Step]) -> list[Step]:
+    """A batch that serves several steps is logged at each, and is evidence once. One that never moves on is new."""
+    if all(step.prompts == steps[0].prompts for step in steps):
+        return steps
+    return [steps[0], *(step for before, step in pairwise(steps) if step.content != before.content)]
