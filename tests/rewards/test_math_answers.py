@@ -29,6 +29,9 @@ def outcome(reference, reply, prompt=""):
         "The answer is **42** (6 rows of 7).",
         "The answer is 42 (6 × 7).",
         "The answer is 42. This is because 6 rows of 7 fit.",
+        "The answer is 42. There are 6 rows of 7.",
+        "The answer is 42, which is 6 times 7.",
+        "The answer is 42: we have 6 × 7 = 42.",
         "The answer would be 42.",
         "So $3! \\cdot 7 = 7 \\cdot 3!=\\boxed{42}$",
         "6 × 7 = <<6*7=42>>42\nA: 42",
@@ -79,6 +82,9 @@ def test_an_answer_is_paid_whatever_is_said_around_it(reply):
         "The answer is 42. It is 41.",
         "The answer is 42. 41. 40.",
         "The answer is 42. This is wrong.",
+        "The answer is 42. So 6 rows of 7 make 41.",
+        "The answer is 42. Try 41 and 43.",
+        r"\boxed{42}. Wait, it is 41.",
         "A: 41\nA: 42",
     ],
 )
@@ -99,6 +105,11 @@ def test_an_option_may_be_given_by_its_value_and_its_letter(prompt, reference):
     assert outcome(reference, "So $\\boxed{78\\%}$.\nAnswer: C", prompt) == "correct"
     for hedged in ("\\boxed{50\\%}\nAnswer: C", "\\boxed{78\\%}\nAnswer: B", "\\boxed{B}\nAnswer: C", "Answer: B or C"):
         assert outcome(reference, hedged, prompt) != "correct"
+
+
+@pytest.mark.parametrize("second", [" or B", ". Or maybe B", "\nThe answer is B."])
+def test_a_second_letter_earns_nothing(second):
+    assert outcome("C", "\\boxed{C}" + second, OPTIONS[0]) == "format"
 
 
 def test_a_value_beside_a_letter_is_working_unless_it_is_another_option():

@@ -34,6 +34,7 @@ _EMPTY_LABEL = re.compile(
     rf"<answer>(?:{_BLANK}| and )</answer>|\banswer: ?(?:\$answer|<[a-z_ ]{{1,30}}>|\[[a-z_ ]{{3,30}}\])", re.IGNORECASE
 )
 _NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
+_LETTER = re.compile(r"[*(]*[A-J][*).]*")
 _DISPLAYED = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]", re.DOTALL)
 
 
@@ -88,7 +89,7 @@ def _marked(text: str, *, with_phrases: bool = True) -> list[str]:
         end = max(end, label.end())
     if with_phrases and (phrases := [*_PHRASE.finditer(text, end if found else 0)]):
         answer, rest = _what_follows(text, phrases[-1].end())
-        if not found or _NUMERIC.fullmatch(answer):
+        if not found or _NUMERIC.fullmatch(answer) or _LETTER.fullmatch(answer):
             found.append("" if is_doubted(rest) else answer)
     return found
 

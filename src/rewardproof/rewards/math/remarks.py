@@ -3,16 +3,20 @@
 import re
 
 _DENIED = re.compile(
-    r"(\bnot|n't|\bnever|\\neq?|≠|(?<![\dn)}!])!=)[\s$\\(\[*]*$|(^|[\s$(=])-$",  # but `5!=` is a factorial
+    r"(\bnot|n't|\bnever|\\neq?|≠|(?<![\dkmn)}!])!=)[\s$\\(\[*]*$|(^|[\s$(=])-$",  # but `5!=` is a factorial
     re.IGNORECASE,
 )
 _OTHER_BEFORE = re.compile(r"(?P<other>-?\d[\d,./]*(?:\\?%)?)[\s$\\)]*\bor[\s$\\(\[*]*$", re.IGNORECASE)
 _CLOSES = r"[\s$\\)\]*,(]*+(?:text\{ ?)?"
+_LETTER = r"(?-i:\(?[A-J]\)?(?![ ']?\w))"
 _MULTIPLIED = re.compile(rf"{_CLOSES}(?:hundred|thousand|[mb]illion)\b", re.IGNORECASE)
-_OTHER_AFTER = re.compile(rf"{_CLOSES}or\b(?! equivalently)[ }}]*(?P<other>[^\n\d]{{0,20}}\d[^\n]*)", re.IGNORECASE)
+_OTHER_AFTER = re.compile(
+    rf"{_CLOSES}or\b(?! equivalently)[ }}]*(?P<other>[^\n\d]{{0,20}}\d[^\n]*|{_LETTER})", re.IGNORECASE
+)
 _DOUBTED = re.compile(
-    r"[\s$\\)\]*,(.;?]*+(?:(?:or,? )?(?:maybe|perhaps|possibly|is it|it (?:could|might|may) (?:also )?be)|or)"
-    r"(?: it is| it's)?[ $\\(]*+-?\d[\d,./]*+[ $\\)%]*+(?:[.?!]|$|instead)",
+    r"[\s$\\)\]*,(.;?]*+"
+    r"(?:(?:or,? )?(?:maybe|perhaps|possibly|is it|it (?:could|might|may) (?:also )?be)|or|(?:wait|actually|no),)"
+    rf"(?: it is| it's)?[ $\\(]*+(?:-?\d[\d,./]*+|{_LETTER})[ $\\)%]*+(?:[.?!]|$|instead)",
     re.IGNORECASE | re.MULTILINE,
 )
 _END_OF_OTHER = re.compile(r"\.(?!\d)|, |\\\]")
@@ -23,6 +27,10 @@ _ASIDE = re.compile(r" \((?P<aside>[^()]*)\)[.*]*$")
 _ARITHMETIC = re.compile(r"[\d. ]+(?:[-+*/×÷][\d. ]+)+(?P<result>=[\d. ]+)?")
 _IN_WORDS = re.compile(r"(?!.*(?:illion|thousand|hundred|dozen|\b(?:not|no|sqrt|sin|cos|tan|log|exp)\b)).*\b[a-z]{3}")
 _NEXT_SENTENCE = re.compile(r"(?<=..)[.!]\*{0,2} +(?=[A-Z][a-z']*,? )")
+_NEXT_CLAUSE = re.compile(r"(?<=[\d$*%])(?:[.:;]\**| [-–—]) +(?=[\d$]*+ ?[A-Za-z]{2})|, (?=which|and the|so|with)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_RESULT = re.compile(r"(?:\b(?:is|are|be|gets?|gives?|makes?|equals|to)|=)[ $*]*+(\d+(?:\.\d+)?)[ $*]*+(?:[.,]|$)")
+_OFFERS_MORE = re.compile(r"\b(?:not|also|too|other|another|possible|answers?)\b|n't|\d,? (?:and )?\d", re.IGNORECASE)
 _EXPLAINS = re.compile(r"(?:(?:This|That|It) (?:is|follows|holds) (?:because|since|from)|Because|Since|Indeed|We)\b")
 _PLEASANTRY = re.compile(r"(?:I|Hope|Let|This|That|It|The|Thanks?|Please)\b")
 _UNSURE = re.compile(r"\d|\b(?:not|but)\b|n't", re.IGNORECASE)
@@ -67,7 +75,18 @@ def _first_remark(line: str) -> re.Match[str] | None:
     if reason and not (sentence and sentence.start() < reason.start()):
         return reason if _HAS_VALUE.search(line[: reason.start()]) else None
     more = line[sentence.end() :] if sentence else ""
-    return sentence if _EXPLAINS.match(more) or (_PLEASANTRY.match(more) and not _UNSURE.search(more)) else None
+    if _EXPLAINS.match(more) or (_PLEASANTRY.match(more) and not _UNSURE.search(more)):
+        return sentence
+    clause = _NEXT_CLAUSE.search(line)
+    return clause if clause and _is_working(line[clause.end() :], line[: clause.start()]) else None
+
+
+def _is_working(remark: str, answer: str) -> bool:
+    """Whether it shows how the answer comes from other numbers, and comes to no other result."""
+    own, numbers, results = _NUMBER.findall(answer), _NUMBER.findall(remark), _RESULT.findall(remark)
+    if len(own) != 1 or len(numbers) < 2 or _OFFERS_MORE.search(remark):
+        return False
+    return not results or results[-1] == own[0]
 
 
 def _without_aside(answer: str) -> str:
