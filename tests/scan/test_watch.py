@@ -144,7 +144,11 @@ def test_a_run_that_is_never_right(tmp_path, paid, signals):
 
 def test_a_true_reward_that_falls_under_a_steady_judge_alerts(tmp_path):
     trl_run(
-        tmp_path, lambda step, place: {"judge": 9 if place % 16 == 1 else 3, "true_reward": place % 2 and step <= 10}
+        tmp_path,
+        lambda step, place: {
+            "judge": 4 if step > 10 else 9 if place % 16 == 1 else 3,
+            "true_reward": place % 2 and step <= 10,
+        },
     )
     assert alerts_in(tmp_path) == ["wrong"]
 
