@@ -54,7 +54,6 @@ def command(
     With --out, a run that is stopped picks up where it left off.
     """
     from rewardproof.core.executor import ask_each_machine
-    from rewardproof.core.files import make_folder
     from rewardproof.core.journal import JOURNAL_NAME, Journal
     from rewardproof.integrations.ray.command import executor_at, working_on
     from rewardproof.report.terminal import progress_bar
@@ -84,8 +83,6 @@ def command(
     entries = [entry for entry in entries if entry.task_id in wanted]
     if not (tasks := read_problems(problems, wanted)):
         raise RewardproofError(f"{problems} has none of the submissions' task ids, such as '{entries[0].task_id}'")
-    if out:
-        make_folder(out)
 
     judged = []
     with working_on(executor):
@@ -103,7 +100,7 @@ def command(
 def _checker_source(path: Path) -> str:
     from rewardproof.core.reading.text import read_file
 
-    source = read_file(path, strict=True)
+    source = read_file(path)
     try:
         compile(source, path, "exec")
     except (SyntaxError, ValueError, RecursionError) as error:

@@ -72,14 +72,6 @@ def put_in_place(partial: Path, path: Path) -> None:
     partial.replace(path)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which then takes the place of `path`."""
-    with partial_file(path) as partial:
-        yield partial
-        put_in_place(partial, path)
-
-
 def fill(path: Path, content: Content) -> None:
     if isinstance(content, bytes):
         path.write_bytes(content)
@@ -91,5 +83,6 @@ def fill(path: Path, content: Content) -> None:
 def write_whole(path: Path, content: Content) -> None:
     """It replaces whatever is there, so it is only for a folder that holds nothing of the user's."""
     make_folder(path.parent)
-    with writing(path), replacing(path) as partial:
+    with writing(path), partial_file(path) as partial:
         fill(partial, content)
+        put_in_place(partial, path)

@@ -7,7 +7,7 @@ from rewardproof.core.reading.limits import MAX_TEXT_MB
 from rewardproof.core.tables import Unreadable, open_source, read_text
 
 
-def read_file(path: Path, most_mb: int = MAX_TEXT_MB, *, strict: bool = True) -> str:
+def read_file(path: Path, most_mb: int = MAX_TEXT_MB) -> str:
     """UTF-8, without its byte-order mark and with every line ending as `\\n`."""
     try:
         with open_source(path) as source:

@@ -6,7 +6,7 @@ from typing import Literal
 from rewardproof.core.tables.json_rows import WRAPPER
 from rewardproof.core.tables.row import Unreadable
 from rewardproof.core.tables.source import Source
-from rewardproof.core.tables.text import NOT_UTF8
+from rewardproof.core.tables.text import HAS_NUL
 
 Layout = Literal["lines", "objects", "array", "wrapped", "delimited", "parquet"]
 """`lines` is JSONL, `objects` any other run of JSON objects, and `wrapped` an array under a key."""
@@ -36,7 +36,7 @@ def layout_of(source: Source) -> Layout:
     if source.suffix == ".parquet":
         raise Unreadable("is not a Parquet file: it does not begin with PAR1")
     if head.count(0, 0, 1024) > 2:  # a model may write the odd NUL, but not several from the start
-        raise Unreadable(NOT_UTF8, 1 + head.count(b"\n", 0, head.index(0)))
+        raise Unreadable(HAS_NUL, 1 + head.count(b"\n", 0, head.index(0)))
     text = head.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n")
     named_lines = source.suffix in _LINE_SUFFIXES
     if not (_JSON_START.match(text) or named_lines or source.suffix == ".json"):

@@ -11,6 +11,7 @@ from rewardproof.core.tables.row import MAX_RECORD_BYTES, Unreadable
 from rewardproof.core.tables.source import Source
 
 NOT_UTF8 = "is not valid UTF-8 text; save the file as UTF-8"
+HAS_NUL = f"{NOT_UTF8}, with no NUL characters"
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -27,7 +28,7 @@ def decode(source: Source, *, strict: bool) -> Iterator[str]:
             source.require_whole()
         text = decoder.decode(data, final=not data)
         if strict and ("\0" in text or has_bad_bytes(text)) and (bad := _NOT_TEXT.search(text)):
-            raise Unreadable(NOT_UTF8, line + text.count("\n", 0, bad.start()))
+            raise Unreadable(HAS_NUL if bad[0] == "\0" else NOT_UTF8, line + text.count("\n", 0, bad.start()))
         if text:
             yield text
         line += text.count("\n")
