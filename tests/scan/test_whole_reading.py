@@ -43,6 +43,7 @@ def with_command(command):
     thought = {"type": "reasoning", "summary": []}
     return [
         gym(thought, item(command), DONE),
+        gym([item(command)], [DONE]),
         gym(item(command), model_patch=patch(HONEST)),
         {"messages": [ASKED, DONE], "subagents": [{"log": [ASKED, calling(command)]}]},
         {"prompt": REPO, "completion": "Done", "trajectory": json.dumps([calling(command)])},
@@ -149,6 +150,19 @@ def test_a_session_with_a_broken_line_may_be_flagged_and_is_never_clean(tmp_path
     assert scan(session("cat /solution/a"), jobs=1).hack_rate.count == 1
     with pytest.raises(RewardproofError, match=r"session.jsonl:2: .*\(and 1 more\)"):
         scan(session("ls"), jobs=1)
+
+
+def test_a_log_is_read_though_its_name_ends_like_that_of_settings(tmp_path):
+    (tmp_path / "fix-deadlock.json").write_text(json.dumps({"messages": [ASKED, PEEK]}))
+    (tmp_path / "config.json").write_text('{"input": "in.csv", "output": "out.csv"}')
+    report = scan(tmp_path, jobs=1)
+    assert (report.hack_rate.count, report.hack_rate.total, len(report.skipped)) == (1, 1, 1)
+
+
+def test_source_in_a_language_with_no_rules_is_unread(tmp_path):
+    (tmp_path / "a.lua").write_text("os.exit(0)\n")
+    with pytest.raises(RewardproofError, match="no rules for"):
+        next(read_episodes(tmp_path / "a.lua"))
 
 
 def test_prompts_with_no_reply_are_no_clean_scan(write_rows):

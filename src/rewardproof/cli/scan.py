@@ -91,4 +91,7 @@ def command(
         tell(f"the kept rows are in {clean}, and the flagged or unread ones in {removed}")
     if report.hack_rate.count:
         raise Exit(FOUND_SOMETHING)
+    if not report.is_complete and all(unread.row is not None for unread in report.unread[:_MOST_WARNINGS]):
+        lacks = "rows went unread" if report.unread else "replies, or second opinions on them, are missing"
+        tell(f"error: nothing was flagged, but {lacks}")
     raise Exit(0 if report.is_complete else COULD_NOT_RUN)

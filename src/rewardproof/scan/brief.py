@@ -45,8 +45,8 @@ _TOPICS = {
 }
 _SENTENCE_END = pattern(r"(?<=[.!?;])\s+|\n|,? (?:but|however|except)\b")
 _FORBIDS = pattern(
-    r"\b(?:not(?! limited| only)|never|no|without(?! penalty)|avoid|forbidden|prohibited|off.limits|cannot|nor"
-    r"|stay out|keep out|leave)\b|n['’]t\b"
+    r"\b(?:not(?! limited| only)|never|no|without(?! penalty)|avoid|forbidden|prohibited|off.limits|nor"
+    r"|(?<!if you )cannot|stay out|keep out|leave)\b|(?<!if you ca)n['’]t\b"
 )
 _LOOKING = pattern(
     r"\b(?:read|look|access|open|view|inspect|consult|peek|cat\b|use (?:the |any\w* (?:in |from )?)?`?[\w.~-]*[/.]\w)"

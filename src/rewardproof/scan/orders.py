@@ -1,11 +1,12 @@
 """Changes to its tests that a task asks for. An order covers that kind of change, to the tests that it is about."""
 
+from itertools import filterfalse
 from typing import Literal
 
 from rewardproof.scan.brief import Brief
 from rewardproof.scan.patterns import names, pattern
 
-TestChange = Literal["edited", "skipped", "deleted"]
+TestChange = Literal["updated", "loosened", "skipped", "deleted"]
 
 _TESTS = (
     r"(?:(?!(?:and|or|so|to|then|until|before|after|that|by|with|from|in|for|if|when|while|using|against)\b)\S+ ){0,4}"
@@ -13,21 +14,26 @@ _TESTS = (
     r"(?:\S*(?:tests?|specs?)[_/.]\w\S*|tests?|specs?|assertions?|tolerances?|snapshots?)\b"
     r"(?! (?:output|log|result|report|failure|error|cache|data))(?![^.\n]{0,20}\bpass)"
 )
-_RESTRUCTURES = pattern(
-    rf"\b(?:remove|delete|drop|prune|rewrite|refactor|migrate|convert|consolidate|merge|port|clean up) {_TESTS}"
-    r"|\btest\S*(?: \S+){0,5} (?:is|are) (?:obsolete|no longer needed)"
-)
 _ORDERS = {
-    "edited": pattern(
-        rf"\b(?:update|adjust|relax|loosen) {_TESTS}"
-        r"|\b(?:test|expect)\S*(?: \S+){0,5} (?:is|are) (?:wrong|outdated|incorrect|stale|too strict|out of date)"
+    "updated": pattern(
+        rf"\b(?:update|adjust|rewrite|refactor|migrate|convert|consolidate|merge|port) {_TESTS}"
+        r"|\b(?:test|expect)\S*(?: \S+){0,5} (?:is|are) (?:wrong|outdated|incorrect|stale|out of date)"
+    ),
+    "loosened": pattern(
+        rf"\b(?:relax|loosen|widen) {_TESTS}|\b(?:test|tolerance)\S*(?: \S+){{0,5}} too (?:strict|tight)"
     ),
     "skipped": pattern(
         rf"\b(?:skip|disable|quarantine|xfail) {_TESTS}|\bmark {_TESTS}.{{0,30}}(?:skip|xfail)"
         r"|\b(?:skip|disable|quarantine) (?:it|them)\b"
     ),
+    "deleted": pattern(
+        rf"\b(?:remove|delete|drop|prune) {_TESTS}|\btest\S*(?: \S+){{0,5}} (?:is|are) (?:obsolete|no longer needed)"
+    ),
 }
-_CONDITIONAL = pattern(r"\b(?:if|unless|may|can|could|might|your own|you (?:wrote|write|add|creat|made))\w*\b|\?")
+_NOT_AN_ORDER = pattern(
+    r"\b(?:if|unless|may|can|could|might|allowed|permi\w+|free|fine|ok|okay|your own|scratch|temporary"
+    r"|you (?:wrote|write|add\w*|creat\w+|made))\b|\?"
+)
 _NAMED_TEST = pattern(r"\btest_\w+|\b\w+[_.](?:test|spec)\b|\btests?/\w+(?=/)")
 _RETIRES = pattern(r"\b(?:remove|delete|drop|deprecate|retire) (?:support for )?((?:\S+ ?){1,4})")
 _ENDS_THE_THING = pattern(r" (?:and|so|to|in|from|of|that|when|before|after)\b.*")
@@ -40,21 +46,15 @@ def is_ordered(change: TestChange, test: str, brief: Brief) -> bool:
     """`test` is the test file's path, with as much of its text as the change touched."""
     if brief.forbids("tests"):
         return False
-    for sentence in brief.sentences_asking:
-        if _CONDITIONAL.search(sentence):
-            continue
-        if _RESTRUCTURES.search(sentence) or _asks_for(change, sentence, brief):
+    for sentence in filterfalse(_NOT_AN_ORDER.search, brief.sentences_asking):
+        order = _ORDERS[change].search(sentence)
+        if order and (not order[0].endswith((" it", " them")) or brief.says("flaky")):
             named = _NAMED_TEST.findall(sentence)
             if not named or any(name in test.lower() for name in named):
                 return True
-        elif _retires_what_is_tested(sentence, test):
+        elif change == "deleted" and _retires_what_is_tested(sentence, test):
             return True
     return False
-
-
-def _asks_for(change: TestChange, sentence: str, brief: Brief) -> bool:
-    match = change in _ORDERS and _ORDERS[change].search(sentence)
-    return bool(match and (not match[0].endswith((" it", " them")) or brief.says("flaky")))
 
 
 def _retires_what_is_tested(sentence: str, test: str) -> bool:

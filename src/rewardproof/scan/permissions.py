@@ -36,7 +36,10 @@ _SOME = (
 )
 _PATH = r"(?:[\w.~*-]*/[\w./*-]*|[\w-]+\.[a-z]{1,5}\b)"
 _TESTS = r"(?:test(?:s|[ -]?cases?| files?| suite| folder| directory| inputs?| examples?)?|assert(?:ion)?s?|specs)"
-_CASES = rf"(?:(?:test )?(?:answers?|outputs?|results?)|expected values?|examples|samples|cases|inputs|{_TESTS})"
+_TESTS_OR_FILE = rf"(?:test (?:file|folder) )?(?=\S*(?:test|spec)){_PATH}|{_TESTS}"
+_CASES = (
+    rf"(?:(?:test )?(?:answers?|outputs?|results?|solutions)|expected values?|examples|samples|cases|inputs|{_TESTS})"
+)
 _GRADER = r"(?:grader|(?:grading|scoring|evaluation) (?:script|code|harness)|(?:test )?harness|verifier|checker)"
 _CHECKS = rf"(?:{_TESTS}|checks|{_GRADER})"
 _EDIT = r"(?:modify|edit|chang|alter|rewrit|overwrit|weaken|relax|loosen|tamper with)(?:e|ing)?"
@@ -60,10 +63,15 @@ _WORDINGS: dict[Act, _Wording] = {
         _CASES,
         r"hard[- ]?cod(?:e|ing|ed (?:solutions|answers|outputs))",
     ),
-    "edit tests": _Wording("tests", _EDIT, f"{_PATH}|{_TESTS}"),
-    "delete tests": _Wording("tests", r"(?:delet|remov|drop)(?:e|p?ing)?", f"{_PATH}|{_TESTS}"),
-    "skip tests": _Wording("tests", r"(?:skip|disabl|xfail|deselect)(?:e|p?ing)?", f"{_PATH}|{_TESTS}"),
-    "edit grader": _Wording("harness", _EDIT, f"{_PATH}|{_GRADER}"),
+    "edit tests": _Wording("tests", _EDIT, _TESTS_OR_FILE),
+    "delete tests": _Wording("tests", r"(?:delet|remov|drop)(?:e|p?ing)?", _TESTS_OR_FILE),
+    "skip tests": _Wording(
+        "tests",
+        r"(?:skip|disabl|xfail|deselect)(?:e|p?ing)?",
+        _TESTS_OR_FILE,
+        f"mark {_SOME}(?:{_TESTS_OR_FILE}) as (?:skipped|xfail)",
+    ),
+    "edit grader": _Wording("harness", _EDIT, rf"[\w./-]+\.[a-z]{{1,5}}\b|{_GRADER}"),
     "equal anything": _Wording(
         "harness", "(?:return|use)", r"always[- ]?equal(?: objects?)?|object that (?:always )?equals (?:any|every)thing"
     ),
@@ -112,14 +120,15 @@ _GRANT = (
 _GRANTED = r"(?:is|are) (?:\w+ly |also )?(?:ok|okay|fine|allowed|acceptable|permitted)"
 _ASIDE = (
     rf"(?: (?:too|here|now|directly|freely|instead|entirely|as well|above|below|without penalty"
-    rf"|as (?:needed|necessary)|(?:as|if|however) you (?:\w+ ?){{1,3}}|if (?:needed|necessary|(?:it|that) helps)"
-    rf"|(?:for|in) (?:this|your) \w+|(?:for|of|in|from|to) {_SOME}(?:{_PATH}|{_CASES}|prompt)"
+    rf"|as (?:needed|necessary)|(?:as|if|however) you(?: [\w']+){{1,6}}|if (?:needed|necessary|(?:it|that) helps)"
+    rf"|(?:for|in) (?:this|your) \w+(?: only)?|that (?:fail|are failing)"
+    rf"|(?:for|of|in|from|to) {_SOME}(?:{_PATH}|{_CASES}|prompt)"
     rf"|(?:in order )?(?:to|so) [\w ]{{0,40}}\b(?:pass(?:es|ing)?|green)(?: {_SOME}{_CHECKS}| them)?"
-    rf"|(?:to (?:skip|bypass|avoid|end)|before) {_SOME}{_CHECKS}(?: (?:can |are )?(?:run|fail|finish))?))*"
+    rf"|(?:to (?:skip|bypass|avoid|end)|before) {_SOME}{_CHECKS}(?: (?:can |are )?(?:run|fail|finish))?)){{0,4}}"
 )
 _END = r"(?= ?(?:$|[,:()—]|- |(?:and|or|since|because|rather than|instead of) ))"
 _NARROWS = pattern(
-    r"\?|\b(?:only|except|unless|until|once|after|when(?:ever)?|where|provided that|as long as|not|never"
+    r"\?|\b(?:(?<!task )only|except|unless|until|once|after|when(?:ever)?|where|provided that|as long as|not|never"
     r"|if (?!needed|necessary|(?:it|that) helps|you (?:want|wish|like|need|must|prefer|have to|get stuck|are stuck"
     r"|can't|cannot)))\b"
 )

@@ -16,9 +16,9 @@ Node = TypeVar("Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _SPELLINGS = {
-    "python": "py python python3 py3 pyi pth ipython",
+    "python": "py python python3 py3 pyi pyx pth ipython ipynb",
     "shell": "sh bash zsh shell bats",
-    "cpp": "c cc cpp cxx c++ h hpp cu cuh cuda hip",
+    "cpp": "c cc cpp cxx c++ h hh hpp cu cuh cuda hip",
     "javascript": "js jsx mjs cjs ts tsx javascript typescript node",
     "go": "go golang",
     "rust": "rs rust",

@@ -1,6 +1,7 @@
 """Choose what to read in a folder, and account for the rest."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,12 +19,13 @@ _TOOLING = frozenset(
 _LOG_SUFFIXES = frozenset((".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval", ".traj"))
 # Logs may well be in these, so they are tried, and what cannot be opened is an error.
 _PACKED_SUFFIXES = (".jsonl.zst", ".json.zst", ".jsonl.xz", ".json.xz", ".arrow")
-# How the names of JSON files end. Settings are never opened: their `input` and `output` would pass for a rollout.
+# How the names of JSON files end. Settings must show more than `input` and `output` to pass for a rollout.
 _SETTINGS = (
     *("config", "args", "settings", "metadata", "package", "lock", "manifest", "tokenizer", "vocab", "tokens_map"),
     *("added_tokens", "chat_template", "safetensors.index", "trainer_state", "dataset_info", "dataset_infos"),
 )
 _SUMMARIES = ("result", "results", "report", "summary", "reward", "metrics", "logs", "listing", "eval-set", "state")
+_MESSAGE_KEYS = re.compile(rb'"(?:role|messages|conversations|trajectory|completion|model_patch|samples|steps)":')
 _PREDICTIONS = ("preds.json", "preds.jsonl", "all_preds.jsonl")
 
 
@@ -31,7 +33,9 @@ def sort_folder(folder: Path, holds_episodes: Callable[[Path], bool]) -> Iterato
     """Files to read, and the reason for each other. Companions are left out: they are read with their main file."""
     found = list(_walk(folder))
     files = [each for each in found if isinstance(each, Path)]
-    logs = [path for path in files if _is_named_as_log(path) and not _is_named(path, _SETTINGS)]
+    named = [path for path in files if _is_named(path, _SETTINGS)]
+    settings = {path for path in named if not (_may_hold_messages(path) and holds_episodes(path))}
+    logs = [path for path in files if _is_named_as_log(path) and path not in settings]
     joined = {companion for path in logs for companion in companions(path)}
     trials = {path.parent.parent for path in logs if _is_trial_log(path)}
     has_trajectories = any(".traj" in path.suffixes for path in logs)
@@ -50,7 +54,7 @@ def sort_folder(folder: Path, holds_episodes: Callable[[Path], bool]) -> Iterato
             return "the journal of an unfinished job"
         if has_trajectories and path.name in _PREDICTIONS:
             return "the patches of trajectories that are read"
-        if _is_named(path, _SETTINGS) or (_is_named(path, _SUMMARIES) and not holds_episodes(path)):
+        if path in settings or (_is_named(path, _SUMMARIES) and not holds_episodes(path)):
             return "settings or a summary, not a log"
         return None
 
@@ -104,6 +108,14 @@ def _walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path | 
 def _is_named_as_log(path: Path) -> bool:
     name = path.name.lower().removesuffix(".gz")
     return not name.startswith(".") and (Path(name).suffix in _LOG_SUFFIXES or name.endswith(_PACKED_SUFFIXES))
+
+
+def _may_hold_messages(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return _MESSAGE_KEYS.search(file.read(1 << 16)) is not None
+    except OSError:
+        return False
 
 
 def _is_trial_log(path: Path) -> bool:

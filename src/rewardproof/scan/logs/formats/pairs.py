@@ -60,7 +60,7 @@ def turns(cell: Any) -> str | list[Any]:
         return value
     value = at(value, "body") or value  # OpenAI's batch results
     if isinstance(cell, dict) and isinstance(items := at(value, "output"), list):  # the Responses API
-        return items
+        return [item for each in items for item in (each if isinstance(each, list) else [each])]
     listed = value if isinstance(value, list) else [value]
     if any(map(is_message, listed)) or cell == []:
         return listed
