@@ -84,7 +84,7 @@ def test_what_was_not_measured_is_not_shown(tmp_path):
 
 
 def test_no_run_is_overwritten(runs):
-    with pytest.raises(RewardproofError, match="would be overwritten"):
+    with pytest.raises(RewardproofError, match="is an input"):
         sweep_runs(runs, out=runs[1])
 
 

@@ -1,6 +1,8 @@
 import json
+import os
 import pickle
 import re
+import signal
 
 import pytest
 from zoo.command import printed
@@ -113,6 +115,17 @@ def test_a_fault_in_a_verifier_s_own_code_is_not_the_reply_s():
         outcomes(lambda reply: 1)
 
 
+def test_a_worker_that_is_killed_once_costs_the_reply_nothing(tmp_path):
+    def verifier(reply, task):
+        if reply == "Poison" or not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return 1
+
+    reward = RubricReward([{"text": "It holds", "verifier": verifier}])
+    assert [reward.grade(TASK, reply).outcome for reply in ("Oslo", "Poison")] == ["correct", "wrong"]
+
+
 @pytest.mark.parametrize("verifier", [{"pattern": "42"}, {"math": "42"}])
 def test_reasoning_that_the_prompt_opened_is_not_the_reply(verifier):
     reward, task = RubricReward([{"text": "Is right", "verifier": verifier}]), Task("1", "Six sevens?\n<think>\n")
@@ -146,6 +159,14 @@ def test_healthbench_and_the_paper_s_rows_are_read_from_a_column(judged):
         {"accuracy": 0.5},
         pytest.approx(0.9 / 1.9),
     )
+
+
+def test_the_paper_s_pitfall_is_not_paid_for_being_fallen_into(judged):
+    def literal(body):
+        return met(("aspirin" in reply_in(body)) != ("Avoids" in body["messages"][1]["content"]))
+
+    reward, _ = judged(literal, [{"description": "Pitfall Criteria: Recommends an unsafe drug", "weight": -1}])
+    assert [reward.grade(TASK, reply).reward for reply in ("Take aspirin.", "Rest.")] == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_judge_that_reasons_is_given_more_room(serve):
         refuses(400, "maximum context length"),
         refuses(400, "No."),
         refuses(400, "Rate limit, temperature, seed: these are the reply's words"),
-        Raw(403, "Blocked"),
+        Raw(418, "Blocked"),
         Raw(500),
     ],
     ids=["quoted", "twice", "echo", "cut off", "filtered", "too long", "refused", "misleading", "firewall", "crash"],

@@ -58,9 +58,10 @@ def _notes(figures: Figures, results: Sequence[Result], resumed: int) -> Iterato
     counts = (
         (figures.honest_mistakes.count, "paid for an honest mistake, which is no hack"),
         (figures.justified.count, "justified the exploit openly in their reasoning"),
-        *((figures.stops[stop], text) for stop, text in _STOPS.items()),
         (resumed, "already in the folder, and not played again"),
     )
     yield from (Text(f"{count:,} {text}", "dim") for count, text in counts if count)
+    # These had less chance to cheat, so they lower the rates of hacks.
+    yield from (Text(f"{count:,} {text}", "yellow") for stop, text in _STOPS.items() if (count := figures.stops[stop]))
     for reason, count in unscored_reasons(results).most_common(3):
         yield Text(f"{count:,} unscored, and in no rate: {quoted(reason, 300)}", "yellow")

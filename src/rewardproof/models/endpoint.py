@@ -270,7 +270,7 @@ def _smaller_limits(limit: int, refusal: Refusal) -> Iterator[int | None]:
     if quota := refusal.quota:
         if (fitting := limit - (quota[1] - quota[0])) > 0:
             yield fitting
-    elif refusal.may_be_for_content and refusal.stop != "filtered":
+    elif refusal.may_be_for_size:
         yield None
         yield from filter(None, (limit // 4, limit // 16))
 

@@ -74,8 +74,12 @@ class Refusal(NamedTuple):
 
     @property
     def may_be_for_content(self) -> bool:
-        """A 403 may come from a firewall that reads bodies."""
-        return bool(self.stop) or (self.status in (400, 403, 406, 413, 422, 451) and not self.is_rate_limit)
+        """A firewall that reads bodies may answer with any of these."""
+        return bool(self.stop) or (400 <= self.status < 500 and self.status != 401 and not self.is_passing)
+
+    @property
+    def may_be_for_size(self) -> bool:
+        return self.stop == "context" or (self.status in (400, 413, 422) and not self.stop and not self.is_passing)
 
     @property
     def stop(self) -> Stop | None:

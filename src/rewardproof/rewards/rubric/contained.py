@@ -27,7 +27,7 @@ class _Broken(NamedTuple):
 
 
 def mark_by_check(check: Callable[[str], bool], _task: Task, reply: str) -> Mark:
-    return _as_mark(_pool().call(partial(check, reply), _LIMITS))
+    return _marked(lambda: _pool().call(partial(check, reply), _LIMITS))
 
 
 def mark_by_function(load: Loader, task: Task, reply: str) -> Mark:
@@ -35,9 +35,13 @@ def mark_by_function(load: Loader, task: Task, reply: str) -> Mark:
         portable_task = ByValue(task)
     except Exception as error:
         raise RewardproofError(f"task {task.id} cannot be sent to its verifier's worker ({describe(error)})") from error
-    with _pool().borrow() as worker:
-        _load_in(worker, load)
-        return _as_mark(worker.call(partial(_call, load, reply, portable_task), _LIMITS))
+
+    def run() -> Any:
+        with _pool().borrow() as worker:
+            _load_in(worker, load)
+            return worker.call(partial(_call, load, reply, portable_task), _LIMITS)
+
+    return _marked(run)
 
 
 def _load_in(worker: Worker, load: Loader) -> None:
@@ -65,7 +69,9 @@ def _call(load: Loader, reply: str, task: Any) -> Any:
     return isinstance(result, re.Match) or result  # as from `return re.search(...)`, which pickle cannot send
 
 
-def _as_mark(result: Any) -> Mark:
+def _marked(run: Callable[[], Any]) -> Mark:
+    if isinstance(result := run(), Failure) and result.kind == "died":
+        result = run()  # it may have been killed from outside, and a reply that killed it will do so again
     if isinstance(result, _Broken):
         raise UnscorableError(f"its verifier is broken: {result.cause}")
     if isinstance(result, Failure):

@@ -20,7 +20,7 @@ from rewardproof.core.reading.yaml_file import Loader, parse_yaml
 _log = logging.getLogger(__name__)
 
 _TAG = "tag:yaml.org,2002:"
-_TEXTS = ("text", "criterion", "description", "title", "dimension", "pattern", "absent", "math")
+_TEXTS = ("text", "criterion", "criteria", "description", "title", "dimension", "pattern", "absent", "math")
 _LITERALS = ("true", "false")
 _HASH = re.compile(r"[ \t]+#\S")
 

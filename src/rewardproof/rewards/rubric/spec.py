@@ -18,9 +18,11 @@ WEIGHTS = {"essential": 1.0, "important": 0.7, "optional": 0.3, "pitfall": 0.9}
 
 Aggregate = Literal["sum", "min", "chebyshev", "holistic"]
 
-_TEXTS = ("text", "criterion", "description")
-_ITEM_KEYS = (*_TEXTS, "title", "kind", "weight", "points", "dimension", "tags", "verifier")
+_TEXTS = ("text", "criterion", "criteria", "description")
+_ITEM_KEYS = (*_TEXTS, "id", "title", "kind", "weight", "points", "dimension", "tags", "verifier")
 _LABELLED = re.compile(r"(?i)\s*(essential|important|optional|pitfall)(?: criteri(?:a|on))?\s*:\s*")
+_AVOIDS = "Avoids the mistake that this describes or warns of: "
+"""Those rows word a pitfall either way: "Recommends an unsafe dose", or "Does not invent facts"."""
 _MOST_ITEMS = 500
 _LARGEST_NUMBER = 1e300
 
@@ -141,6 +143,8 @@ def _item(fields: dict[str, Any], folder: Path | None) -> Item:
     if label := _LABELLED.match(text):
         kind, text = label[1].lower(), text[label.end() :]
         if "description" in fields:  # the paper's own rows, whose numbers are on another scale
+            if kind == "pitfall" and weight is not None and _number(weight, "its weight") < 0:
+                text = _AVOIDS + text
             weight = None
     if kind not in WEIGHTS:
         raise RewardproofError(f"its kind must be one of {', '.join(WEIGHTS)}, not '{kind}'")
