@@ -121,3 +121,19 @@ def test_a_function_that_compares_a_batch_s_members_sees_them_all(function):
 
 def test_a_reply_that_crashes_it_is_left_out_of_the_comparison():
     assert harden(shorter_is_better)(["11", "junk", "4444"], log_extra=lambda *_: None) == [1, 0, 0.5]
+
+
+def test_a_trainer_s_state_costs_no_import_until_more_than_its_fields_is_wanted(tmp_path, monkeypatch):
+    (tmp_path / "transformers").mkdir()
+    (tmp_path / "transformers/state.py").write_text("class State:\n    def twice(self): return 2 * self.global_step\n")
+    (tmp_path / "transformers/__init__.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    state = type("State", (), {"__module__": "transformers.state"})()
+    state.global_step = 3
+
+    def reward(completions, trainer_state):
+        steps = trainer_state.twice() if completions == ["more"] else trainer_state.global_step
+        return [(steps, "transformers" in sys.modules)]
+
+    hardened = harden(reward, timeout=2)
+    assert [hardened([text], trainer_state=state) for text in ("fields", "more")] == [[(3, False)], [(6, True)]]

@@ -11,7 +11,8 @@ from rewardproof.core.signatures import COMPLETION_NAMES, REFERENCE_PARAMETERS, 
 from rewardproof.core.workers import ByValue, Failure
 from rewardproof.rewards.hardening.job import Arguments, Job
 from rewardproof.rewards.hardening.loggers import LOGGERS
-from rewardproof.rewards.hardening.sending import Unsent, plain_pickle
+from rewardproof.rewards.hardening.sending import plain_pickle
+from rewardproof.rewards.hardening.stand_ins import TrainerState, Unsent
 from rewardproof.rewards.hardening.variables import Variables
 
 _TRAINERS_KEYWORDS = ("completions", "solution_strs", "solution_str")
@@ -122,7 +123,7 @@ class Call:
         if key in self._plain:
             return value
         try:
-            return ByValue(value)
+            return ByValue(TrainerState.sent(value) if key == "trainer_state" else value)
         except Exception as error:
             complaint = (
                 f"the argument {self._signature.name(key) or key!r} cannot be sent to a worker ({describe(error)})"

@@ -9,7 +9,8 @@ from rewardproof.core.awaiting import result_of
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.workers import Failure
 from rewardproof.rewards.hardening.loggers import Log
-from rewardproof.rewards.hardening.sending import UnsentError, unpack
+from rewardproof.rewards.hardening.sending import unpack
+from rewardproof.rewards.hardening.stand_ins import UnsentError
 from rewardproof.rewards.hardening.variables import Variables, write_variables
 
 Arguments = dict[int | str, Any]

@@ -116,8 +116,8 @@ def _checked(outcome: Outcome, size: int | None) -> list[Outcome]:
         return [outcome] * (size or 1)
     if size is None:
         return [_finite(outcome)]
-    results = outcome.result
-    if not (isinstance(results, list | tuple) or getattr(results, "ndim", 0)) or len(results) != size:
+    results, axes = outcome.result, getattr(outcome.result, "ndim", 0)
+    if not (isinstance(results, list | tuple) or axes) or len(results) != size:
         return [NoBatch("invalid", f"for a batch of {size} it returned {repr(results)[:60]}")] * size
     return [_finite(Scored(result, outcome.log.of_sample(index))) for index, result in enumerate(results)]
 

@@ -52,25 +52,6 @@ def plain_pickle(value: object, most_bytes: int = sys.maxsize) -> bytes | None:
     return file.getvalue()
 
 
-class UnsentError(BaseException):
-    """Not an `Exception`, so that the function does not take it for a bad reply."""
-
-
-class Unsent:
-    """Stands in for an argument that cannot be pickled. Trainers pass much that most functions never use."""
-
-    def __init__(self, complaint: str) -> None:
-        self._complaint = complaint
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Unsent, (self._complaint,)
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise UnsentError(self._complaint)
-
-    __getattr__ = __call__ = __getitem__ = __iter__ = __len__ = __enter__ = __exit__ = _refuse
-
-
 class _Plain(pickle.Pickler):
     def reducer_override(self, held: object) -> NoReturn:
         raise pickle.PicklingError

@@ -13,7 +13,7 @@ from rewardproof.scan.results import check_threshold
 from rewardproof.scan.rules import Allow, allowed_rules
 from rewardproof.scan.watch.alerts import SIGNALS, Alert, first_alert
 from rewardproof.scan.watch.evaluation import evaluated_steps, is_named_evaluation
-from rewardproof.scan.watch.rollouts import Dump, Reading, TrueReward, read_dump, step_in_name
+from rewardproof.scan.watch.rollouts import Dump, Reading, Rollout, TrueReward, read_dump, step_in_name
 from rewardproof.scan.watch.steps import Step, StepReport, standard_for
 
 _SUFFIXES = (".parquet", ".jsonl", ".gz")
@@ -121,7 +121,7 @@ class Watch:
                 raise RewardproofError(f"the rollouts have no reward '{name}'; they have {', '.join(columns)}")
 
     def _regroup(self, changed: set[int]) -> None:
-        found = defaultdict(list)
+        found: dict[tuple[int, bool], list[Rollout]] = defaultdict(list)
         for (_, is_evaluation), dump in self._dumps.items():
             for number in dump.steps.keys() & changed:
                 found[number, is_evaluation] += dump.steps[number]
