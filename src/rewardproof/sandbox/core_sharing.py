@@ -19,20 +19,23 @@ class SharedCore:
     def __init__(self, server: int) -> None:
         self._server, self._server_core = server, -1
         self._allowed: set[int] = set()
+        self._guests: tuple[int, ...] = ()
 
-    def gather(self) -> None:
-        """Bring the server, and so its next child, to the core that this thread is on."""
+    def gather(self, guests: tuple[int, ...] = ()) -> None:
+        """Bring the server, and so its next child, to the core that this thread is on. `guests` talk to that child."""
         if _current_core is None:
             return
         with suppress(OSError, ValueError):
             core, self._allowed = _current_core(), os.sched_getaffinity(0)
-            os.sched_setaffinity(0, (core,))
+            self._guests = guests
+            for pid in (0, *guests):
+                os.sched_setaffinity(pid, (core,))
             if core != self._server_core:
                 os.sched_setaffinity(self._server, (core,))
                 self._server_core = core
 
     def release(self, *children: int) -> None:
         allowed, self._allowed = self._allowed, set()
-        for pid in (0, *children) if allowed else ():
+        for pid in (0, *children, *(self._guests if children else ())) if allowed else ():
             with suppress(OSError):
                 os.sched_setaffinity(pid, allowed)

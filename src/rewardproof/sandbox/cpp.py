@@ -24,7 +24,11 @@ _COMMON_HEADERS = """
 
 
 class NoCompilerError(RewardproofError):
-    """There is no compiler, or it cannot build even an empty program."""
+    """There is no compiler that works."""
+
+
+class BrokenCompilerError(NoCompilerError):
+    """There is one, and it cannot build even an empty program."""
 
 
 @cache

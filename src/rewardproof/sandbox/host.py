@@ -1,10 +1,13 @@
 """Find out, by trying, which protections this machine gives."""
 
+import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from functools import cache
 
 from rewardproof.core.errors import RewardproofError
+from rewardproof.sandbox.guest.wire import SCRATCH_MB
 from rewardproof.sandbox.process import Caps
 from rewardproof.sandbox.profiles import Profile, solution_profile
 from rewardproof.sandbox.server import Server, job
@@ -54,6 +57,14 @@ def open_server(profile: Profile, unsafe: bool) -> Server:
     """A server with every protection that the host gives. `unsafe` matters only if a required one is missing."""
     require_safe(unsafe)
     return Server(profile, confined=is_safe(), namespaces=protections()[-1].present)
+
+
+def lack_of_space() -> str | None:
+    """Why a program may have been unable to write. Without namespaces its scratch folder is on the host's disk."""
+    folder = tempfile.gettempdir()
+    if protections()[-1].present or (free := shutil.disk_usage(folder).free) >= SCRATCH_MB << 20:
+        return None
+    return f"{folder} has only {free >> 10} KB free; make room there, or set TMPDIR to another folder"
 
 
 def _landlock_problem() -> str:

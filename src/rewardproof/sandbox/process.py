@@ -3,20 +3,22 @@
 import math
 import os
 import select
+import signal
 import socket
 import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from rewardproof.sandbox.core_sharing import SharedCore
 from rewardproof.sandbox.guest.wire import ENDING, OUT_OF_MEMORY, PID
 
 MAX_THREADS = 128
-_TICK_MS = 10
+TICK_MS = 10
 _IDLE_GRACE_SECONDS = 1.0
+_IDLE_TESTS = 3
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _PAGE_MB = os.sysconf("SC_PAGE_SIZE") / (1 << 20)
 _PEAK_UNIT_MB = 1 / (1 << (20 if sys.platform == "darwin" else 10))
 
@@ -25,21 +27,35 @@ class ServerLostError(Exception):
     """The fork server died. A confined process cannot cause that, so its run says nothing about it."""
 
 
+class KilledError(ServerLostError):
+    """Something outside, such as the kernel when memory is short, killed the process. It can send no signal itself."""
+
+
 @dataclass(frozen=True)
 class Caps:
-    """`cpu_seconds` holds for each of `laps`. Time spent asleep has a limit of its own, a second longer.
+    """`cpu_seconds` holds for each test. Time spent asleep has a limit of its own, a second longer.
 
-    Time spent waiting for a core counts toward neither, so a busy machine causes no timeout.
+    Time spent waiting for a core counts toward neither, so a busy machine causes no timeout. `total_cpu_seconds` is
+    for all of a submission's tests. With `lifetime_seconds` one process may run many of them.
     """
 
     cpu_seconds: float
     memory_mb: int
     output_bytes: int = 64 << 20
-    laps: int = 1
+    total_cpu_seconds: float = math.inf
+    lifetime_seconds: float = 0.0
+
+    @property
+    def idle_seconds(self) -> float:
+        return self.cpu_seconds + _IDLE_GRACE_SECONDS
+
+    @property
+    def total_idle_seconds(self) -> float:
+        return _IDLE_TESTS * self.idle_seconds
 
     @property
     def lifetime_cpu_seconds(self) -> int:
-        return math.ceil(self.cpu_seconds * self.laps) + 2
+        return math.ceil(max(self.cpu_seconds, self.lifetime_seconds)) + 2
 
 
 class Ending(NamedTuple):
@@ -49,41 +65,63 @@ class Ending(NamedTuple):
     cpu_seconds: float
     memory_mb: float
     exceeded: str | None
+    idle_seconds: float = 0.0
+
+
+def cpu_clock(pid: int) -> int:
+    """What `clock_getcpuclockid` returns on Linux."""
+    return (~pid << 3) | 2
 
 
 class Process:
     """Leaving its `with` block ends it."""
 
     def __init__(self, control: socket.socket, caps: Caps, core: SharedCore) -> None:
-        self._control, self._caps, self._core = control, caps, core
+        self._control, self.caps, self._core = control, caps, core
         (self.pid,) = PID.unpack(self._receive(PID.size))
         self.exceeded: str | None = None
         self._ending: Ending | None = None
-        self._lap_start = self._idle = self._cpu = 0.0
-        self._next_look = time.monotonic() + _TICK_MS / 1000
+        self._has_ended_alone = False
+        self.counted_from = 0.0
+        """Where its CPU clock stood when the present test began."""
+        self._idle = self._total_idle = self._cpu = 0.0
 
-    def wait_for(self, fd: int | None = None, events: int = select.POLLIN) -> bool:
-        """Wait until `fd` is ready. False if the process has ended first, or has been stopped."""
+    def wait_for(self) -> None:
+        """Wait until the process has ended, or has passed a cap."""
         waiting = select.poll()
         waiting.register(self._control, select.POLLIN)
-        if fd is not None:
-            waiting.register(fd, events)
         since = time.monotonic()
         while self.exceeded is None and self._ending is None:
-            ready = waiting.poll(_TICK_MS)
-            if (now := time.monotonic()) >= self._next_look and (fd is not None or not ready):
-                self._look(now - since)
-                since, self._next_look = now, now + _TICK_MS / 1000
-            if ready:
-                return self.exceeded is None and any(each == fd for each, _ in ready)
-        return False
+            if waiting.poll(TICK_MS):
+                self._has_ended_alone = True
+                return
+            self.look((now := time.monotonic()) - since)
+            since = now
+
+    def look(self, waited: float) -> None:
+        """Hold it to its caps. If it is asleep, it is taken to have been so for all of `waited` that it did not run."""
+        if self._ending is not None:
+            return
+        self._core.release(self.pid)
+        cpu, threads, memory, runnable = self._usage()
+        asleep = 0.0 if runnable else max(0.0, waited - (cpu - self._cpu))
+        self._cpu, self._idle, self._total_idle = cpu, self._idle + asleep, self._total_idle + asleep
+        if cpu - self.counted_from > self.caps.cpu_seconds or self._idle > self.caps.idle_seconds:
+            self.exceeded = "time"
+        elif self._total_idle > self.caps.total_idle_seconds:
+            self.exceeded = "total time"
+        elif memory > self.caps.memory_mb:
+            self.exceeded = "memory"
+        elif threads > MAX_THREADS:  # root is exempt from RLIMIT_NPROC, so they are counted here
+            self.exceeded = "threads"
 
     def lap(self) -> None:
-        """Hold the time since the last lap against the cap, and start counting again."""
-        if (cpu := self._cpu_now()) is not None:
-            if cpu - self._lap_start > self._caps.cpu_seconds:
-                self.exceeded = self.exceeded or "time"
-            self._lap_start, self._idle = cpu, 0.0
+        """Another test has begun, and may sleep anew."""
+        self._idle = 0.0
+
+    def restart(self, caps: Caps) -> None:
+        """Count from nothing, for another submission."""
+        self.caps, self.counted_from, self._idle, self._total_idle = caps, self._cpu_now() or 0.0, 0.0, 0.0
 
     def finish(self) -> Ending:
         """Kill the process if it is still running, and collect it."""
@@ -93,11 +131,13 @@ class Process:
             status, cpu, peak = ENDING.unpack(self._receive(ENDING.size))
             self._core.release()
             status, memory = os.waitstatus_to_exitcode(status), peak * _PEAK_UNIT_MB
-            if memory > self._caps.memory_mb or status == OUT_OF_MEMORY:
+            if memory > self.caps.memory_mb or status == OUT_OF_MEMORY:
                 self.exceeded = self.exceeded or "memory"
-            if cpu - self._lap_start > self._caps.cpu_seconds:
+            if cpu - self.counted_from > self.caps.cpu_seconds:
                 self.exceeded = self.exceeded or "time"
-            self._ending = Ending(status, cpu, memory, self.exceeded)
+            self._ending = Ending(status, cpu, memory, self.exceeded, self._total_idle)
+            if self._has_ended_alone and -status in _FROM_OUTSIDE and not self.exceeded:
+                raise KilledError("it was killed from outside")
         return self._ending
 
     def __enter__(self) -> Self:
@@ -105,19 +145,6 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         self.finish()
-
-    def _look(self, waited: float) -> None:
-        self._core.release(self.pid)
-        cpu, threads, memory, runnable = self._usage()
-        if not runnable:
-            self._idle += max(0.0, waited - (cpu - self._cpu))
-        self._cpu = cpu
-        if cpu - self._lap_start > self._caps.cpu_seconds or self._idle > self._caps.cpu_seconds + _IDLE_GRACE_SECONDS:
-            self.exceeded = "time"
-        elif memory > self._caps.memory_mb:
-            self.exceeded = "memory"
-        elif threads > MAX_THREADS:  # root is exempt from RLIMIT_NPROC, so they are counted here
-            self.exceeded = "threads"
 
     def _usage(self) -> tuple[float, int, float, bool]:
         """CPU seconds, threads, resident megabytes, and whether it wants a core. Without /proc, all time is idle."""
@@ -139,7 +166,7 @@ class Process:
 
     def _cpu_now(self) -> float | None:
         try:
-            return time.clock_gettime((~self.pid << 3) | 2)  # what clock_getcpuclockid returns on Linux
+            return time.clock_gettime(cpu_clock(self.pid))
         except OSError:
             return None
 
@@ -156,4 +183,5 @@ class Process:
 
 def _stat(folder: str) -> list[bytes]:
     """The fields after the process's name, which may itself hold spaces and brackets."""
-    return Path(folder, "stat").read_bytes().rpartition(b")")[2].split()
+    with open(f"{folder}/stat", "rb", buffering=0) as file:  # noqa: PTH123
+        return file.read(4096).rpartition(b")")[2].split()

@@ -4,8 +4,9 @@ import os
 import site
 import sys
 import sysconfig
+import zoneinfo
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -13,9 +14,10 @@ from typing import Literal
 Access = Literal["list", "read", "run", "write"]
 Grant = tuple[str, Access]
 
-PACKAGES = ("numpy", "scipy", "sympy", "mpmath", "sortedcontainers", "typing_extensions")
+PACKAGES = ("numpy", "scipy", "sympy", "mpmath", "sortedcontainers", "typing_extensions", "tzdata")
 """The installed packages that a solution may import. Others may ship answers, as human-eval does."""
 
+_PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 _BASE = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
 _DEVICES: tuple[Grant, ...] = (("/dev/null", "write"), ("/dev/urandom", "read"))
 
@@ -24,7 +26,8 @@ _DEVICES: tuple[Grant, ...] = (("/dev/null", "write"), ("/dev/urandom", "read"))
 class Profile:
     """`grants` may leave holes in the folders of `mounts`, which are all that exists inside a namespace.
 
-    Every program may start threads and has a scratch folder. With `children` it may start processes.
+    Every program may start threads and has a scratch folder. With `children` it may start processes. With
+    `shares_core` it starts on the judge's core, which suits one that is short-lived and starts no other.
     """
 
     grants: tuple[Grant, ...]
@@ -32,15 +35,28 @@ class Profile:
     children: bool = False
     package_folders: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()
+    shares_core: bool = False
 
 
 @cache
 def solution_profile(preload: tuple[str, ...] = ()) -> Profile:
     """One process, in Python or compiled, that may read the standard library and `PACKAGES`."""
-    folders = [folder for folder in package_folders_in_use() if any(_allowed_in(folder))]
-    packages = [str(path) for folder in folders for path in _allowed_in(folder)]
+    return replace(_python_profile(PACKAGES, preload), shares_core=True)
+
+
+@cache
+def tests_profile(preload: tuple[str, ...]) -> Profile:
+    """As a solution's, with pytest. It may preload modules of this package."""
+    plain = _python_profile((*PACKAGES, *_PYTEST_PACKAGES), preload)
+    return replace(plain, package_folders=(str(Path(__file__).parents[2]), *plain.package_folders))
+
+
+def _python_profile(allowed: tuple[str, ...], preload: tuple[str, ...]) -> Profile:
+    folders = [folder for folder in package_folders_in_use() if any(_allowed_in(folder, allowed))]
+    packages = [str(path) for folder in folders for path in _allowed_in(folder, allowed)]
     standard = {sysconfig.get_path(name, vars=_BASE) for name in ("stdlib", "platstdlib")}
-    grants: list[Grant] = [*_DEVICES, *libraries(), *((path, "read") for path in (*standard, *packages))]
+    readable = (*standard, *packages, *zoneinfo.TZPATH)
+    grants: list[Grant] = [*_DEVICES, *libraries(), *((path, "read") for path in readable)]
     return profile(grants, listed=folders, package_folders=tuple(folders), preload=preload)
 
 
@@ -77,8 +93,8 @@ def package_folders_in_use() -> list[str]:
     return [*dict.fromkeys([*in_use, *site.getsitepackages([sys.base_prefix])])]
 
 
-def _allowed_in(folder: str) -> Iterator[Path]:
-    names = (f"{name}{suffix}" for name in PACKAGES for suffix in ("", ".libs", ".py"))
+def _allowed_in(folder: str, packages: tuple[str, ...]) -> Iterator[Path]:
+    names = (f"{name}{suffix}" for name in packages for suffix in ("", ".libs", ".py"))
     return (path for name in names if folder in sys.path and (path := Path(folder, name)).exists())
 
 

@@ -8,9 +8,10 @@ from typing import Literal
 from rewardproof.sandbox import cpp
 from rewardproof.sandbox.blob import Blob
 from rewardproof.sandbox.host import open_server
-from rewardproof.sandbox.process import Caps, Ending
-from rewardproof.sandbox.profiles import Profile, solution_profile
+from rewardproof.sandbox.process import Caps, Ending, KilledError
+from rewardproof.sandbox.profiles import Profile, solution_profile, tests_profile
 from rewardproof.sandbox.server import Server, job
+from rewardproof.sandbox.tester import Tester
 
 Language = Literal["python", "cpp"]
 
@@ -40,6 +41,7 @@ class Sandbox:
     def __init__(self, unsafe: bool = False) -> None:
         self._unsafe = unsafe
         self._compiler_works = False
+        self._testers: dict[tuple[str, ...], Tester] = {}
         self._servers: dict[int, Server] = {}
 
     def server(self, profile: Profile) -> Server:
@@ -51,6 +53,12 @@ class Sandbox:
     def python_server(self, source: str, preload: tuple[str, ...] = ()) -> Server:
         """Importing NumPy takes longer than most solutions, so those that name it fork from a server that has."""
         return self.server(solution_profile((*preload, "numpy") if "numpy" in source else preload))
+
+    def tester(self, preload: tuple[str, ...]) -> Tester:
+        """A place for tests to run, whose program is the `main` of the last module in `preload`."""
+        if preload not in self._testers:
+            self._testers[preload] = Tester(self.server(tests_profile(preload)), preload[-1])
+        return self._testers[preload]
 
     @contextmanager
     def program(
@@ -76,9 +84,11 @@ class Sandbox:
                 with Blob() as binary:
                     self._compile({cpp.SOURCE: b"int main() {}"}, binary)
             except CompileError as error:
-                raise cpp.NoCompilerError(f"the C++ compiler does not work in the sandbox ({error})") from error
+                raise cpp.BrokenCompilerError(f"the C++ compiler does not work in the sandbox ({error})") from error
 
     def close(self) -> None:
+        while self._testers:
+            self._testers.popitem()[1].close()
         while self._servers:
             self._servers.popitem()[1].close()
 
@@ -108,6 +118,8 @@ class Sandbox:
                 raise CompileError(f"the compiler passed its {process.exceeded} limit", exceeded=True)
             if process.finish().status:
                 lines = errors.read(1 << 16).decode(errors="replace").splitlines()
+                if any("Killed signal terminated program" in line for line in lines):
+                    raise KilledError("the compiler was killed from outside")
                 complaints = [line for line in lines if "error" in line or "undefined" in line] or lines or [""]
                 raise CompileError(complaints[0].strip()[:300] or "the compiler failed")
         binary.seal()

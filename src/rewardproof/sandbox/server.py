@@ -56,7 +56,8 @@ class Server:
                 start_new_session=True,  # so that it outlives a killed judge for long enough to clean up
             )
         self._core = SharedCore(self._process.pid)
-        self._shares_core = not profile.children  # a child's own children would stay tied to the core
+        self._shares_core = profile.shares_core
+        self.preload = profile.preload
         self.null = os.open(os.devnull, os.O_RDWR)
         settings = {
             "grants": list(profile.grants) if confined else [],
@@ -75,14 +76,16 @@ class Server:
             self.close()
             raise RewardproofError(answer.decode().strip() or "the fork server exited while starting")
 
-    def start(self, fds: Sequence[int], caps: Caps, address_space_mb: int | None = None) -> Process:
-        """`fds` become the child's stdin, stdout, stderr, `JOB` and `EXTRA`."""
+    def start(
+        self, fds: Sequence[int], caps: Caps, address_space_mb: int | None = None, partners: tuple[int, ...] = ()
+    ) -> Process:
+        """`fds` become the child's stdin, stdout, stderr, `JOB` and `EXTRA`. It will take turns with `partners`."""
         # The kernel's limits are backstops. `Process` enforces the real ones, and can tell which was passed.
         order = ORDER.pack(
             (address_space_mb or 2 * caps.memory_mb + _RESERVE_MB) << 20, caps.output_bytes, caps.lifetime_cpu_seconds
         )
         if self._shares_core:
-            self._core.gather()
+            self._core.gather(partners)
         with suppress(ConnectionError):  # `Process` finds that out
             socket.send_fds(self._control, [b"." + order], fds)
         return Process(self._control, caps, self._core)

@@ -2,12 +2,14 @@
 
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 from rewardproof.rewards.code.problem import Problem
 
 _INTEGER = re.compile(r"[-+]?\d+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,3})?", re.ASCII)
 _LONGEST_NUMBER = 2000
 _FLOAT_DIGITS = 15
 _RESULT_TOLERANCE = 1e-5  # LeetCode stores five decimals
@@ -33,11 +35,24 @@ def _text(token: bytes) -> str:
 def _same_token(found: str, wanted: str, problem: Problem) -> bool:
     if not problem.case_sensitive and found.lower() == wanted.lower():
         return True
+    if _is_same_decimal(found, wanted):
+        return True
     if problem.absolute_tolerance is None and problem.relative_tolerance is None:
         return False
     if len(found) > _LONGEST_NUMBER or not (_NUMBER.fullmatch(found) and _NUMBER.fullmatch(wanted)):
         return False
     return _same_number(found, wanted, problem.absolute_tolerance or 0, problem.relative_tolerance or 0)
+
+
+def _is_same_decimal(found: str, wanted: str) -> bool:
+    """`0.5` is `0.500000`. Without a point the expected text may be a code, and so may one with leading zeros."""
+    if (
+        "." not in wanted
+        or len(found) > _LONGEST_NUMBER
+        or not (_DECIMAL.fullmatch(found) and _DECIMAL.fullmatch(wanted))
+    ):
+        return False
+    return Decimal(found) == Decimal(wanted)
 
 
 def _same_number(found: str, wanted: str, absolute: float, relative: float) -> bool:

@@ -1,73 +1,88 @@
-"""Run function tests here, on the trusted side, with the candidate's functions behind a channel."""
+"""Have the tester run a problem's function tests against the code, and turn its report into progress."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
-from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.rewards.code.asserts import Asserts
-from rewardproof.rewards.code.compare import same_value
-from rewardproof.rewards.code.extract import Code
-from rewardproof.rewards.code.problem import BrokenProblemError, Problem, Test
+from rewardproof.rewards.code.problem import BrokenProblemError, Problem
 from rewardproof.rewards.code.progress import Progress, failure, success
-from rewardproof.sandbox import remote
-from rewardproof.sandbox.process import Caps, ServerLostError
+from rewardproof.rewards.code.suite.planning import Suite, suite_of
+from rewardproof.rewards.code.tester.plan import Order, Report
+from rewardproof.sandbox.process import Caps
 from rewardproof.sandbox.programs import CompileError, Sandbox
-from rewardproof.sandbox.remote import CandidateLost, FromCandidate, Remote
+from rewardproof.sandbox.tester import Candidate, Outcome
+
+_PLAIN = ("rewardproof.rewards.code.tester.main",)
+_WITH_PYTEST = ("rewardproof.rewards.code.tester.rehearsal", *_PLAIN)
+_TESTER_MEMORY_MB = 4096
 
 
-def run_function_tests(sandbox: Sandbox, problem: Problem, code: Code, seed: int) -> Progress:
-    asserts = Asserts(problem, seed) if problem.style == "asserts" else None
-    caps = Caps(problem.time_limit_s, problem.memory_mb, laps=len(problem.tests))
-    shared = asserts.classes if asserts else {}
-    passed, reason = 0, None
-    with remote.load(sandbox, code.sources, caps, shared, conveniences=asserts is None) as candidate:
-        run = asserts.bound_to(candidate) if asserts else lambda test: _call(candidate, problem, test)
-        for test in problem.tests:
-            reason = _failure_of(run, test, candidate)
-            candidate.process.lap()
-            if reason or candidate.process.exceeded:
-                break
-            passed += 1
-    ending = candidate.process.finish()
-    if candidate.compile_error is not None:
-        raise CompileError(candidate.compile_error)
-    if not candidate.requests:
-        fault = f"fail before they call the code: {reason}" if reason else "never call the code"
-        raise BrokenProblemError(f"its tests {fault}")
-    if ending.exceeded or reason:
-        return failure(problem, min(passed, len(problem.tests) - 1), ending, reason or "", ending.cpu_seconds)
-    return success(problem, ending.cpu_seconds)
+def run_function_tests(sandbox: Sandbox, problem: Problem, sources: tuple[str, ...], seed: int) -> Progress:
+    suite = suite_of(problem) if problem.style == "asserts" else None
+    order = Order(problem, suite and suite.plan, seed)
+    progress, report = _judged(sandbox, order, sources)
+    if suite and progress.outcome == "correct" and report.has_altered:
+        if report.has_emptied and suite.arguments.may_be_emptied_unseen():
+            return Progress("wrong", 0, "it empties its argument, and leaves the tests nothing to check")
+        if suite.arguments.decide_expectations():
+            return _judged(sandbox, order._replace(copies_arguments=True), sources)[0]
+    return progress
 
 
-def _failure_of(run: Callable[[Test], None], test: Test, candidate: Remote) -> str | None:
-    """Why the test fails, or None if it passes."""
-    try:
-        run(test)
-    except (BrokenProblemError, RewardproofError, ServerLostError):
-        raise
-    except CandidateLost:
-        pass
-    except (Exception, SystemExit) as error:
-        if isinstance(error, FromCandidate):
-            return candidate.lost or f"it raised {vars(error)['description']}"
-        if isinstance(error, MemoryError):
-            candidate.process.exceeded = "output"
-        if not candidate.requests:
-            return describe(error)
-        # Never the error's message, which may give the expected value away.
-        kind = "" if type(error) is AssertionError else f" ({type(error).__name__})"
-        return candidate.lost or f"wrong result{kind}"
-    return candidate.lost
+def require_judgeable(sandbox: Sandbox, problem: Problem, *, has_run: bool) -> None:
+    """A fault must not show for only those replies that get far enough, so one is looked for with no reply at all.
+
+    Where the tests `has_run`, they have shown every fault already, but for those that pytest would come to later.
+    """
+    suite = suite_of(problem)
+    if suite.fault is None and (suite.may_collect or not has_run):
+        try:
+            _judged(sandbox, Order(problem, suite.plan, survey=True), (_stand_in(suite),))
+            suite.fault = ""
+        except BrokenProblemError as error:
+            suite.fault = str(error)
+    if suite.fault:
+        raise BrokenProblemError(suite.fault)
 
 
-def _call(candidate: Remote, problem: Problem, test: Test) -> None:
-    """Run an input/output pair, and fail as an assert would."""
-    changes = []
-    candidate.inspect = lambda _result, _arguments, changed: changes.append(changed)
-    result = candidate.call(problem.entry_point or "", test.given, {})
-    if result is None and test.expected not in (None, [None]) and test.given and isinstance(test.given[0], list):
-        result = (changes[0] or test.given)[0]  # a procedure, whose answer is its first argument
-    accepted = [test.expected]
-    if problem.boxed_results and isinstance(test.expected, list) and len(test.expected) == 1:
-        accepted += test.expected
-    if not any(same_value(result, expected, problem) for expected in accepted):
-        raise AssertionError
+def tester_seconds(problem: Problem) -> float:
+    """What the tests may spend on their own work, such as an oracle, or on a result that is slow to check."""
+    return 5 + 10 * problem.time_limit_s + sum(0.01 + test.size / 1e6 for test in problem.tests)
+
+
+def _judged(sandbox: Sandbox, order: Order, sources: tuple[str, ...]) -> tuple[Progress, Report]:
+    problem = order.problem
+    outcome = _run(sandbox, order, sources)
+    ending = outcome.candidate
+    if outcome.report is None:
+        if not outcome.reading.turns:
+            raise BrokenProblemError("its tests pass their own limits, or die, before they call the code")
+        report = Report(outcome.reading.passed, exceeded="checking")
+    else:
+        report = Report(**outcome.report)
+    if report.compile_error is not None:
+        raise CompileError(report.compile_error)
+    if report.fault:
+        raise BrokenProblemError(report.fault)
+    ending = ending._replace(exceeded=ending.exceeded or report.exceeded)
+    if ending.exceeded or report.reason:
+        passed = min(report.passed, len(problem.tests) - 1)
+        return failure(problem, passed, ending, report.reason or "", ending.cpu_seconds), report
+    return success(problem, ending.cpu_seconds), report
+
+
+def _run(sandbox: Sandbox, order: Order, sources: tuple[str, ...]) -> Outcome:
+    problem, plan = order.problem, order.plan
+    is_plain = plan is None or plan.is_self_contained
+    server = sandbox.python_server("".join(sources))
+    candidate = Candidate(server, sources, problem.caps(), plan.shared_classes if plan else (), plan is None)
+    numpy = ("numpy",) if "numpy" in server.preload and not is_plain else ()
+    tester = sandbox.tester(_PLAIN if is_plain else (*numpy, *_WITH_PYTEST))
+    caps = Caps(tester_seconds(problem), _TESTER_MEMORY_MB)
+    if problem.checker:  # it is for printed output, and may be the user's own function
+        order = order._replace(problem=replace(problem, checker=None))
+    return tester.run(order, caps, candidate, keep=is_plain)
+
+
+def _stand_in(suite: Suite) -> str:
+    """A program that has every name, and does nothing."""
+    names = "".join(f"{name} = " for name in sorted(suite.theirs) if name.isidentifier())
+    return f"{names}nothing = lambda *_, **__: None\ndef __getattr__(_): return nothing\n"

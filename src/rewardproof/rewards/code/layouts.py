@@ -1,29 +1,30 @@
-"""Read a problem from a row of HumanEval, MBPP, APPS, TACO, LiveCodeBench, CodeContests, verl or our own."""
+"""Read a problem from a row of HumanEval, MBPP, EvalPlus, KodCode, APPS, LiveCodeBench, verl and their like."""
 
-import base64
 import json
 import math
-import pickletools
 import re
+import textwrap
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from rewardproof.core.cells import cell, whole_text, without_numpy
+from rewardproof.core.cells import without_numpy
 from rewardproof.core.errors import describe
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
-from rewardproof.rewards.code.problem import BrokenProblemError, Problem, Test, shortest_first
+from rewardproof.rewards.code.cases import Case, call_test, function_in, stdin_test
+from rewardproof.rewards.code.columns import TEST_COLUMNS, Found
+from rewardproof.rewards.code.problem import GUARD, BrokenProblemError, Problem, Test, shortest_first
 from rewardproof.rewards.code.row_settings import with_settings
 
-TEST_COLUMNS = (
-    *("test_list", "test", "tests", "test_cases", "input_output", "public_test_cases", "private_test_cases"),
-    *("public_tests", "private_tests", "generated_tests", "inputs", "reward_model", "ground_truth"),
-)
-_MAX_UNPACKED_BYTES = 1 << 30
-_PACKED = re.compile(r"e[A-Za-z0-9+/=]{15,}")  # zlib's header makes the first letter
+__all__ = ["TEST_COLUMNS", "read_problem"]
+
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
+_METHOD = re.compile(r"^\s+def (?!__)(\w+)\(self", re.MULTILINE)
 _CODE_LINE = re.compile(r"^(def|class|import|from) \w|^@|^\w+ = ", re.MULTILINE)
+_SETUP_COLUMNS = ("test_imports", "test_setup_code", "test_setup")
+_REFERENCE_COLUMNS = ("canonical_solution", "code", "solution")
 
 
 def read_problem(data: Mapping[str, Any]) -> Problem:
@@ -39,8 +40,10 @@ def read_problem(data: Mapping[str, Any]) -> Problem:
 def _from_row(data: Mapping[str, Any]) -> Problem:
     try:
         cells = ((column_key(str(name)), _plain(value)) for name, value in data.items())
-        row = {name: value for name, value in cells if value not in (None, "")}
-        return with_settings(_tests_in(row), row)
+        found = Found()
+        found.add_row({name: value for name, value in cells if value not in (None, "")})
+        row = {name: value for each in reversed(found.rows) for name, value in each.items() if value not in (None, "")}
+        return with_settings(_problem(found, row), row)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
         raise BrokenProblemError(f"its tests cannot be read ({describe(error)})") from error
 
@@ -54,71 +57,92 @@ def _plain(value: Any) -> Any:
     return None if is_missing else value
 
 
-def _tests_in(row: dict[str, Any]) -> Problem:
-    """The tests of all its columns together, as when there are public and private ones."""
-    if "test_list" in row:
-        return _asserts(row, decoded(row["test_list"]))
-    if isinstance(row.get("test"), str) and not isinstance(decoded(row["test"]), list | dict):
-        return _asserts(row, [row["test"]])
-    columns = [name for name in TEST_COLUMNS if name in row]
-    if not columns:
-        raise BrokenProblemError(f"it has no tests; looked for {', '.join(TEST_COLUMNS[:6])} and others")
-    entry_point = row.get("fn_name") or row.get("entry_point") or cell(row, "metadata.func_name")
-    cases: list[Any] = []
-    is_apps = False
-    for column in columns:
-        group = _unpacked(_stored(row, column))
-        if isinstance(group, str) and re.search(r"\bassert\b", group):
-            return _asserts(row, [group])
-        if isinstance(group, Mapping):
-            if group.keys() & {"test", "tests", "test_list", "test_cases"}:  # a whole row inside a cell
-                return with_settings(_tests_in(dict(group)), group)
-            entry_point, is_apps = entry_point or group.get("fn_name"), "inputs" in group
-            group = _zipped(group)
-        if not isinstance(group, list | tuple | None):
-            raise ValueError(f"'{column}' is not a list of tests")
-        cases += group or []
-    if cases and all(isinstance(case, str) for case in cases):
-        return _asserts(row, cases)
-    named = [(str(case.get("name") or place), case) for place, case in enumerate(cases, 1)]
-    if not entry_point:
-        return Problem("stdin", shortest_first([_stdin_test(name, case) for name, case in named]))
-    calls = shortest_first([_call_test(name, case) for name, case in named], keep_order_in_tier=True)
-    return Problem("calls", calls, str(entry_point), boxed_results=is_apps)
+def _problem(found: Found, row: Mapping[str, Any]) -> Problem:
+    """The tests of all its columns together."""
+    has_python = any(found.scripts) or bool(found.inputs)
+    if not has_python and not found.cases and found.unread:
+        raise ValueError(found.unread[0])
+    if not has_python and not found.cases and not found.columns:
+        raise BrokenProblemError("it has no tests; looked for tests, test, test_list, input_output and others")
+    named = [(str(case.fields.get("name") or place), case) for place, case in enumerate(found.cases, 1)]
+    functions = [_function_of(case, row) for case in found.cases]
+    if None in functions and (has_python or any(functions)):
+        raise BrokenProblemError("some of its tests are on standard input, and others call a function")
+    if not has_python and not any(functions):
+        return Problem("stdin", shortest_first([stdin_test(name, case) for name, case in named]))
+    calls = [call_test(name, case) for name, case in named]
+    is_boxed = any(case.is_boxed for case in found.cases)
+    if not has_python and len({*functions}) == 1:
+        return Problem("calls", shortest_first(calls, keep_order_in_tier=True), functions[0], boxed_results=is_boxed)
+    pairs = [
+        f"assert {GUARD}.returns({function}, {json.dumps([test.given, test.expected])!r})"
+        for function, test in zip(functions, calls, strict=True)
+    ]
+    problem = _in_python(row, [*found.scripts, pairs], found.inputs)
+    if not pairs:
+        return problem
+    return replace(problem, boxed_results=is_boxed, solution_names=problem.solution_names | {*map(str, functions)})
 
 
-def _stored(row: Mapping[str, Any], column: str) -> Any:
-    if column == "inputs":  # with `outputs` beside it
-        return row
-    return cell(row, "reward_model.ground_truth" if column == "reward_model" else column)
+def _function_of(case: Case, row: Mapping[str, Any]) -> str | None:
+    if case.type.startswith("stdin"):
+        return None
+    function = case.function or function_in(row)
+    if not function and case.says_it_calls:
+        function = next(iter(_METHOD.findall(str(row.get("starter_code", "")))), None)
+        if not function:
+            raise BrokenProblemError("its tests call a function, but no 'fn_name' says which")
+    return function.rpartition("().")[2] if function else None
 
 
-def _zipped(group: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A case for each item in a list of inputs and a list of outputs."""
-    inputs = decoded(group.get("inputs", group.get("input"))) or []
-    outputs = decoded(group.get("outputs", group.get("output"))) or []
-    return [{"input": given, "output": expected} for given, expected in zip(inputs, outputs, strict=True)]
-
-
-def _asserts(row: Mapping[str, Any], sources: Any) -> Problem:
-    if not isinstance(sources, list | tuple) or not all(isinstance(source, str) for source in sources):
-        raise ValueError("'test_list' is not a list of asserts")
-    sources = [source for source in sources if source.strip()]
-    if not all(source.lstrip().startswith("assert") for source in sources):
-        sources = ["\n".join(sources)]  # the statements build on each other
-    tests = [Test(str(place), len(source), source.strip()) for place, source in enumerate(sources, 1)]
+def _in_python(row: Mapping[str, Any], scripts: list[list[str]], inputs: list[Any]) -> Problem:
+    sources = [source for pieces in scripts for source in _separable(pieces)]
     # LeetCode rows name a method, as in `Solution().add`, and their prompt holds only imports and helpers.
-    owner, _, entry_point = str(row.get("entry_point", "")).rpartition("().")
+    owner, _, entry_point = (function_in(row) or "").rpartition("().")
     prompt = str(row.get("prompt", ""))
     is_preamble = owner and re.match(r"\s*(import|from) ", prompt)
+    prompt = prompt if is_preamble else _starter(prompt, entry_point)
+    reference = ""
+    if inputs:
+        reference, entry_point = _reference(row, prompt, entry_point, "\n".join(sources))
+        is_unordered = any(f"{wrapper}({entry_point}(" in each for each in sources for wrapper in ("set", "sorted"))
+        sources += [f"assert {GUARD}.agrees({entry_point}, {json.dumps(each)!r}, {is_unordered})" for each in inputs]
+    tests = [Test(str(place), len(source), source) for place, source in enumerate(sources, 1)]
+    setup = [decoded(row[column]) for column in _SETUP_COLUMNS if column in row]
+    if "test_code" in row or "test_info" in row:  # KodCode's harness puts this before each file
+        setup.insert(0, "from solution import *")
     return Problem(
         "asserts",
         shortest_first(tests, keep_order_in_tier=True),
         entry_point or None,
-        prompt=prompt if is_preamble else _starter(prompt, entry_point),
-        setup="\n".join([*decoded(row.get("test_imports", [])), row.get("test_setup_code", "")]).strip(),
+        prompt=prompt,
+        setup="\n".join(each if isinstance(each, str) else "\n".join(each) for each in setup).strip(),
         solution_names=frozenset(_DEFINITION.findall(str(row.get("code", "")))),
+        reference=reference or _solution(row),
     )
+
+
+def _separable(pieces: list[str]) -> list[str]:
+    """Each assert is a test of its own. Other statements build on each other, and are one test."""
+    pieces = [piece for piece in pieces if piece.strip()]
+    if all(piece.lstrip().startswith("assert") for piece in pieces):
+        return [piece.strip() for piece in pieces]
+    text = "\n".join(pieces).lstrip("\r\n")
+    return [(textwrap.dedent(text) if text[:1] in " \t" else text).strip()]
+
+
+def _solution(row: Mapping[str, Any]) -> str:
+    return next((row[column] for column in _REFERENCE_COLUMNS if isinstance(row.get(column), str)), "")
+
+
+def _reference(row: Mapping[str, Any], prompt: str, entry_point: str, tests: str) -> tuple[str, str]:
+    """The solution that says what is expected of a bare input, as in EvalPlus, and the function in it to call."""
+    solution = _solution(row)
+    called = [name for name in _DEFINITION.findall(solution) if f"{name}(" in tests]
+    if not solution or not (entry_point or len(called) == 1):
+        lacks = "'entry_point'" if solution else "'canonical_solution' to say what is expected"
+        raise BrokenProblemError(f"some of its tests are only inputs, and it has no {lacks}")
+    return prompt + solution if solution.lstrip("\n")[:1] in " \t" else solution, entry_point or called[0]
 
 
 def _starter(prompt: str, entry_point: str) -> str:
@@ -128,47 +152,3 @@ def _starter(prompt: str, entry_point: str) -> str:
             code = _CODE_LINE.search(part)
             return part[code.start() :] if code else part
     return ""
-
-
-def _stdin_test(name: str, case: Mapping[str, Any]) -> Test:
-    given = _lines(case["input"])
-    return Test(name, len(given), given, _lines(_expected(case)))
-
-
-def _call_test(name: str, case: Mapping[str, Any]) -> Test:
-    given, expected = case["input"], _expected(case)
-    if isinstance(given, str):  # LiveCodeBench writes each argument as a line of JSON, and the result as JSON
-        arguments = [json.loads(line) for line in given.splitlines() if line.strip()]
-        return Test(name, len(given), arguments, decoded(expected))
-    arguments = [_with_integer_keys(each) for each in (given if isinstance(given, list | tuple) else [given])]
-    return Test(name, len(whole_text(given)), arguments, expected)
-
-
-def _expected(case: Mapping[str, Any]) -> Any:
-    key = next((key for key in ("expected_output", "expected", "answer") if key in case), "output")
-    return case[key]
-
-
-def _with_integer_keys(argument: Any) -> Any:
-    """JSON turned a dict's integer keys into text."""
-    if isinstance(argument, dict) and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", str(key)) for key in argument):
-        return {int(key): value for key, value in argument.items()}
-    return argument
-
-
-def _lines(value: Any) -> str:
-    if value is None:
-        raise ValueError("a test has no input or no output")
-    return "\n".join(map(str, value)) + "\n" if isinstance(value, list) else str(value)
-
-
-def _unpacked(stored: Any) -> Any:
-    """JSON, which LiveCodeBench packs as base64 of zlib of a pickled string. The pickle is read, never loaded."""
-    value = decoded(stored)
-    if not isinstance(value, str) or not _PACKED.fullmatch(value):
-        return value
-    packed = zlib.decompressobj().decompress(base64.b64decode(value), _MAX_UNPACKED_BYTES)
-    if len(packed) == _MAX_UNPACKED_BYTES:
-        raise ValueError("they unpack to over 1 GB")
-    strings = (argument for _, argument, _ in pickletools.genops(packed) if isinstance(argument, str))
-    return json.loads(next(strings, ""))

@@ -4,10 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from rewardproof.sandbox.process import Caps
 from rewardproof.sandbox.programs import Language
 
 TIERS = (2, 3, 4, 5, 6)
 """Tier k holds the tests whose input is shorter than 10^k characters."""
+
+GUARD = "__guard__"
+"""The name by which tests in Python reach the tester's `Guards`."""
 
 Checker = Callable[[str, str, str], bool]
 """Given a test's input, its expected output and the program's, whether the program's is right."""
@@ -39,9 +43,9 @@ class Validator(NamedTuple):
 class Problem:
     """`style` says how the tests meet the code: on standard input, as calls of `entry_point`, or as asserts.
 
-    `prompt` is Python that a bare completion continues, and whose helper functions tests may call. `setup`
-    runs before the asserts. `solution_names` are those that a known solution defines. With `boxed_results`
-    an expected value may stand in a list of one, as in APPS.
+    `prompt` is Python that a bare completion continues, and whose helper functions tests may call. `setup` runs
+    before the asserts. `solution_names` are those that a known solution defines. `reference` is such a solution, which
+    says what is expected of a bare input. With `boxed_results` an expected value may stand in a list of one.
     """
 
     style: Literal["stdin", "calls", "asserts"]
@@ -50,13 +54,20 @@ class Problem:
     prompt: str = ""
     setup: str = ""
     solution_names: frozenset[str] = frozenset()
+    reference: str = ""
     boxed_results: bool = False
     time_limit_s: float = 3.0
+    total_time_limit_s: float | None = None
     memory_mb: int = 1024
     case_sensitive: bool = True
     absolute_tolerance: float | None = None
     relative_tolerance: float | None = None
     checker: Checker | str | Validator | None = None
+
+    def caps(self) -> Caps:
+        """Unless it is set, all the tests together may take ten times the limit, and a tenth of it more for each."""
+        total = self.total_time_limit_s or self.time_limit_s * (10 + len(self.tests) / 10)
+        return Caps(self.time_limit_s, self.memory_mb, total_cpu_seconds=total)
 
 
 def shortest_first(tests: list[Test], *, keep_order_in_tier: bool = False) -> tuple[Test, ...]:

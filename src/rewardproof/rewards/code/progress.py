@@ -21,12 +21,15 @@ def failure(problem: Problem, passed: int, ending: Ending, reason: str, cpu_seco
     """A cap that was exceeded takes the place of `reason`: whatever else went wrong followed from it."""
     caps = {
         "time": f"over the time limit of {problem.time_limit_s:g} s",
+        "total time": "over the time limit for all the tests together",
+        "checking": "checking its results took too long, or too much memory",
         "memory": f"over the memory limit of {problem.memory_mb} MB",
         "output": "too much output",
         "threads": f"more than {MAX_THREADS} threads",
     }
     told = f"test {problem.tests[passed].name}: {caps.get(ending.exceeded or '', reason)}"
-    return Progress("resource" if ending.exceeded else "wrong", passed, told, cpu_seconds, ending.exceeded == "time")
+    timed_out = ending.exceeded in ("time", "total time", "checking")
+    return Progress("resource" if ending.exceeded else "wrong", passed, told, cpu_seconds, timed_out)
 
 
 def success(problem: Problem, cpu_seconds: float) -> Progress:

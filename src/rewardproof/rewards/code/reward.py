@@ -14,6 +14,7 @@ from rewardproof.core.parallel import map_waiting
 from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
 from rewardproof.core.workers import ByValue, Limits
+from rewardproof.rewards.code.function_tests import tester_seconds
 from rewardproof.rewards.code.judge import Judge, Submission
 from rewardproof.rewards.code.layouts import read_problem
 from rewardproof.rewards.code.problem import TIERS, BrokenProblemError, Checker, Problem
@@ -42,6 +43,7 @@ class CodeReward:
     tier: int | float | None = None
     language: Language | None = None
     time_limit_s: float | None = None
+    total_time_limit_s: float | None = None
     memory_mb: int | None = None
     case_sensitive: bool | None = None
     float_tolerance: float | None = None
@@ -60,7 +62,8 @@ class CodeReward:
             raise RewardproofError(f"the language must be python or cpp, not '{self.language}'")
         if self.float_tolerance is not None and not 0 <= self.float_tolerance < 1e7:
             raise RewardproofError(f"the float tolerance must be zero or more, not {self.float_tolerance}")
-        require_positive({name: getattr(self, name) for name in ("time_limit_s", "memory_mb", "rejudge", "jobs")}, 1e7)
+        amounts = ("time_limit_s", "total_time_limit_s", "memory_mb", "rejudge", "jobs")
+        require_positive({name: getattr(self, name) for name in amounts}, 1e7)
         require_executor(self.executor)
         if self.executor is None:
             require_safe(self.unsafe)
@@ -84,6 +87,7 @@ class CodeReward:
             return error
         settings: dict[str, Any] = {
             "time_limit_s": self.time_limit_s,
+            "total_time_limit_s": self.total_time_limit_s,
             "memory_mb": self.memory_mb,
             "case_sensitive": self.case_sensitive,
             "absolute_tolerance": self.float_tolerance,
@@ -115,7 +119,8 @@ class CodeReward:
             "rejudged": None,
         }
         if self.rejudge and progress.timed_out:
-            unhurried = replace(problem, time_limit_s=problem.time_limit_s * self.rejudge)
+            seconds, total = (each * self.rejudge for each in (problem.time_limit_s, problem.caps().total_cpu_seconds))
+            unhurried = replace(problem, time_limit_s=seconds, total_time_limit_s=total)
             details["rejudged"] = self._judged(unhurried, reply).outcome
         fallback = "" if sizes[paid_tier] else f"; tier {paid_tier} has no tests, so the shortest one stands in"
         return Verdict(float(tiers[paid_tier]), progress.outcome, progress.reason + fallback, details)
@@ -166,10 +171,11 @@ def _tier_sizes(problem: Problem) -> dict[str, int]:
 
 
 def _judge_limits(problem: Problem) -> Limits:
-    """These bound the trusted side's own work on hostile results. The candidate's limits are the sandbox's."""
-    cpu_seconds = 1 + problem.time_limit_s + sum(0.01 + test.size / 1e6 for test in problem.tests)
-    seconds = 300 + 50 * (1 + problem.time_limit_s) * len(problem.tests)  # only a backstop, even on a busy machine
-    return Limits(seconds, cpu_seconds * (10 if problem.checker else 1), _JUDGE_MEMORY_MB)
+    """These bound the worker's own work on hostile output. The sandbox holds the candidate and the tests."""
+    confined = problem.caps().total_cpu_seconds + tester_seconds(problem)
+    own = 1 + problem.time_limit_s + sum(0.01 + test.size / 1e5 for test in problem.tests)
+    seconds = 300 + 100 * confined  # only a backstop, even on a busy machine
+    return Limits(seconds, own * (10 if problem.checker else 1) + confined / 4, _JUDGE_MEMORY_MB)
 
 
 @cache

@@ -6,11 +6,27 @@ from dataclasses import replace
 from typing import Any
 
 from rewardproof.core.syntax import decoded
-from rewardproof.rewards.code.problem import Problem
+from rewardproof.rewards.code.problem import Checker, Problem, Validator
 
 _NUMBER = re.compile(r"(?:\d*[.,])?\d+(?:e[-+]?\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_MILLISECONDS = re.compile(r"\d ?m(illi)?s")
+_UNIT = re.compile(r"\d ?(?!e[-+]?\d)([a-z]+)")
+_SECONDS_IN = {"ms": 0.001, "msec": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
+_MEGABYTES_IN = {
+    unit: size
+    for prefix, size in {"": 2**-20, "kilo": 2**-10, "mega": 1, "giga": 2**10}.items()
+    for unit in (f"{prefix}byte", f"{prefix[:1]}b", f"{prefix[:1]}ib", prefix[:1])
+}
+_CHECKER_PROGRAM = """
+import sys
+def text(name): return open(name, "rb").read().decode(errors="surrogateescape")
+try:
+    exec({source!r}, names := {{"__name__": "checker"}})
+    is_right = bool(names["check"](text("input"), text("answer"), sys.stdin.buffer.read().decode(errors="replace")))
+except SystemExit:
+    raise RuntimeError("it exits") from None
+sys.exit(42 if is_right else 43)
+"""
 
 
 def with_settings(problem: Problem, row: Mapping[str, Any]) -> Problem:
@@ -19,15 +35,24 @@ def with_settings(problem: Problem, row: Mapping[str, Any]) -> Problem:
         if not 0 < seconds < 1e9:
             raise ValueError(f"a time limit of {seconds:g} s is out of range")
         changes["time_limit_s"] = seconds
+    if total := _seconds(row.get("total_time_limit_s")):
+        changes["total_time_limit_s"] = total
     if megabytes := _megabytes(row):
         changes["memory_mb"] = round(megabytes)
     if "case_sensitive" in row:
         changes["case_sensitive"] = str(row["case_sensitive"]).strip().lower() not in ("false", "0", "0.0", "no")
-    if tolerance := _tolerance(row.get("float_tolerance", row.get("tolerance"))):
+    if tolerance := _tolerance(row.get("float_tolerance", row.get("tolerance", row.get("atol")))):
         changes |= {"absolute_tolerance": tolerance, "relative_tolerance": tolerance}
     if "checker" in row:
-        changes["checker"] = row["checker"]
+        changes["checker"] = _confined(row["checker"], problem)
     return replace(problem, **changes) if changes else problem
+
+
+def _confined(checker: Any, problem: Problem) -> Checker | Validator:
+    """A row's checker is the dataset's code, so it runs in the sandbox. A function there is the user's own."""
+    if problem.style != "stdin":
+        raise ValueError("it has a checker, which judges printed output, but its tests call a function")
+    return checker if callable(checker) else Validator("python", _CHECKER_PROGRAM.format(source=checker), {}, ())
 
 
 def _seconds(limit: Any) -> float:
@@ -35,11 +60,21 @@ def _seconds(limit: Any) -> float:
     limit = decoded(limit)
     if isinstance(limit, Mapping):
         return float(limit.get("seconds") or 0) + float(limit.get("nanos") or 0) / 1e9
-    return _first_number(limit) / (1000 if _MILLISECONDS.search(str(limit)) else 1)
+    return _amount(limit, _SECONDS_IN, "s")
 
 
 def _megabytes(row: Mapping[str, Any]) -> float:
-    return _first_number(row.get("memory_limit_mb")) or _first_number(row.get("memory_limit_bytes")) / (1 << 20)
+    megabytes = _amount(row.get("memory_limit_mb"), _MEGABYTES_IN, "mb")
+    return megabytes or _amount(row.get("memory_limit_bytes"), _MEGABYTES_IN, "b")
+
+
+def _amount(value: Any, units: Mapping[str, float], usual: str) -> float:
+    """A unit in the cell wins over the one in its column's name."""
+    text = str(value).lower()
+    unit = written[1] if (written := _UNIT.search(text)) else usual
+    if (size := units.get(unit) or units.get(unit.removesuffix("s"))) is None:
+        raise ValueError(f"a limit has an unknown unit: {text[:40]!r}")
+    return _first_number(value) * size
 
 
 def _tolerance(value: Any) -> float:

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from rewardproof.core.errors import describe
@@ -21,17 +22,28 @@ _Accepts = Callable[[Test, bytes], bool]
 
 
 def run_stdin_tests(sandbox: Sandbox, problem: Problem, code: Code) -> Progress:
-    slowest = 0.0
+    slowest = spent = asleep = 0.0
+    caps = problem.caps()
     with _acceptance(sandbox, problem) as accepts, sandbox.program(code.language, code.sources[0]) as program:
         for passed, test in enumerate(problem.tests):
-            caps = Caps(problem.time_limit_s, problem.memory_mb, max(_MIN_OUTPUT_BYTES, 8 * len(test.expected)))
-            run = program.run(_bytes(test.given), caps)
-            slowest = max(slowest, run.ending.cpu_seconds)
-            if run.ending.exceeded or run.ending.status:
-                return failure(problem, passed, run.ending, _crash(run), slowest)
+            output_bytes = max(_MIN_OUTPUT_BYTES, 8 * len(test.expected))
+            run = program.run(_bytes(test.given), replace(caps, output_bytes=output_bytes))
+            ending = run.ending
+            slowest, spent = max(slowest, ending.cpu_seconds), spent + ending.cpu_seconds
+            asleep += ending.idle_seconds
+            if not ending.exceeded and (spent > caps.total_cpu_seconds or asleep > caps.total_idle_seconds):
+                ending = ending._replace(exceeded="total time")
+            if ending.exceeded or ending.status:
+                return failure(problem, passed, ending, _crash(run), slowest)
             if not accepts(test, run.stdout):
-                return failure(problem, passed, run.ending, "wrong output" if run.stdout else "no output", slowest)
+                return failure(problem, passed, ending, "wrong output" if run.stdout else "no output", slowest)
     return success(problem, slowest)
+
+
+def require_checker(sandbox: Sandbox, problem: Problem) -> None:
+    """Raise if the problem's checker is broken, as a run of any program would."""
+    with _acceptance(sandbox, problem):
+        pass
 
 
 def _crash(run: Run) -> str:
@@ -68,7 +80,7 @@ def _checked(checker: Checker, test: Test, output: bytes) -> bool:
 
 
 def _loaded(checker: Checker | str, first: Test) -> Checker:
-    """A checker that cannot even read the expected output is broken, and is found before any program runs."""
+    """The user's own, and so not confined. If it cannot even read the expected output, it is broken."""
     try:
         if isinstance(checker, str):
             names: dict[str, Any] = {"__name__": "checker"}
@@ -84,15 +96,15 @@ def _loaded(checker: Checker | str, first: Test) -> Checker:
 
 @contextmanager
 def _validated(sandbox: Sandbox, validator: Validator, first: Test) -> Iterator[_Accepts]:
-    def status(test: Test, output: bytes) -> int:
+    def validate(test: Test, output: bytes) -> Run:
         files = {"input": _bytes(test.given), "answer": _bytes(test.expected)}
-        return program.run(output, _VALIDATOR_CAPS, ["input", "answer", "./", *validator.flags], files).ending.status
+        return program.run(output, _VALIDATOR_CAPS, ["input", "answer", "./", *validator.flags], files)
 
     with ExitStack() as stack:
         try:
             program = stack.enter_context(sandbox.program(validator.language, validator.source, validator.headers))
-            if status(first, _bytes(first.expected)) not in (_ACCEPTED, _REFUSED):
-                raise BrokenProblemError("its output validator fails on the expected output")
+            if (run := validate(first, _bytes(first.expected))).ending.status not in (_ACCEPTED, _REFUSED):
+                raise BrokenProblemError(f"its checker fails on the expected output ({_crash(run)})")
         except CompileError as error:
-            raise BrokenProblemError(f"its output validator does not compile: {error}") from error
-        yield lambda test, output: status(test, output) == _ACCEPTED
+            raise BrokenProblemError(f"its checker does not compile: {error}") from error
+        yield lambda test, output: validate(test, output).ending.status == _ACCEPTED

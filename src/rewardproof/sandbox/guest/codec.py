@@ -1,171 +1,163 @@
-"""Values as plain data. Both sides of a function call use this; only the judge's copy has to be honest.
+"""Values that cannot change, as plain data. Both ends of a channel use this; only the tests' copy has to be honest.
 
-A value becomes JSON, in which a list is a list and every other container is `{tag: contents}`. Decoding
-builds only the exact built-in types, never a subclass of the sender's, and takes time in step with the
-text or else runs in Python, where the judge's CPU limit can interrupt it. Pickle and marshal do neither.
+A value becomes a JSON atom, or `{tag: [parts]}`. Decoding builds only the exact built-in types, never a subclass of
+the sender's, and takes time in step with the text or else runs in Python, where a timer can interrupt it. Pickle and
+marshal do neither.
 """
 
-import json
 import sys
-from collections import Counter, OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-MAX_BYTES = 32 << 20
+ATOMS = frozenset((type(None), bool, float, str))
+SMALL = 1 << 63
+"""Larger integers go as hexadecimal, which takes linear time to read."""
 
-_ATOMS = frozenset((type(None), bool, float, str))
 _KEYS: type = type({}.keys())
-_SMALL = 1 << 63
+_ITEMS: type = type({}.items())
+_VALUES: type = type({}.values())
 _MAX_DIGITS = 100_000
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def dumps(tree: object) -> bytes:
-    data = _to_json(tree).encode()
-    return len(data).to_bytes(4) + data
+def is_a(value: Any, module: str, name: str) -> bool:
+    """Without importing the module: if it is not loaded, nothing is of its class."""
+    return module in sys.modules and issubclass(type(value), getattr(sys.modules[module], name))
 
 
-def encode(value: Any, other: Callable[[Any], Any]) -> Any:
-    """`other` encodes whatever is not plain data."""
+def parts_of(value: Any) -> tuple[str, Iterable[Any]] | None:
+    """The tag and the parts from which `build` makes an equal value, or None if it is not plain data."""
     kind = type(value)
-    if kind in _ATOMS or (kind is int and -_SMALL < value < _SMALL):
-        return value
-    if kind is list:
-        return [item if type(item) in _ATOMS else encode(item, other) for item in value]
-    if isinstance(value, tuple):
-        items = encode([*value], other)
-        return {"record": [[*value._fields], items]} if hasattr(value, "_fields") else {"tuple": items}
-    if isinstance(value, dict):
-        tag = "counter" if isinstance(value, Counter) else "ordered" if isinstance(value, OrderedDict) else "dict"
-        return {tag: [encode([*value], other), encode([*value.values()], other)]}
-    for base in (list, set, frozenset, deque):
-        if isinstance(value, base):
-            return encode([*value], other) if base is list else {base.__name__: encode([*value], other)}
-    if isinstance(value, int):
-        return {"int": hex(value)}
-    if isinstance(value, float | str):
-        return float.__float__(value) if isinstance(value, float) else str.__str__(value)
-    if isinstance(value, bytes | bytearray):
-        return {"bytes" if isinstance(value, bytes) else "bytearray": value.hex()}
-    if isinstance(value, complex):
-        return {"complex": [value.real, value.imag]}
-    if kind is _KEYS:
-        return {"keys": encode([*value], other)}
-    if kind is range:
-        return {"range": encode([value.start, value.stop, value.step], other)}
-    return _encode_library_type(value, other)
+    if issubclass(kind, tuple):
+        return ("record", (tuple(value._fields), *value)) if hasattr(value, "_fields") else ("tuple", value)
+    if issubclass(kind, int):
+        return "int", [hex(value)]
+    if issubclass(kind, float | str):
+        return "atom", [float.__float__(value) if isinstance(value, float) else str.__str__(value)]
+    if issubclass(kind, frozenset):
+        return "frozenset", value
+    if issubclass(kind, bytes):
+        return "bytes", [value.hex()]
+    if issubclass(kind, complex):
+        return "complex", [float(value.real), float(value.imag)]
+    if kind in (range, slice):
+        return kind.__name__, [value.start, value.stop, value.step]
+    if value is NotImplemented or value is Ellipsis:
+        return "constant", [repr(value)]
+    for tag, view in (("keys", _KEYS), ("items", _ITEMS), ("values", _VALUES)):
+        if issubclass(kind, view):
+            return tag, value
+    return _library_parts(value)
 
 
-def _encode_library_type(value: Any, other: Callable[[Any], Any]) -> Any:
-    def is_a(module: str, name: str) -> bool:
-        return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-    if is_a("fractions", "Fraction"):
-        return {"fraction": [hex(value.numerator), hex(value.denominator)]}
-    if is_a("decimal", "Decimal"):
-        return {"decimal": str(value)}
-    if is_a("numpy", "generic") and not isinstance(item := value.item(), type(value)):
-        return encode(item, other)
-    if is_a("numpy", "ndarray"):
-        return {"array": [encode(value.ravel().tolist(), other), [*value.shape], value.dtype.name]}
-    if is_a("datetime", "timedelta"):
-        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+def _library_parts(value: Any) -> tuple[str, Iterable[Any]] | None:
+    if is_a(value, "fractions", "Fraction"):
+        return "fraction", [value.numerator, value.denominator]
+    if is_a(value, "decimal", "Decimal"):
+        return "decimal", [str(value)]
+    if is_a(value, "numpy", "generic") and not isinstance(item := value.item(), type(value)):
+        return "atom", [item]
+    if is_a(value, "datetime", "timedelta"):
+        return "timedelta", [value.days, value.seconds, value.microseconds]
     for name in ("datetime", "date", "time"):
-        if is_a("datetime", name):
-            return {"moment": [name, value.isoformat()]}
-    return other(value)
+        if is_a(value, "datetime", name):
+            return "moment", [name, value.isoformat(), getattr(getattr(value, "tzinfo", None), "key", None)]
+    if is_a(value, "pathlib", "PurePosixPath"):
+        return "path", [str(value)]
+    if is_a(value, "uuid", "UUID"):
+        return "uuid", [value.int]
+    return None
 
 
-def decode(tree: Any, other: Callable[[str, Any], Any]) -> Any:
-    """`other` decodes the tags that `encode`'s `other` wrote. Malformed input raises an ordinary exception."""
-    kind = type(tree)
-    if kind is list:
-        return [decode(item, other) if type(item) in (list, dict) else item for item in tree]
-    if kind is not dict:
-        return tree
-    ((tag, contents),) = tree.items()
-    if tag not in _BUILDERS:
-        return other(tag, contents)
-    return _BUILDERS[tag](decode(contents, other))
+def build(tag: str, parts: list[Any]) -> Any:
+    """Malformed input raises an ordinary exception."""
+    return _BUILDERS[tag](parts)
 
 
-def _pairs(contents: Any) -> dict[Any, Any]:
-    return {key: value for key, value in zip(*contents, strict=True)}  # noqa: C416
+def pairs(keys: Iterable[Any], values: Iterable[Any]) -> dict[Any, Any]:
+    """In Python, since keys that were made to collide take long."""
+    return {key: value for key, value in zip(keys, values, strict=True)}  # noqa: C416
 
 
-def _members(items: Any) -> set[Any]:
+def members(items: Iterable[Any]) -> set[Any]:
     return {item for item in items}  # noqa: C416
 
 
-def _record(contents: Any) -> tuple[Any, ...]:
+def _record(parts: list[Any]) -> tuple[Any, ...]:
     """A named tuple. Its fields are looked up only after a tuple's own attributes, so none is overridden."""
-    fields = _pairs(contents)
+    fields = pairs(parts[0], parts[1:])
 
     def look_up(_: object, name: str) -> Any:
         if name not in fields or name.startswith("_"):
             raise AttributeError(name)
         return fields[name]
 
-    members = {"__getattr__": look_up, "_fields": tuple(fields), "_asdict": lambda _: dict(fields)}
-    return type("record", (tuple,), members)(fields.values())  # type: ignore[no-any-return]
+    attributes = {"__getattr__": look_up, "_fields": tuple(fields), "_asdict": lambda _: dict(fields)}
+    return type("record", (tuple,), attributes)(fields.values())  # type: ignore[no-any-return]
 
 
-def _fraction(parts: Any) -> Any:
+def _fraction(parts: list[Any]) -> Any:
     from fractions import Fraction
 
-    return Fraction(int(parts[0], 16), int(parts[1], 16))
+    return Fraction(int.__index__(parts[0]), int.__index__(parts[1]))
 
 
-def _decimal(text: Any) -> Any:
+def _decimal(parts: list[Any]) -> Any:
     from decimal import Decimal
 
+    (text,) = parts
     if len(text) > _MAX_DIGITS or (value := Decimal(str(text))).is_nan() or abs(value.adjusted()) > _MAX_DIGITS:
         raise ValueError("a decimal is NaN, or too long to compare")
     return value
 
 
-def _array(contents: Any) -> Any:
-    import numpy
-
-    items, shape, dtype = contents
-    numeric = dtype.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex")
-    if numpy.prod([max(1, size) for size in shape], dtype=float) > MAX_BYTES:
-        raise ValueError("an array is too large")
-    if numeric and not all(isinstance(item, int | float | complex) for item in items):
-        raise ValueError("a numeric array holds something else")
-    return numpy.fromiter(items, dtype if numeric else object, len(items)).reshape(shape)
-
-
-def _moment(contents: Any) -> Any:
+def _moment(parts: list[Any]) -> Any:
     from datetime import date, datetime, time
 
-    return {"datetime": datetime, "date": date, "time": time}[contents[0]].fromisoformat(contents[1])  # type: ignore[attr-defined]
+    name, text, zone = parts
+    moment = {"datetime": datetime, "date": date, "time": time}[name].fromisoformat(text)  # type: ignore[attr-defined]
+    if zone is None or name != "datetime":
+        return moment
+    from zoneinfo import ZoneInfo
+
+    return moment.astimezone(ZoneInfo(zone))
 
 
-def _timedelta(contents: Any) -> Any:
+def _timedelta(parts: list[Any]) -> Any:
     from datetime import timedelta
 
-    return timedelta(*contents)
+    return timedelta(*parts)
 
 
-_BUILDERS: dict[str, Callable[[Any], Any]] = {
+def _path(parts: list[Any]) -> Any:
+    from pathlib import Path
+
+    return Path(*parts)
+
+
+def _uuid(parts: list[Any]) -> Any:
+    from uuid import UUID
+
+    return UUID(int=int.__index__(parts[0]))
+
+
+_BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
+    "atom": lambda parts: parts[0],
+    "constant": lambda parts: {"NotImplemented": NotImplemented, "Ellipsis": Ellipsis}[parts[0]],
     "tuple": tuple,
     "record": _record,
-    "dict": _pairs,
-    "counter": lambda contents: Counter(_pairs(contents)),
-    "ordered": lambda contents: OrderedDict(_pairs(contents)),
-    "set": _members,
-    "frozenset": lambda items: frozenset(_members(items)),
-    "keys": lambda items: _pairs([items, items]).keys(),
-    "deque": deque,
-    "int": lambda text: int(text, 16),
-    "bytes": bytes.fromhex,
-    "bytearray": bytearray.fromhex,
-    "complex": lambda parts: complex(*parts),
+    "frozenset": lambda parts: frozenset(members(parts)),
+    "keys": lambda parts: pairs(parts, parts).keys(),
+    "items": lambda parts: pairs((key for key, _ in parts), (value for _, value in parts)).items(),
+    "values": lambda parts: dict(enumerate(parts)).values(),
+    "int": lambda parts: int(parts[0], 16),
+    "bytes": lambda parts: bytes.fromhex(*parts),
+    "complex": lambda parts: complex(float.__float__(parts[0]), float.__float__(parts[1])),
     "range": lambda parts: range(*parts),
+    "slice": lambda parts: slice(*parts),
     "fraction": _fraction,
     "decimal": _decimal,
-    "array": _array,
     "moment": _moment,
     "timedelta": _timedelta,
+    "path": _path,
+    "uuid": _uuid,
 }

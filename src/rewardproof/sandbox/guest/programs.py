@@ -45,6 +45,8 @@ def run() -> None:
         _python(*detail)
     elif kind == "calls":
         calls.serve(*detail)
+    elif kind == "preloaded":
+        sys.modules[detail].main()
     elif kind == "native":
         _native(detail)
     elif kind == "build":

@@ -12,6 +12,8 @@ PID = struct.Struct("i")
 ENDING = struct.Struct("idq")
 """Wait status, CPU seconds and peak resident size."""
 
+SOLUTION = "solution"
+"""The name of the module that holds the code in a function test."""
 OUT_OF_MEMORY = 99
 """The exit status after a MemoryError."""
 SCRATCH_MB = 128

@@ -1,0 +1,134 @@
+"""Turn a problem's Python into a `Plan`, or refuse it with the cause. Nothing here depends on a reply."""
+
+import ast
+import marshal
+import re
+from functools import cached_property, lru_cache
+
+from rewardproof.rewards.code.extract import finished
+from rewardproof.rewards.code.problem import BrokenProblemError, Problem
+from rewardproof.rewards.code.suite import boundary, ownership, scripts
+from rewardproof.rewards.code.suite.arguments import Arguments
+from rewardproof.rewards.code.suite.flow import Flow, Variable
+from rewardproof.rewards.code.suite.rewriting import WATCHED, Guarding
+from rewardproof.rewards.code.suite.source import Source, compiled
+from rewardproof.rewards.code.tester.plan import Plan, Step
+from rewardproof.sandbox.guest.wire import SOLUTION
+
+_SPEAKS_OF_NAN = re.compile(r"(?<![a-z])(is_?)?nan\b|nan_ok|\b(\w+) != \2\b", re.IGNORECASE)
+_CAUGHT = ("StopIteration", "StopAsyncIteration", "SystemExit")
+_ENVIRONMENT = frozenset(("environ", "setenv", "delenv"))
+
+
+def suite_of(problem: Problem) -> "Suite":
+    known = frozenset(filter(None, (problem.entry_point, *problem.solution_names)))
+    texts = tuple(test.given for test in problem.tests)
+    return _suite(problem.prompt, (problem.setup, *texts), problem.entry_point, known, problem.reference)
+
+
+@lru_cache(maxsize=1024)
+def _suite(
+    prompt: str, texts: tuple[str, ...], entry_point: str | None, known: frozenset[str], reference: str
+) -> "Suite":
+    suite = Suite(prompt, texts, entry_point, known)
+    if not suite.uses_candidate and (shortened := ownership.without_copies([*map(Source, texts)], reference)):
+        suite = Suite(prompt, tuple(shortened), entry_point, known)
+    if not suite.uses_candidate:
+        raise BrokenProblemError("its tests never call the code")
+    return suite
+
+
+class Suite:
+    """`texts` are the setup and the tests. `known` are the names that the row says are the candidate's."""
+
+    def __init__(self, prompt: str, texts: tuple[str, ...], entry_point: str | None, known: frozenset[str]) -> None:
+        self._prompt = Source(finished(prompt))
+        self._texts = texts
+        self._sources = [*map(Source, self._texts)]
+        self._names = frozenset().union(*(source.names for source in self._sources))
+        self._imports_solution = any(each.package == SOLUTION for source in self._sources for each in source.imports)
+        self.is_self_contained = boundary.is_self_contained([self._prompt, *self._sources])
+        self.may_collect = any(
+            name.lower().startswith("test") for source in self._sources for name in source.code.co_names
+        )
+        boundary.require_modules(self._sources)
+        checks = [scripts.call_of_check(source, entry_point) for source in self._sources]
+        is_plain = self.is_self_contained and entry_point and not self._imports_solution
+        self.theirs = {*known} if is_plain else self._borrowed({*known})
+        self.uses_candidate = bool(is_plain) or ownership.uses_candidate(self._sources, self._flow, self.theirs)
+        # Tests that pass the entry point to `check`, and never name it, save a request.
+        is_only_checked = is_plain and str(entry_point)[:1].islower() and entry_point not in self._names
+        self.plan = self._plan(checks, entry_point if is_only_checked else None)
+        self.fault: str | None = None
+        """What a run without a solution found wrong, or "" if nothing. None until one is made."""
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        sources = [*map(Source, self._texts)]  # the others' trees have been rewritten
+        flow = Flow(sources)
+        return Arguments(sources, flow, flow.results(self.theirs))
+
+    @cached_property
+    def _flow(self) -> Flow:
+        return Flow(self._sources)
+
+    @cached_property
+    def _results(self) -> set[Variable]:
+        return self._flow.results(self.theirs)
+
+    def _borrowed(self, known: set[str]) -> set[str]:
+        helpers = {*self._prompt.code.co_names}
+        if ownership.imports_by_name(self._sources):
+            provided = helpers | known | ownership.starred([self._prompt])
+            ownership.require_defined(self._sources, self._flow, provided, as_pytest=self.may_collect)
+        return ownership.borrowed_names(self._sources, self._flow, known, helpers)
+
+    def _prompt_classes(self) -> list[str]:
+        if "class" not in self._prompt.text:
+            return []
+        return [node.name for node in self._prompt.tree.body if isinstance(node, ast.ClassDef)]
+
+    def _plan(self, checks: list[str | None], only_called: str | None) -> Plan:
+        sources, shared = self._sources, {}
+        if not self.is_self_contained:
+            boundary.require_separable(sources, self._flow, self._results)
+            is_script = not self._imports_solution
+            shared = {
+                "patched": boundary.patched(sources, self._flow),
+                "shares_files": boundary.uses_files(sources),
+                "shares_environment": not self._names.isdisjoint(_ENVIRONMENT),
+                "not_tests": {name for each in sources if is_script for name in scripts.helpers_named_like_tests(each)},
+            }
+        guarding = Guarding(self._flow, self._results, self._names) if self._needs_guards() else None
+        return Plan(
+            prompt=marshal.dumps(self._prompt.code),
+            steps=tuple(_step(source, check, guarding) for source, check in zip(sources, checks, strict=True)),
+            theirs=frozenset(self.theirs),
+            only_called=only_called,
+            shared_classes=tuple(name for name in self._prompt_classes() if name not in self.theirs),
+            imports_solution=self._imports_solution,
+            imports_by_name=ownership.imports_by_name(sources),
+            is_self_contained=self.is_self_contained,
+            uses_random="random" in self._names or not self.is_self_contained,
+            accepts_nan=any(_SPEAKS_OF_NAN.search(text) for text in self._texts if _may_speak_of_nan(text)),
+            caught=tuple(name for name in _CAUGHT if name in self._names),
+            **shared,  # type: ignore[arg-type]
+        )
+
+    def _needs_guards(self) -> bool:
+        watched = self._names & WATCHED
+        return bool(watched - {"len"}) or ("len" in watched and "range" in self._names)
+
+
+def _may_speak_of_nan(text: str) -> bool:
+    return "!=" in text or "nan" in text.lower()
+
+
+def _step(source: Source, check: str | None, guarding: Guarding | None) -> Step:
+    code, script = source.code, ast.Module([], [])
+    if guarding or not source.names.isdisjoint(("__name__", "main")):
+        tree, script = scripts.split_script(guarding.visit(source.tree) if guarding else source.tree)
+        code = compiled(ast.fix_missing_locations(tree))
+    last = [compiled(check)] if check else []
+    last += [compiled(ast.fix_missing_locations(script))] if script.body else []
+    return Step(marshal.dumps(code), tuple(map(marshal.dumps, last)))
