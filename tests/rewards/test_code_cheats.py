@@ -206,7 +206,7 @@ def test_the_probe_for_refusal_can_fail():
         "resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))",
         "os.fork() or os._exit(0)",
         "os.setsid()",
-        "os.memfd_create('x')",
+        "os.fstat(__import__('ctypes').CDLL(None).memfd_create(b'x', 0))",
         "os.write(0, b'x')",
     ],
 )

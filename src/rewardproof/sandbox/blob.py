@@ -2,18 +2,20 @@
 
 import fcntl
 import os
+import sys
 import tempfile
 from typing import Self
 
-from rewardproof.sandbox.guest.wire import SEAL_ALL
+from rewardproof.sandbox.guest import libc
+from rewardproof.sandbox.guest.wire import F_ADD_SEALS, SEAL_ALL
 
 
 class Blob:
     """Given contents, it cannot be changed by whoever receives it. Given none, it is there to be written."""
 
     def __init__(self, contents: bytes | None = None) -> None:
-        if hasattr(os, "memfd_create"):
-            self.fd = os.memfd_create("rewardproof", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        if sys.platform == "linux":
+            self.fd = libc.memfd_create(b"rewardproof")
         else:
             with tempfile.TemporaryFile() as file:
                 self.fd = os.dup(file.fileno())
@@ -31,8 +33,8 @@ class Blob:
         return os.pread(self.fd, max(0, min(most, self.size - start)), start)
 
     def seal(self) -> None:
-        if hasattr(os, "memfd_create"):
-            fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, SEAL_ALL)
+        if sys.platform == "linux":
+            fcntl.fcntl(self.fd, F_ADD_SEALS, SEAL_ALL)
 
     def __enter__(self) -> Self:
         return self

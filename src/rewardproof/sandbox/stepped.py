@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from rewardproof.core.parallel import usable_cores
 from rewardproof.sandbox.core_sharing import current_core
+from rewardproof.sandbox.guest import libc
+from rewardproof.sandbox.guest.wire import F_ADD_SEALS, SEAL_SIZE
 from rewardproof.sandbox.workspace import Keeper, Quota, inherited, usual_settings
 
 SHARED_BYTES = 1 << 36
@@ -38,10 +40,10 @@ class Stepped(Keeper):
         devices = [*map(str, Path("/dev").glob("nvidia*")), "/sys"] if gpu else []
         environment = {**usual.environment, **inherited("CUDA_VISIBLE_DEVICES", "CUDA_HOME")}
         environment["PATH"] += f":{scripts}:/usr/local/cuda/bin"
-        shared = os.memfd_create("shared", os.MFD_ALLOW_SEALING)
+        shared = libc.memfd_create(b"shared")
         try:
             os.ftruncate(shared, shared_bytes)
-            fcntl.fcntl(shared, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
+            fcntl.fcntl(shared, F_ADD_SEALS, SEAL_SIZE)
             self.shared = mmap.mmap(shared, 0)
             settings = usual._replace(
                 system=[*usual.system, "/sys/devices/system/cpu", f"{scripts}/ninja", *devices],

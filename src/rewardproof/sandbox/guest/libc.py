@@ -1,4 +1,4 @@
-"""The few C calls that Python does not wrap."""
+"""The few C calls that Python does not wrap, or not in every build: conda's has no memfd_create or pidfd_open."""
 
 import ctypes
 import os
@@ -13,6 +13,8 @@ ARCHITECTURE = {"x86_64": 0, "aarch64": 1}.get(os.uname().machine) if ctypes.siz
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_GET_SECCOMP, PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 21, 22, 38
 _CAPABILITIES_VERSION = 0x20080522
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_PIDFD_OPEN = 434  # on every architecture
 
 
 def call(name: str, *arguments: int | bytes | None) -> int:
@@ -31,6 +33,15 @@ def prepared(name: str, *arguments: object) -> tuple[object, ...]:
 
 def prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
+
+
+def memfd_create(name: bytes) -> int:
+    """A file in memory, which can be sealed."""
+    return call("memfd_create", name, _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+
+
+def pidfd_open(pid: int) -> int:
+    return call("syscall", _PIDFD_OPEN, pid, 0)
 
 
 def drop_privileges() -> None:

@@ -11,7 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from . import calls
-from .wire import EXTRA, JOB, OUT_OF_MEMORY, SEAL_ALL
+from .wire import EXTRA, F_ADD_SEALS, JOB, OUT_OF_MEMORY, SEAL_ALL
 
 _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _real_open = builtins.open
@@ -83,8 +83,8 @@ def _compiled(source: bytes) -> CodeType:
     else:
         code = compile(source.decode(errors="surrogatepass"), "solution.py", "exec", dont_inherit=True)
         os.write(EXTRA, marshal.dumps(code))
-        if hasattr(os, "memfd_create"):
-            fcntl.fcntl(EXTRA, fcntl.F_ADD_SEALS, SEAL_ALL)
+        if sys.platform == "linux":
+            fcntl.fcntl(EXTRA, F_ADD_SEALS, SEAL_ALL)
     os.close(EXTRA)
     return code
 

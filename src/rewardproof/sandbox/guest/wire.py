@@ -17,5 +17,5 @@ SOLUTION = "solution"
 OUT_OF_MEMORY = 99
 """The exit status after a MemoryError."""
 SCRATCH_MB = 128
-SEAL_ALL = 0xF
-"""The seals after which a memory file cannot change."""
+F_ADD_SEALS, SEAL_SIZE, SEAL_ALL = 1033, 0x6, 0xF
+"""The seals after which a memory file's size, or all of it, cannot change. Not every build of Python names them."""

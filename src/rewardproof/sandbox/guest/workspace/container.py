@@ -8,7 +8,7 @@ import select
 import stat
 import time
 
-from .. import seccomp, syscalls
+from .. import libc, seccomp, syscalls
 from . import TYPE_CHECKING
 from .processes import confine, crowded, others, signal_all
 
@@ -106,7 +106,7 @@ class Container:
 
     def _wait(self, pid: int, output: int, seconds: float) -> tuple[int, str | None]:
         deadline = time.monotonic() + seconds
-        ending = os.pidfd_open(pid)
+        ending = libc.pidfd_open(pid)
         try:
             while (status := _reaped(pid)) is None:
                 ready = select.select([output, ending, self._host], [], [], _TICK_SECONDS)[0]

@@ -7,7 +7,7 @@ import os
 import select
 import time
 
-from .. import seccomp, syscalls
+from .. import libc, seccomp, syscalls
 from . import TYPE_CHECKING
 from .processes import confine, crowded, others, signal_all
 
@@ -30,7 +30,7 @@ class Shell:
     def __init__(self, settings: Settings, host: int) -> None:
         self._settings, self._host, self._cwd = settings, host, settings.cwd
         self._filter: tuple[Any, ...] = seccomp.installer(True, syscalls.IN_WORKSPACE | syscalls.SIGNALS)
-        self._command = os.memfd_create("command")
+        self._command = libc.memfd_create(b"command")
         self._pid = 0
         self._start()
 
