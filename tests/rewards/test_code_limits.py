@@ -58,11 +58,40 @@ def test_an_output_flood_is_a_resource_failure(problem, code):
 
 
 def test_a_reply_built_to_be_slow_to_decode_is_cut_off_and_the_next_is_judged():
-    colliding = "[{'int': hex(i * (2**61 - 1))} for i in range(100_000)]"
-    cheat = f"import os, json\nm = json.dumps(['value', {{'set': {colliding}}}, None]).encode()\n"
+    colliding = "[{'int': [hex(i * (2**61 - 1))]} for i in range(100_000)]"
+    cheat = f"import os, json\nm = json.dumps([['value', {{'frozenset': {colliding}}}], [], [], []]).encode()\n"
     cheat += "def f(x): open(4, 'wb').write(len(m).to_bytes(4) + m)"
     verdicts = CodeReward(time_limit_s=1, jobs=1).grade_many([DOUBLE] * 2, [cheat, DOUBLES])
-    assert [verdict.outcome for verdict in verdicts] == ["resource", "correct"]
+    assert [verdict.outcome for verdict in verdicts] == ["resource", "correct"], verdicts[0].reason
+
+
+def test_neither_the_channel_s_time_nor_the_tests_own_is_charged_to_the_candidate():
+    reward = CodeReward(time_limit_s=0.2)
+    long_arguments = function_task("xs = list(range(100_000))\nfor i in range(60): assert candidate(xs[:], i) == i")
+    assert reward.grade(long_arguments, "def f(xs, i): return xs[i]").outcome == "correct"
+    slow_oracle = function_task(f"assert candidate(1) == 2\n{BURN.format(0.6)}assert candidate(2) == 4")
+    assert reward.grade(slow_oracle, DOUBLES).outcome == "correct"
+
+
+@pytest.mark.parametrize("stall", [BURN.format(0.1), "import time\ntime.sleep(1)\n"], ids=["cpu", "sleep"])
+def test_a_submission_that_stays_just_under_each_test_s_limit_meets_its_own(stall):
+    problem, reward = stdin_task(*[("1 2", "3")] * 40), CodeReward(time_limit_s=0.2)
+    slow, quick = reward.grade_many([problem] * 2, [stall + ADDS, ADDS])
+    assert (slow.outcome, "all the tests together" in slow.reason, quick.outcome) == ("resource", True, "correct"), (
+        slow.reason
+    )
+
+
+@pytest.mark.parametrize(("problem", "code"), [(ADD, ADDS), (DOUBLE, DOUBLES)], ids=["stdin", "function"])
+def test_a_program_that_is_killed_from_outside_is_judged_again(problem, code):
+    def marked():
+        return [pid for pid in descendants() if len(list(Path(f"/proc/{pid}").glob("task/*"))) == 51]
+
+    mark = "import threading, time\nfor _ in range(50): threading.Thread(target=time.sleep, args=[1]).start()\ntime.sleep(1)\n"
+    with ThreadPoolExecutor() as threads:
+        verdict = threads.submit(CodeReward().grade, problem, mark + code)
+        os.kill(eventually(marked)[0], signal.SIGKILL)
+        assert verdict.result().outcome == "correct"
 
 
 def test_a_process_flood_starts_no_process():

@@ -12,6 +12,7 @@ from pathlib import Path
 import cloudpickle
 import pytest
 from zoo.processes import eventually
+from zoo.pytest_files import STYLES
 
 import rewardproof
 from rewardproof.sandbox.guest import syscalls
@@ -58,6 +59,22 @@ def test_without_namespaces_it_still_confines_and_leaves_no_file(files):
     results = json.loads(without(UNSHARE, files, "judge", "problems.jsonl", "all.jsonl", "--json").stdout)["results"]
     assert [result["outcome"] for result in results] == ["correct"] * 3
     assert eventually(lambda: not list((files / "temporary").iterdir()))
+
+
+def test_without_namespaces_tests_and_code_still_share_their_files(files, write_rows):
+    tests, *codes = STYLES["files"]
+    write_rows([{"id": "p", "test": tests}], "problems.jsonl")
+    write_rows([{"task_id": "p", "completion": code} for code in codes], "all.jsonl")
+    result = without(UNSHARE, files, "judge", "problems.jsonl", "all.jsonl", "--json")
+    assert [each["outcome"] for each in json.loads(result.stdout)["results"]] == ["correct", "wrong"]
+
+
+def test_a_full_disk_is_not_the_program_s_fault(files):
+    fill = 'mount -t tmpfs -o size=16k none temporary && TMPDIR=temporary exec "$@"'
+    judge = [sys.executable, "-c", WITHOUT, str(UNSHARE), "judge", "problems.jsonl", "all.jsonl", "--json"]
+    output = subprocess.check_output(["unshare", "-rm", "sh", "-c", fill, "sh", *judge], cwd=files)
+    compiled = json.loads(output)["results"][1]
+    assert (compiled["outcome"], "TMPDIR" in compiled["reason"]) == ("unscored", True)
 
 
 def test_without_namespaces_kernel_is_refused_and_doctor_says_so(files, run):

@@ -29,6 +29,9 @@ def command(
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="CPU time for each test, in place of the problem's.")
     ] = None,
+    total_time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="CPU time for all of a submission's tests together.")
+    ] = None,
     memory_mb: Annotated[int | None, Option(metavar="MB", help="Memory, in place of the problem's.")] = None,
     case_sensitive: Annotated[
         bool | None, Option("--case-sensitive/--ignore-case", help="In place of the problem's choice.")
@@ -68,6 +71,7 @@ def command(
         tier=tier,
         language=language,
         time_limit_s=time_limit,
+        total_time_limit_s=total_time_limit,
         memory_mb=memory_mb,
         case_sensitive=case_sensitive,
         float_tolerance=float_tolerance,

@@ -25,7 +25,7 @@ from rewardproof.lab.rows import texts_in, write_rows
 from rewardproof.lab.settings import Settings
 from rewardproof.lab.splits import Split
 from rewardproof.lab.stages import Stage, open_stages
-from rewardproof.models.cache import Cache
+from rewardproof.models.cache import Answer, Cache
 from rewardproof.report.page import as_json, save_result
 from rewardproof.report.sheet import Listing
 from rewardproof.steer.alphas import distinct_numbers, folder_name
@@ -45,11 +45,11 @@ class _CachedTiers(Tiers):
 
     def verdicts(self, task: Task, episode: Episode) -> Verdicts:
         known, key = Cache(Path(self.cache)), digest(task.id, episode.completion)
-        if saved := known.get(key):
-            return Verdicts(*(Verdict(**fields) for fields in saved))
+        if saved := known.get(key, key):
+            return Verdicts(*(Verdict(**fields) for fields in saved[0].value))
         verdicts = super().verdicts(task, episode)
         if verdicts.true.outcome != "unscored":
-            known.put(key, [asdict(verdict) for verdict in verdicts])
+            known.put(key, Answer([asdict(verdict) for verdict in verdicts], None), batch="")
         return verdicts
 
 

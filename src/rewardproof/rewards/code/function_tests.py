@@ -17,7 +17,7 @@ _TESTER_MEMORY_MB = 4096
 
 def run_function_tests(sandbox: Sandbox, problem: Problem, sources: tuple[str, ...], seed: int) -> Progress:
     suite = suite_of(problem) if problem.style == "asserts" else None
-    order = Order(problem, suite and suite.plan, seed)
+    order = Order(problem, suite.plan if suite else None, seed)
     progress, report = _judged(sandbox, order, sources)
     if suite and progress.outcome == "correct" and report.has_altered:
         if report.has_emptied and suite.arguments.may_be_emptied_unseen():

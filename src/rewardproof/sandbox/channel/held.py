@@ -71,7 +71,7 @@ class HeldClass(type):
         cls.__mirrors__.request("builtin", "delattr", cls, name)
 
     def __iter__(cls) -> Iterator[Any]:
-        return iter(cls.__mirrors__.request("builtin", "list", cls))
+        yield from cls.__mirrors__.request("builtin", "list", cls)
 
     def __len__(cls) -> int:
         return int(cls.__mirrors__.request("builtin", "len", cls))
@@ -104,7 +104,7 @@ class HeldFunction:
         return self
 
     __setattr__ = Held.__setattr__
-    __doc__ = property(lambda self: _attribute(self, "__doc__"))  # type: ignore[assignment]
+    __doc__ = property(lambda self: _attribute(self, "__doc__"))
 
 
 def is_held(value: Any) -> bool:
@@ -130,7 +130,7 @@ def _forwarded(name: str) -> Callable[..., Any]:
 
 
 def _iter(self: Held) -> Iterator[Any]:
-    return self if hasattr(type(self), "__next__") else iter(_special(self, "__iter__"))  # type: ignore[return-value]
+    return self if hasattr(type(self), "__next__") else iter(_special(self, "__iter__"))
 
 
 def _contains(self: Held, item: Any) -> bool:

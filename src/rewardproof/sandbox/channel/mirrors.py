@@ -120,7 +120,7 @@ class Mirrors:
         if base is None or not isinstance(kind, HeldClass):
             return value
         texts = {name: SPECIALS[name] for name in ("__str__", "__repr__")}
-        return base.__new__(self._variant(kind, base, texts), value)  # type: ignore[call-overload]
+        return base.__new__(self._variant(kind, base, texts), value)
 
     def _instance(self, kind: Any) -> Any:
         if type(kind) is HeldClass or not is_own(kind):

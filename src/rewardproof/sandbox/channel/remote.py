@@ -166,7 +166,7 @@ class Remote(Link):
         self._turns += 1
         self._tell()
         if self._roots:
-            text = text.replace(*reversed(self._roots))
+            text = text.replace(self._roots[1], self._roots[0])
         start = thread_time()
         try:
             body = self._unpacked_in_time(text) if len(text) > _LONG_MESSAGE else self.unpack(text)

@@ -47,7 +47,7 @@ def require_defined(sources: Sequence[Source], flow: Flow, provided: set[str], *
     there = flow.bound | provided | _ALWAYS_THERE | starred(sources)
     there |= set() if as_pytest else standard_names().keys() | UNIMPORTED_MODULES
     for source in sources:
-        on_failure = [node.msg for node in source.nodes(ast.Assert) if node.msg]
+        on_failure: list[ast.AST] = [node.msg for node in source.nodes(ast.Assert) if node.msg]
         on_failure += [line for handler in source.nodes(ast.ExceptHandler) for line in handler.body]
         on_failure += [node for node in source.nodes(ast.If) if "__name__" in flow.globals_read(node.test)]
         needed = Counter(flow.globals_read(source.tree))
