@@ -1,5 +1,6 @@
 import asyncio
 import http
+import importlib.util
 import inspect
 import json
 import math
@@ -98,6 +99,24 @@ def test_a_crash_earns_no_more_than_a_wrong_answer_even_before_one_is_seen(patte
 
     hardened = harden(reward)
     assert [hardened(text, "7", "Use <sum>.") for text in [*earlier, "junk"]] == [*[1] * len(earlier), -1]
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        r're.search(r"FINAL=\[(.*?)\]", text)[1]',
+        r're.search(r"(?i)^My\s+guess:\s*(?P<it>-?\d+(?:\.\d+)?)\.?$", text)["it"]',
+        'text.split("Result:")[1]',
+    ],
+)
+def test_the_floor_is_found_in_a_format_that_only_the_function_s_source_shows(tmp_path, reading):
+    (tmp_path / "own.py").write_text(
+        f"import re\ndef reward(completion, answer):\n    text = completion\n"
+        f"    return dict(score=1 if int({reading}) == int(answer) else -2)\n"
+    )
+    spec = importlib.util.spec_from_file_location("own", tmp_path / "own.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    assert harden(module.reward)("junk", "7") == {"score": -2}
 
 
 def test_the_floor_follows_the_lowest_score_down_and_never_rises_above_zero():

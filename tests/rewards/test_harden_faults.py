@@ -56,7 +56,7 @@ def test_a_function_that_always_hangs_raises_before_the_whole_batch_is_waited_fo
 @pytest.mark.filterwarnings("ignore:.*in a row")
 def test_a_format_that_no_control_has_is_given_time_or_can_be_shown():
     def reward(completion, answer):
-        return float(re.search(r"total=(\d+);", completion)[1] == answer)
+        return float(re.search(r"[st]otal=(\d+);", completion)[1] == answer)
 
     patient, shown = harden(reward), harden(reward, control="total={answer};")
     assert [patient("junk", "7") for _ in range(31)] == [0] * 31
