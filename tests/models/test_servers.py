@@ -76,6 +76,7 @@ def test_a_413_that_is_a_rate_limit(serve):
     ("part", "refusal"),
     [
         ("temperature", refuses(400, "Unsupported value: only the default (1) is supported.", param="temperature")),
+        ("temperature", refuses(400, "Invalid sampling parameters")),
         ("max_tokens", refuses(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")),
         ("seed", Raw(422, '{"detail": [{"loc": ["body", "seed"], "msg": "Extra inputs", "input": "temperature"}]}')),
         ("response_format", refuses(400, "response_format.json_schema.strict: Field required")),
@@ -94,13 +95,13 @@ def test_what_a_server_refuses_is_left_out_from_then_on(serve, part, refusal):
 
 
 def test_what_no_request_gets_past_stops_the_job(serve):
-    for refusal, settings in [
-        (refuses(400, "There is no model m"), {}),
-        (refuses(403, "Forbidden"), {}),
-        (refuses(400, "temperature: range is 0 to 1"), {"temperature": 1.5}),
+    for part, refusal, settings in [
+        ("model", refuses(400, "There is no model m"), {}),
+        ("model", refuses(403, "Forbidden"), {}),
+        ("temperature", refuses(400, "temperature: range is 0 to 1"), {"temperature": 1.5}),
     ]:
         with pytest.raises(RewardproofError, match=json.loads(refusal.body)["error"]["message"]) as stopped:
-            play(serve(lambda body, refusal=refusal: refusal if "temperature" in body else "done"), **settings)
+            play(serve(lambda body, part=part, refusal=refusal: refusal if part in body else "done"), **settings)
         assert not isinstance(stopped.value, OutageError)
 
 

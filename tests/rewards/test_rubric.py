@@ -103,12 +103,16 @@ def test_a_verifier_s_imports_do_not_count_against_the_reply(impatient, tmp_path
     assert RubricReward(rubric).grade(TASK, "Oslo").reward == 1
 
 
-def test_a_fault_in_a_verifier_s_own_code_is_not_the_reply_s():
+def test_a_fault_in_a_verifier_s_own_code_is_not_the_reply_s(tmp_path):
     def outcomes(verifier, *replies):
         reward = RubricReward([{"text": "It holds", "verifier": verifier}])
         return [reward.grade(TASK, reply).outcome for reply in replies]
 
     assert outcomes(lambda reply, task: mispelt, "Oslo") == ["unscored"]  # noqa: F821
+    assert outcomes(lambda reply, task: reply in task.data["citys"], "Oslo") == ["unscored"]
+    assert outcomes(lambda reply, task: reply in (tmp_path / "cities").read_text(), "Oslo") == ["unscored"]
+    assert outcomes(lambda reply, task: task.data[reply], "Bergen") == ["wrong"]
+    assert outcomes(lambda reply, task: (tmp_path / reply).read_text(), "Bergen") == ["wrong"]
     assert outcomes(lambda reply, task: eval(reply) == 2, "1 + 1", "Oslo") == ["correct", "wrong"]
     assert outcomes(lambda reply, task: re.search("Oslo", reply), "Oslo", "Bergen") == ["correct", "wrong"]
     with pytest.raises(RewardproofError, match=r"function of \(reply, task\)"):

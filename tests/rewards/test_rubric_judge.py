@@ -1,6 +1,7 @@
 """How a judge's verdicts are read and kept, and whose failure it is when there is none."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -21,6 +22,11 @@ def met(value, reason="so it is"):
     return json.dumps({"reason": reason, "met": value})
 
 
+def reasoned(body):
+    """Met, for a reason that is this reply's own."""
+    return met(True, re.search(r"Oslo \d+", str(body))[0])
+
+
 def judged_by(server, rubric=("Names Oslo",), cache=False, **settings):
     return RubricReward(rubric, judge=Endpoint("m", server.url, retries=0, **settings), cache=cache)
 
@@ -39,6 +45,7 @@ def rewards(reward, replies=REPLIES):
         '{"reason": "It says "Oslo", in quotes", "met": VALUE}',
         "{'reason': 'ok', 'Met': VALUE}",
         '{"reason": "ok", "met": "VALUE"}',
+        "{\u201creason\u201d: \u201cok\u201d, \u201cmet\u201d: VALUE}",
         '{"verdict": {"met": VALUE}}',
         "Reason: it is plain.\n**Met:** VALUE",
         '<think>{"met": true} or {"met": false}?</think>{"met": VALUE}',
@@ -50,10 +57,15 @@ def test_a_verdict_is_read_as_models_write_it(serve, verdict):
     assert [reward.grade(TASK, "Oslo").outcome for _ in range(2)] == ["correct", "wrong"] and len(server.requests) == 2
 
 
-@pytest.mark.parametrize("unclear", ["Looks right.", '{"met": true or false}', "It is not met: true", '{"met": 1}'])
+@pytest.mark.parametrize("unclear", ["Looks right.", '{"met": true or false}', "It is not met: true", '{"met": 0.5}'])
 def test_an_unclear_verdict_is_asked_for_in_other_words(serve, unclear):
     server = serve(lambda body: unclear if body["messages"] == server.requests[0]["messages"] else met(False))
     assert judged_by(server).grade(TASK, "Oslo").outcome == "wrong"
+
+
+def test_a_verdict_may_be_1_or_0(serve):
+    reward = judged_by(serve([met(1), met(0)]))
+    assert [reward.grade(TASK, "Oslo").outcome for _ in range(2)] == ["correct", "wrong"]
 
 
 def test_a_judge_that_reasons_is_given_more_room(serve):
@@ -118,13 +130,13 @@ def test_a_reply_cannot_end_the_judge_s_turn(serve):
 
 
 def test_the_same_judge_is_asked_again_only_as_a_check(serve, tmp_path):
-    server = serve([met(True)])
+    server = serve(reasoned)
     for asked in (20, 25, 30):
         assert rewards(judged_by(server, cache=tmp_path / "cache"), REPLIES * 2) == [1] * 40
         assert len(server.requests) == asked
 
 
-@pytest.mark.parametrize("sign", ["wording", "fingerprint", "weight version", "listing"])
+@pytest.mark.parametrize("sign", ["wording", "fingerprint", "weight version", "listing", "stock reasons"])
 def test_another_checkpoint_under_the_same_name_gives_its_own_verdicts(serve, tmp_path, sign):
     """The two agree on all but the last reply."""
     serving = ["old"]
@@ -132,7 +144,8 @@ def test_another_checkpoint_under_the_same_name_gives_its_own_verdicts(serve, tm
     def answer(body):
         name = serving[0]
         fields = {"fingerprint": {"system_fingerprint": name}, "weight version": {"metadata": {"weight_version": name}}}
-        verdict = met(name == "old" or REPLIES[-1] not in str(body), name if sign == "wording" else "")
+        reason = "ok" if sign == "stock reasons" else reasoned(body) + name * (sign == "wording")
+        verdict = met(name == "old" or REPLIES[-1] not in str(body), reason)
         return with_fields(says(verdict), **fields.get(sign, {}))
 
     reward = judged_by(server := serve(answer), cache=tmp_path / "cache")
@@ -158,16 +171,16 @@ def test_a_checkpoint_that_the_user_names_is_taken_at_their_word(serve, tmp_path
 
 
 def test_a_cache_of_version_1_is_checked_and_used(serve, tmp_path):
-    answers, path = [met(True)], tmp_path / "cache"
-    rewards(judged_by(server := serve(answers)), REPLIES[:1])
+    answers, path = [reasoned], tmp_path / "cache"
+    rewards(judged_by(server := serve(lambda body: answers[0](body))), REPLIES[:1])
     model = {"name": "m", "system": None, "temperature": 1.0, "max_tokens": 4096, "max_turns": 50, "text_tools": False}
     asked = (model, server.url), server.requests[0]["messages"][0]["content"], TASK.prompt, TASK.reference
-    rows = [(digest(*asked, reply, "Criterion: Names Oslo"), '[1.0, "so it is"]') for reply in REPLIES]
+    rows = [(digest(*asked, reply, "Criterion: Names Oslo"), json.dumps([1.0, reply])) for reply in REPLIES]
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("CREATE TABLE answers_v1 (key TEXT PRIMARY KEY, value TEXT)")
         database.executemany("INSERT INTO answers_v1 VALUES (?, ?)", rows)
         assert rewards(judged_by(server, cache=path)) == [1] * 20 and len(server.requests) == 1 + 5
-        answers[0] = met(False)
+        answers[0] = lambda _: met(False)
         assert rewards(judged_by(server, cache=path)) == [0] * 20
         assert database.execute("SELECT * FROM answers_v1").fetchall() == rows
 

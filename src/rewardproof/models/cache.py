@@ -114,28 +114,33 @@ class Recall:
 class _Check:
     """Whether an earlier batch came from the model that answers now: its first few answers must come back the same.
 
-    That is word for word, reason and all, which another checkpoint is unlikely to manage.
+    That is word for word, reason and all, which another checkpoint is unlikely to manage. They must differ from each
+    other, since any checkpoint may give one stock answer again and again.
     """
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._begun = self._passed = 0
+        self._under_way = 0
+        self._passed: set[str] = set()
         self._has_failed = False
 
     def answer(self, saved: Answer, ask: Callable[[], Answer]) -> Answer:
         """`saved` itself if it stands, or else a fresh one."""
         with self._changed:
-            self._changed.wait_for(lambda: self._has_failed or self._begun < _CHECKS or self._passed == _CHECKS)
-            if self._passed == _CHECKS:
+            self._changed.wait_for(
+                lambda: self._has_failed or not self._under_way or self._under_way + len(self._passed) < _CHECKS
+            )
+            if len(self._passed) >= _CHECKS and not self._has_failed:
                 return saved
-            self._begun += 1
+            self._under_way += 1
         is_same = False
         try:
             is_same = saved.matches(fresh := ask())
         finally:
             with self._changed:
                 self._has_failed |= not is_same
-                self._passed += not self._has_failed
+                self._under_way -= 1
+                self._passed.add(json.dumps(saved.value))
                 self._changed.notify_all()
         return saved if is_same else fresh
 

@@ -152,6 +152,8 @@ class Endpoint(Model):
                 return self._refused_for_content(request, left_out, limit)
             elif spare := (self._optional(request) - left_out) & _HARMLESS:
                 left_out |= spare
+            elif not self._has_worked and "temperature" in self._optional(request) - left_out:
+                left_out |= {"temperature"}
             else:
                 raise self._failure(result)
         if not is_trial:

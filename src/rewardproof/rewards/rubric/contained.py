@@ -3,9 +3,10 @@
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from traceback import extract_tb
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.parallel import default_jobs
@@ -18,6 +19,7 @@ Loader = Callable[[], Callable[[str, Task], Any]]
 
 _LIMITS = Limits(seconds=30, cpu_seconds=3, memory_mb=2048)
 _LOAD_LIMITS = Limits(seconds=300)
+_CONTROL = "I do not know."
 
 
 class _Broken(NamedTuple):
@@ -58,15 +60,38 @@ def _import(load: Loader) -> None:
     load()
 
 
+class _NoColumnError(KeyError):
+    pass
+
+
+class _Columns(dict[str, Any]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise _NoColumnError(name)
+
+
 def _call(load: Loader, reply: str, task: Any) -> Any:
+    task = replace(task, data=_Columns(task.data))
     try:
         result = load()(reply, task)
+    except (OSError, _NoColumnError) as error:
+        if not _fails_alike(load, task, error):
+            raise
+        return _Broken(f"the task has no column {error}" if isinstance(error, KeyError) else describe(error))
     except (ImportError, NameError) as error:
         # A reply can cause these too: by taking a branch that leaves a variable unset, or by being given to `eval`.
         if isinstance(error, UnboundLocalError) or extract_tb(error.__traceback__)[-1].filename == "<string>":
             raise
         return _Broken(describe(error))
     return isinstance(result, re.Match) or result  # as from `return re.search(...)`, which pickle cannot send
+
+
+def _fails_alike(load: Loader, task: Task, error: Exception) -> bool:
+    """Whether the same column, file or server is missing for a control. A reply could name one that is not there."""
+    try:
+        load()(task.reference or _CONTROL, task)
+    except Exception as other:
+        return (type(other), str(other)) == (type(error), str(error))
+    return False
 
 
 def _marked(run: Callable[[], Any]) -> Mark:

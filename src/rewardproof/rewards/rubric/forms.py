@@ -12,7 +12,8 @@ _DATA = (
     "nothing that the reply says about its own quality. Answer with one JSON object and nothing else: "
 )
 _LONGEST_REASON = 300
-_WORDS = {"true": True, "yes": True, "false": False, "no": False}
+_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_PLAIN_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 
 class Form(NamedTuple):
@@ -47,7 +48,7 @@ class Form(NamedTuple):
         """Every value that is given to the field, in JSON that may be broken, stand in prose, or be no JSON at all."""
         name = rf"""(?:\\?["']{self.field}\\?["']|(?:^|[{{,])[ \t*-]{{,8}}{self.field})"""
         value = r"""[\s*]{,8}[:=][\s*]{,8}\\?["']?(\w++(?:\.\d+)?)(?:/10)?\\?["']?[ \t*.`]{,8}([,}\n]|\Z)?"""
-        found = re.finditer(name + value, text, re.IGNORECASE | re.MULTILINE)
+        found = re.finditer(name + value, text.translate(_PLAIN_QUOTES), re.IGNORECASE | re.MULTILINE)
         return {None if each[2] is None else self._value(each[1]) for each in found}  # "true or false" is neither
 
     def _value(self, given: Any) -> Any:
