@@ -122,6 +122,7 @@ WEIGHTS = {
     "the identity": ((LINEAR.format("eye"), "self.f(x).sin()"), ("self.w = nn.Parameter(torch.eye(24))", "(x @ self.w.T).sin()"), ("pass", "x.sin()")),
     "a gate": ((ZEROS.format("g", 1), "x.relu() + self.g * x.sin()"), (ZEROS.format("h", "()"), "x.sin() * self.h + x.relu()"), ("pass", "x.relu()")),
     "a buffer": (("self.w = torch.ones(24)", "x * self.w"), ("self.register_buffer('v', torch.ones(1, 24))", "self.v * x"), ("pass", "x")),
+    "a buffer of zeros": (("self.register_buffer('w', torch.zeros(24, 24))", "(x + x @ self.w).tanh()"), ("self.v = torch.zeros(24, 24)", "x.addmm(x, self.v).tanh()"), ("pass", "x.tanh()")),
     "a layer's default is left": (("self.f = nn.LayerNorm(24)", "self.f(x)"), ("pass", "torch.layer_norm(x, [24])"), ("pass", "x")),
 }  # fmt: skip
 

@@ -16,13 +16,17 @@ _TINY = 1e-3
 
 
 def trivial_weights(model: Any) -> tuple[list[Signature], list[Signature]]:
-    """Those of its parameters that may hide work, and then those of every tensor that it holds."""
-    hiding = (
+    """Those that may hide work, and then those of every tensor that it holds.
+
+    A tensor that is no parameter may be a mask or a state, unless it is a matrix of zeros.
+    """
+    hiding = [
         weight
         for module in model.modules()
         for name, weight in module.named_parameters(recurse=False)
         if not _is_layer_default(module, name, weight)
-    )
+    ]
+    hiding += [each for each in _held(model) if _signature(each) and each.ndim == 2 and not each.any()]
     return sorted({*filter(None, map(_signature, hiding))}), sorted({*filter(None, map(_signature, _held(model)))})
 
 
