@@ -101,7 +101,15 @@ def test_tests_in_any_layout_reach_the_code_reward(truth, stored):
     assert [(result["score"], result["unscored"]) for result in results] == [(1, 0), (0, 0), (0, 0)]
 
 
-@pytest.mark.parametrize("truth", [{"schema": "geo", "sql": "SELECT 1"}, {"target": 24, "numbers": [4, 6]}])
+@pytest.mark.parametrize(
+    "truth",
+    [
+        {"schema": "geo", "sql": "SELECT 1"},
+        {"target": 24, "numbers": [4, 6]},
+        '[{"instruction_id": ["no_comma"], "kwargs": [{}]}]',
+        [{"given": "1 2", "printed": "3"}, {"given": "2 2", "printed": "4"}],
+    ],
+)
 def test_a_record_that_no_reward_understands_is_unscored(truth):
     assert verl.compute_score("other", r"\boxed{24}", truth)["unscored"] == 1
 
@@ -119,6 +127,16 @@ def test_reward_kwargs_are_the_reward_s_settings_and_the_template_s_prefill():
         for settings in ({}, {"tolerance": 1e-4, "time_limit_s": 1}, {"prefill": "<think>"})
     ]
     assert scores == [[0, 1, 1], [1, 1, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("finished", "settings", "score"),
+    [("Hm.</think> 7", {}, 0), ("Hm.</think> 7", {"prefill": ""}, 1), ("<think>Hm.</think> 7", {}, 1)],
+)
+def test_a_template_that_opens_reasoning_is_inferred_from_the_replies(finished, settings, score):
+    compute_score, cut_off = verl.as_compute_score(MathReward()), r"Perhaps \boxed{7}, but"
+    assert [compute_score("sums", finished, "7", **settings)["score"] for _ in range(64)] == [1] * 64
+    assert [compute_score(source, cut_off, "7", **settings)["score"] for source in ("sums", "other")] == [score, 1]
 
 
 def test_unsafe_reaches_the_code_reward(monkeypatch):

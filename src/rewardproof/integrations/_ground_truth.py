@@ -9,18 +9,22 @@ from rewardproof.core.references import read_reference
 from rewardproof.core.syntax import decoded
 from rewardproof.rewards.code.layouts import TEST_COLUMNS
 
-_TEST_CODE = re.compile(r"^\s*(?:assert\b.*[(=]|def (?:test|check)\w*\(|class \w+\(.*TestCase)", re.MULTILINE)
+_TEST_CODE = re.compile(
+    r"^[ \t]*(?:assert\b.*[(=]|[\w.]{0,80}assert\w+\(|def (?:test|check)\w*\(|class \w+\(.*TestCase)", re.MULTILINE
+)
 _PACKED = re.compile(r"e[AFJN][A-Za-z0-9+/=]{30,}")  # zlib, in base64
 _TESTS = frozenset(TEST_COLUMNS) - {"ground_truth", "reward_model"}
 
 
 def kind_of(ground_truth: Any, extra_info: Mapping[str, Any]) -> Literal["tests", "answer", "puzzle"]:
-    """A record with no answer in it is taken for tests, and `CodeReward` names it if it is not."""
+    """Records with no answer in them are taken for tests, and `CodeReward` names them if they are not."""
     value = without_numpy(ground_truth)
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         value = decoded(value)
     if _holds_tests(value) or any(_holds_tests(decoded(without_numpy(extra_info.get(name)))) for name in _TESTS):
         return "tests"
+    if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+        value = value[0]
     if not isinstance(value, Mapping):
         return "answer"
     if not read_reference(value).answers:

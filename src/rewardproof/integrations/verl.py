@@ -4,9 +4,8 @@ reward.custom_reward_function.path=pkg://rewardproof.integrations.verl
 """
 
 import dataclasses
-import logging
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, without_numpy
@@ -18,12 +17,11 @@ from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
 from rewardproof.integrations._graders import require_grader
 from rewardproof.integrations._ground_truth import kind_of
+from rewardproof.integrations._prefill import Prefill
 from rewardproof.integrations._unscored import UnscoredStreak
 from rewardproof.rewards import CodeReward, MathReward
 
 __all__ = ["as_compute_score", "compute_score"]
-
-_log = logging.getLogger(__name__)
 
 
 class _Result(dict[Any, Any]):
@@ -40,6 +38,7 @@ class _Scorer:
     def __init__(self, grader: Grader | None) -> None:
         self._grader = grader
         self._streaks: dict[str, UnscoredStreak] = {}
+        self._prefills: dict[str, Prefill] = {}
 
     def score(
         self,
@@ -49,7 +48,7 @@ class _Scorer:
         extra_info: Mapping[str, Any] | None = None,
         *,
         floor: float = 0.0,
-        prefill: str = "",
+        prefill: str | None = None,
         **settings: Any,
     ) -> Any:
         if "solution_strs" in settings:
@@ -58,10 +57,12 @@ class _Scorer:
             raise RewardproofError("compute_score takes data_source, solution_str, ground_truth and extra_info")
         extra = dict(extra_info or {})
         prompt = next(filter(None, (prompt_text(without_numpy(cell(extra, name))) for name in PROMPT_NAMES)), "")
+        if prefill is None:
+            inferred = self._prefills.setdefault(str(data_source), Prefill())
+            inferred.add(prompt, solution_str)
+            prefill = inferred.text
         if prefill and not split_open_reasoning(prompt)[1]:
             prompt += f"\n{prefill}"
-        elif "</think>" in solution_str and "<think>" not in prompt + solution_str:
-            _advise_prefill()
         if self._grader is None and is_record(ground_truth):
             paid, true = both_verdicts(ground_truth, solution_str, settings.get("unsafe", False))
         else:
@@ -132,11 +133,3 @@ def _built(kind: Any, settings: Mapping[str, Any]) -> Grader:
         **{each.name: settings[each.name] for each in dataclasses.fields(kind) if each.name in settings}
     )
     return grader
-
-
-@cache
-def _advise_prefill() -> None:
-    _log.warning(
-        "a reply closes reasoning that it did not open. If the chat template ends with <think>, set prefill='<think>' "
-        "in reward_kwargs: verl does not show it, so a reply that is cut off while reasoning passes for a final answer"
-    )
