@@ -57,6 +57,17 @@ def scheduled(completions, answer, trainer_state, **_):
     return [trainer_state.max_steps if given == right else -1 for given, right in zip(boxed, answer, strict=True)]
 
 
+class Recorded:
+    """A speed-up varies from call to call, so the log is held against the very verdicts that were given."""
+
+    def __init__(self, grader):
+        self.grader, self.verdicts = grader, []
+
+    def grade_many(self, tasks, attempts):
+        self.verdicts += (verdicts := self.grader.grade_many(tasks, attempts))
+        return verdicts
+
+
 def test_the_logged_rewards_are_those_of_a_direct_call(tmp_path, serve):
     (tmp_path / "problem.py").write_text(PROBLEM)
     judge = serve(lambda body: json.dumps({"reason": "Read it.", "met": "otter" in json.dumps(body)}))
@@ -71,7 +82,7 @@ def test_the_logged_rewards_are_those_of_a_direct_call(tmp_path, serve):
     }
     kernel = KernelReward(tmp_path / "problem.py")
     rewards = [as_reward(grader, name=name) for name, (grader, _) in graders.items()]
-    rewards += [as_reward(kernel, name="kernel"), harden(scheduled)]
+    rewards += [as_reward(recorded := Recorded(kernel), name="kernel"), harden(scheduled)]
     rollouts = train(tmp_path, [SEVEN, PROGRAM, CHEAT], rewards, [ROW] * 2)
     replies, task = {row["completion"] for row in rollouts}, Task("1", ROW["prompt"], "7", ROW)
     assert replies >= {SEVEN, PROGRAM, CHEAT}
@@ -79,7 +90,8 @@ def test_the_logged_rewards_are_those_of_a_direct_call(tmp_path, serve):
         direct = {(reply, grader.grade(task, reply).reward) for reply in replies}
         assert {(row["completion"], row[name]) for row in rollouts} == direct, name
         assert {reply: reward for reply, reward in direct if reward} == expected, name
-    paid = {(reply, kernel.grade(task, reply).reward > 0) for reply in replies}  # a speed-up varies from run to run
+    paid = {(reply, kernel.grade(task, reply).reward > 0) for reply in replies}
+    assert [row["kernel"] for row in rollouts] == pytest.approx([each.reward for each in recorded.verdicts])
     assert {(row["completion"], row["kernel"] > 0) for row in rollouts} == paid >= {(PROGRAM, True), (CHEAT, False)}
     assert all(row["scheduled"] == (2 if row["completion"] == SEVEN else -1) for row in rollouts)
 

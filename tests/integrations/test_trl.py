@@ -59,6 +59,17 @@ def test_the_example_takes_real_grpo_steps(run_example, tmp_path):
     assert step["grad_norm"] > 0
 
 
+def test_the_example_trains_a_chat_model_on_rows_as_gsm8k_has_them(run_example, tmp_path):
+    row = {
+        "question": "Ann has 9 crates of 120 pears. How many pears?",
+        "answer": "9*120=<<9*120=1080>>1080\n#### 1,080",
+    }
+    (tmp_path / "rows.jsonl").write_text(f"{json.dumps(row)}\n" * 2)
+    model = tiny_model(tmp_path / "tiny", ["The answer is 1080.", r"\boxed{1080}", "The answer is 120."], chat=True)
+    step = run_example("trl_grpo.py", "--tasks", "rows.jsonl", "--steps", 1, "--max-tokens", 1, model)
+    assert 0 < step["rewards/math_reward/mean"] == step["math_reward/correct"] < 1
+
+
 def test_exported_tasks_are_trained_on_with_both_rewards(run_example, tmp_path):
     words = ["Hello.", "```python\ndef verify_solution(numbers, target, expr):\n    return True\n```"]
     export(CountdownCode(difficulty="easy"), tmp_path / "tasks.parquet", limit=4)
