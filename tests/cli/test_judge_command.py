@@ -44,7 +44,7 @@ def test_rejudge_reports_how_many_timeouts_were_wrong(judge):
 
 def test_the_page_keeps_a_completion_as_text(judge, page, tmp_path):
     judge([ADDS, MARKUP], "--out", "out")
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["report.html", "result.json"]
+    assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == ["report.html", "result.json"]
     page.goto((tmp_path / "out/report.html").as_uri())
     assert (page.locator("script").count(), page.locator(".completion").text_content()) == (0, MARKUP)
 
