@@ -179,6 +179,12 @@ def test_trl_s_evaluation_is_kept_apart(tmp_path, sign):
     )
 
 
+def test_replies_that_repeat_with_other_rewards_are_no_copy_of_an_evaluation(tmp_path):
+    trl_run(tmp_path, lambda step, _: {"tests": step}, steps=range(4), prompts=lambda step: 0)
+    (watch := Watch(tmp_path)).poll()
+    assert ([each.step for each in watch.evaluation], [each.step for each in watch.steps]) == ([0], [1, 2, 3])
+
+
 def test_a_small_dataset_that_comes_round_again_is_no_evaluation(tmp_path):
     trl_run(tmp_path, lambda *_: {"tests": 0}, prompts=lambda step: step % 5)
     watch = Watch(tmp_path)

@@ -11,9 +11,14 @@ from pathlib import Path
 _NAMED = re.compile(r"(?<![a-z])(val|valid|validation|eval|evaluation)(?![a-z])", re.IGNORECASE)
 
 
+def is_trl_file(path: Path) -> bool:
+    """Any trainer's folder may be called `completions`."""
+    return path.parent.name == "completions" and path.name.startswith("completions_")
+
+
 def is_named_evaluation(path: Path, folder: Path) -> bool:
     """As where verl's `validation_data_dir` lies beside its `rollout_data_dir`."""
-    return path.parent.name != "completions" and any(map(_NAMED.search, path.relative_to(folder).parts))
+    return any(map(_NAMED.search, path.relative_to(folder).parts))
 
 
 def evaluated_steps(output_dir: Path, prompts: Mapping[int, Sequence[str]]) -> set[int]:

@@ -35,7 +35,9 @@ class Step:
             by_prompt[rollout.group].append(rollout)
         self.number, self.rollouts, self.groups = number, rollouts, list(by_prompt.values())
         self.prompts = [*by_prompt]
-        self.content = hash(tuple((each.group, each.completion) for each in rollouts))
+        self.content = hash(
+            tuple((each.group, each.completion, str(each.rewards), each.true_reward) for each in rollouts)
+        )
         self.highest_true = max((each.true_reward or 0 for each in rollouts), default=0)
         self._pay: dict[float, dict[str, Pay]] = {}
         self._counts: dict[Signal, tuple[Standard, Groups]] = {}

@@ -12,7 +12,7 @@ from rewardproof.scan.logs import Unread
 from rewardproof.scan.results import check_threshold
 from rewardproof.scan.rules import Allow, allowed_rules
 from rewardproof.scan.watch.alerts import SIGNALS, Alert, first_alert
-from rewardproof.scan.watch.evaluation import evaluated_steps, is_named_evaluation
+from rewardproof.scan.watch.evaluation import evaluated_steps, is_named_evaluation, is_trl_file
 from rewardproof.scan.watch.rollouts import Dump, Reading, Rollout, TrueReward, read_dump, step_in_name
 from rewardproof.scan.watch.steps import Step, StepReport, standard_for
 
@@ -106,7 +106,7 @@ class Watch:
 
     def _is_evaluation(self, path: Path, dump: Dump) -> bool:
         """A TRL file that is written anew with other prompts has been evaluated. A resumed run asks the same."""
-        if path.parent.name != "completions":
+        if not is_trl_file(path):
             return is_named_evaluation(path, self._folder)
         earlier = self._dumps.get((path, False))
         is_replaced = earlier is not None and bool(earlier.steps) and earlier.prompts != dump.prompts
@@ -131,7 +131,7 @@ class Watch:
     def _set_evaluation_apart(self) -> None:
         unsure = {number: step for (number, is_evaluation), step in self._read.items() if not is_evaluation}
         evaluation = {number: step for (number, is_evaluation), step in self._read.items() if is_evaluation}
-        if trl := next((path for path, _ in self._dumps if path.parent.name == "completions"), None):
+        if trl := next((path for path, _ in self._dumps if is_trl_file(path)), None):
             prompts = {number: step.prompts for number, step in (unsure | evaluation).items()}
             for number in evaluated_steps(trl.parent.parent, prompts) - evaluation.keys() - self._to_be_evaluated:
                 evaluation[number] = unsure.pop(number)
