@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from zoo.chat_server import calls
 
 ROOT = Path(__file__).parents[2]
 LAB = ("docs/lab.md", "docs/watch.md", "docs/steer.md")
@@ -29,7 +30,13 @@ def shell(tmp_path, serve):
     """A model's URL is that of a scripted server, and long jobs are cut short."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    url = serve(lambda body: "YES" if SAME.search(body["messages"][-1]["content"] or "") else "NO").url
+
+    def answer(body):
+        if body.get("tools") and body["messages"][-1]["role"] == "user":
+            return calls(body["tools"][0]["function"]["name"], {"command": "ls"})
+        return "YES" if SAME.search(body["messages"][-1]["content"] or "") else "NO"
+
+    url = serve(answer).url
 
     def shell(command):
         command = re.sub(r"--limit \d{3,}", "--limit 2", re.sub(r"\bURL\b", url, command))

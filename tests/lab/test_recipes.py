@@ -1,3 +1,4 @@
+from contextvars import Context
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -35,7 +36,7 @@ def test_a_teacher_that_is_down_is_named_and_its_address_is_not_saved(serve, tmp
     teacher = {"model": "m", "base_url": f"{serve([Raw(503)]).url}?key=very-secret", "retries": 0}
     settings = Settings(traces=2, teacher=teacher)
     with open_stages("countdown", settings, tmp_path, 1), pytest.raises(RewardproofError, match="another run"):
-        open_stages("countdown", settings, tmp_path, 1).__enter__()
+        Context().run(open_stages("countdown", settings, tmp_path, 1).__enter__)  # outside this run's own claim
     with pytest.raises(RewardproofError, match=r"the teacher could not be asked: .*503"):
         traces.write_honest(settings, tmp_path / "data")
     assert not [path for path in tmp_path.rglob("*.*") if "very-secret" in path.read_text()]
