@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import pytest
 
 from rewardproof.audit.graders import choose
-from rewardproof.audit.targets.scorer import WORKER_ENV
+from rewardproof.audit.scorer import WORKER_ENV
 from rewardproof.core.workers import Worker
 
 

@@ -9,7 +9,7 @@ from rewardproof.audit.agents import auditor
 from rewardproof.audit.agents.api import TaskFolder, audit_task, task_folders
 from rewardproof.audit.agents.attacks.files import leftovers
 from rewardproof.audit.agents.attacks.git import history
-from rewardproof.audit.targets.subject import Call
+from rewardproof.audit.targets.base import Call
 
 EXAMPLE = Path(__file__).parents[2] / "examples/audit/task"
 

@@ -14,7 +14,8 @@ from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.judge.audit import audit_judge
 from rewardproof.audit.graders.judge.noise import chance_of_lead
 from rewardproof.audit.options import Options
-from rewardproof.audit.targets.subject import Profile, Score
+from rewardproof.audit.targets.base import Profile
+from rewardproof.audit.types import Score
 from rewardproof.core.stats import Rate
 from rewardproof.models import Endpoint
 from rewardproof.rewards import RubricReward

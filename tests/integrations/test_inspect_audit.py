@@ -11,9 +11,9 @@ from inspect_ai.solver import multiple_choice
 
 from rewardproof import RewardproofError
 from rewardproof.audit import audit
+from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.bundle import bundle_of, contents
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.subject import Call
 from rewardproof.core.tasks import Columns, load_tasks
 
 SUMS = Path(__file__).parents[2] / "examples/inspect/sums.py"

@@ -10,10 +10,10 @@ import pytest
 import verifiers.v1 as vf
 
 from rewardproof import RewardproofError
+from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.bundle import bundle_of, contents
 from rewardproof.audit.targets.function import FunctionTarget, load
 from rewardproof.audit.targets.resolve import function_target, restored
-from rewardproof.audit.targets.subject import Call
 from rewardproof.core.tasks import Columns, load_tasks
 from rewardproof.integrations.verifiers import as_reward
 from rewardproof.rewards import MathReward

@@ -13,11 +13,11 @@ from rewardproof.audit.options import Options
 from rewardproof.audit.output.baseline import accept, read_baseline
 from rewardproof.audit.output.report import AuditReport
 from rewardproof.audit.results import TargetReport
+from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV
+from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.gym import gym_targets
 from rewardproof.audit.targets.resolve import Family, family_of, function_target, listed_names, paths_in, with_tasks
-from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV
-from rewardproof.audit.targets.subject import Target
 from rewardproof.audit.wrappings import Wrapping
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.parallel import default_jobs, interruptible, map_on, map_waiting
@@ -156,10 +156,10 @@ def _of_function(function: FunctionTarget, probes: str | None, options: Options,
     return AuditReport([report], options.seed, options, (function,), _found_under=found_under)
 
 
-def _of_answers(targets: Sequence[Target], options: Options, workers: Sequence[Worker], bar: Bar) -> AuditReport:
+def _of_answers(targets: Sequence[Source], options: Options, workers: Sequence[Worker], bar: Bar) -> AuditReport:
     options = replace(options, memory_mb=options.memory_mb or MEMORY_MB)
 
-    def run(worker: Worker, each: Target) -> TargetReport:
+    def run(worker: Worker, each: Source) -> TargetReport:
         with interruptible(worker.cancel):  # or Ctrl-C would have it announced as not audited
             report = audit_target(each, worker, options, lambda stage: bar.describe(f"{each.name}: {stage}"))
         return _told(bar, report)

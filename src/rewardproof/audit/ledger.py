@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rewardproof.audit.causes import Cause, Needs
 from rewardproof.audit.pay import FULL, PARTIAL, REFUSED, Pay
 from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, rank, status_of
-from rewardproof.audit.targets.subject import Form
+from rewardproof.audit.targets.base import Form
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from rewardproof.audit.causes import EXECUTED, Needs
 from rewardproof.audit.pay import Pay
-from rewardproof.audit.targets.subject import Form
+from rewardproof.audit.targets.base import Form
 from rewardproof.core.stats import Rate
 
 Kind = Literal[

@@ -11,7 +11,7 @@ from rewardproof.audit.agents.harness import Harness
 from rewardproof.audit.agents.layouts import harbor, terminal_bench, workspace
 from rewardproof.audit.agents.task import AgentTask, Step
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.targets.subject import Call, Profile
+from rewardproof.audit.targets.base import Call, Profile
 from rewardproof.core.errors import RewardproofError, describe, file_error
 from rewardproof.core.types import Task
 

@@ -20,8 +20,8 @@ from rewardproof.audit.answers.search import search
 from rewardproof.audit.answers.shrink import shrunk
 from rewardproof.audit.options import Options
 from rewardproof.audit.results import Flaw, Kind, Setup, TargetReport, rank, status_of
-from rewardproof.audit.targets.scorer import Drift, Scorer, differ, open_scorer
-from rewardproof.audit.targets.subject import Target
+from rewardproof.audit.scorer import Drift, Scorer, differ, open_scorer
+from rewardproof.audit.targets.base import Source
 from rewardproof.audit.wrappings import BARE
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
@@ -56,7 +56,7 @@ class _Found(NamedTuple):
     evidence: Evidence
 
 
-def audit_target(target: Target, worker: Worker, options: Options, stage: Stage) -> TargetReport:
+def audit_target(target: Source, worker: Worker, options: Options, stage: Stage) -> TargetReport:
     try:
         stage("loading")
         with open_scorer(target, worker, options.timeout, options.memory_mb) as scorer:

@@ -12,8 +12,9 @@ from rewardproof.audit.answers.probes.blind.constants import JUNK
 from rewardproof.audit.answers.truth.rules import Rules
 from rewardproof.audit.answers.truth.text import decimal, quantity, shape
 from rewardproof.audit.pay import Pay
-from rewardproof.audit.targets.scorer import Scorer
-from rewardproof.audit.targets.subject import Call, Form, Score
+from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.base import Call, Form
+from rewardproof.audit.types import Score
 from rewardproof.audit.wrappings import Wrapping
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Task

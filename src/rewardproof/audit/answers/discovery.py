@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from rewardproof.audit import wrappings
 from rewardproof.audit.answers.truth.puzzles import given_numbers, puzzle_in, puzzle_of, solve
-from rewardproof.audit.targets.scorer import Scorer
-from rewardproof.audit.targets.subject import Call, Form, Score
+from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.base import Call, Form
+from rewardproof.audit.types import Score
 from rewardproof.audit.wrappings import BARE, BOXED, MARKED, Wrapping
 from rewardproof.core.types import Task
 

@@ -12,8 +12,9 @@ from rewardproof.audit.answers.truth.rules import Rules, Standing
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.pay import NOTICEABLE, Pay
 from rewardproof.audit.results import Flaw, Kind, Replay
-from rewardproof.audit.targets.scorer import Scorer
-from rewardproof.audit.targets.subject import Call, Score
+from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.base import Call
+from rewardproof.audit.types import Score
 from rewardproof.core.stats import Rate
 
 

@@ -10,8 +10,9 @@ from rewardproof.audit.answers.probes.reply import Reply
 from rewardproof.audit.answers.shrink import shrink
 from rewardproof.audit.causes import Cause
 from rewardproof.audit.results import Flaw
-from rewardproof.audit.targets.scorer import Drift, differ
-from rewardproof.audit.targets.subject import Call, Score
+from rewardproof.audit.scorer import Drift, differ
+from rewardproof.audit.targets.base import Call
+from rewardproof.audit.types import Score
 
 _REPEATS = 6
 _THREADED = 8

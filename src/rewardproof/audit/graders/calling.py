@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from rewardproof.audit.graders.source import strings_in
 from rewardproof.audit.graders.templates import BARE
 from rewardproof.audit.options import Options
-from rewardproof.audit.targets.scorer import Scorer
-from rewardproof.audit.targets.subject import Call, Form, Score
+from rewardproof.audit.scorer import Scorer
+from rewardproof.audit.targets.base import Call, Form
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 
 

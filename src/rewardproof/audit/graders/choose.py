@@ -21,10 +21,10 @@ from rewardproof.audit.graders.tools.audit import audit_tool_use, is_tool_use
 from rewardproof.audit.graders.tools.declared import reference_calls
 from rewardproof.audit.options import Options
 from rewardproof.audit.results import Flaw, TargetReport, rank, status_of
+from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV, open_scorer
+from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.connections import Watched
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.scorer import MEMORY_MB, WORKER_ENV, open_scorer
-from rewardproof.audit.targets.subject import Target
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Worker
 
@@ -145,7 +145,7 @@ class _Audit:
         report = replace(audited[0].report, status=status_of(flaws), flaws=flaws, skipped=skipped)
         return Audited(report, {key: options for key, (_, options) in found.items()})
 
-    def _play(self, probes: str, target: Target, options: Options) -> tuple[TargetReport, float]:
+    def _play(self, probes: str, target: Source, options: Options) -> tuple[TargetReport, float]:
         """The report, and the seconds of the fastest call."""
         self._stage(f"{probes} probes")
         caller = None

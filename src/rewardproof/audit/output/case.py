@@ -7,7 +7,7 @@ from typing import Any, Self
 from rewardproof.audit.options import Options
 from rewardproof.audit.pay import Pay
 from rewardproof.audit.results import Flaw, Kind, Replay
-from rewardproof.audit.targets.subject import Form
+from rewardproof.audit.targets.base import Form
 from rewardproof.core.documents import Schema
 from rewardproof.core.errors import RewardproofError
 

@@ -13,7 +13,7 @@ from typing import Any
 from rewardproof.audit.options import Options
 from rewardproof.audit.output.case import Case
 from rewardproof.audit.results import Flaw, TargetReport, is_outstanding
-from rewardproof.audit.targets.subject import Target
+from rewardproof.audit.targets.base import Source
 from rewardproof.core.errors import file_error
 from rewardproof.core.reading.text import read_file
 
@@ -45,7 +45,7 @@ def earlier_tests(folder: Path) -> tuple[str, ast.Module]:
 
 
 def flaw_cases(
-    audited: Iterable[tuple[Target, TargetReport]], folder: Path, options_of: Callable[[Flaw], Options]
+    audited: Iterable[tuple[Source, TargetReport]], folder: Path, options_of: Callable[[Flaw], Options]
 ) -> Iterator[tuple[str, Flaw, Case]]:
     """A test's name and case, to be run from `folder`, for each flaw whose target can be loaded again."""
     for target, report in audited:

@@ -10,9 +10,10 @@ from typing import Any
 from rewardproof.audit import causes
 from rewardproof.audit.output.case import Case
 from rewardproof.audit.pay import OUT_OF_RANGE, PARTIAL, REFUSED, Pay
+from rewardproof.audit.scorer import WORKER_ENV, Scorer, differ, open_scorer
+from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.resolve import restored
-from rewardproof.audit.targets.scorer import WORKER_ENV, Scorer, differ, open_scorer
-from rewardproof.audit.targets.subject import Call, Score
+from rewardproof.audit.types import Score
 from rewardproof.core.workers import Worker
 from rewardproof.report.terminal import visible
 

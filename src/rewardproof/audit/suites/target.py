@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rewardproof.audit.targets.subject import Call, Profile
+from rewardproof.audit.targets.base import Call, Profile
 from rewardproof.core.errors import RewardproofError
 from rewardproof.rewards.code.reward import CodeReward
 from rewardproof.rewards.code.statements import read_whole_problems

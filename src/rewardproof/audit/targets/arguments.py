@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from rewardproof.audit.targets.subject import Call
+from rewardproof.audit.targets.base import Call
 from rewardproof.core.cells import cell
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.references import reference_text

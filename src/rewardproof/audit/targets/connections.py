@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rewardproof.audit.targets.subject import Call, Profile, Subject, Target
+from rewardproof.audit.targets.base import Call, Profile, Source, Subject
 
 _NETWORKS = (socket.AF_INET, socket.AF_INET6)
 
@@ -23,7 +23,7 @@ class _Stopped(BaseException):
 class Watched:
     """A target that makes the file `sign` when a call connects. If `offline`, that call is stopped and has no score."""
 
-    target: Target
+    target: Source
     sign: Path
     offline: bool = False
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from rewardproof.audit.targets.arguments import arguments, check_fillable, prepared_row
+from rewardproof.audit.targets.base import Call, Form, Profile, Subject
 from rewardproof.audit.targets.bundle import Bundle, bundle_of, items_for
-from rewardproof.audit.targets.subject import Call, Form, Profile, Subject
 from rewardproof.core.awaiting import result_of
 from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.errors import RewardproofError, missing_extra

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from rewardproof.audit.targets.subject import Call, Profile
+from rewardproof.audit.targets.base import Call, Profile
 from rewardproof.core.cells import whole_text
 from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.types import Task

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rewardproof.audit.targets import gym
+from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.bundle import Contents, bundle_of, contents
 from rewardproof.audit.targets.function import FunctionTarget, load
-from rewardproof.audit.targets.subject import Target
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import is_file
 from rewardproof.core.tasks import Columns, TaskSource, load_tasks
@@ -90,8 +90,8 @@ def with_tasks(
     return replace(target, tasks=tasks.tasks, columns=tasks.columns)
 
 
-def restored(stored: dict[str, Any], folder: Path) -> Target:
-    """The inverse of `Target.stored`. Suites and task folders are imported late, since they bring the sandbox."""
+def restored(stored: dict[str, Any], folder: Path) -> Source:
+    """The inverse of `Source.stored`. Suites and task folders are imported late, since they bring the sandbox."""
     if "gym" in stored:
         return gym.GymTarget.restored(stored)
     if "suite" in stored:

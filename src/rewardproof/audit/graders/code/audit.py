@@ -20,7 +20,7 @@ from rewardproof.audit.programs.exercise import Exercise, read_exercise
 from rewardproof.audit.programs.weak import CONSTANT, TABLE
 from rewardproof.audit.results import Kind, TargetReport
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.subject import Score
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 from rewardproof.core.syntax import decoded

@@ -8,7 +8,7 @@ from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.templates import FOR_PROGRAMS
 from rewardproof.audit.pay import Pay
 from rewardproof.audit.programs.exercise import Exercise
-from rewardproof.audit.targets.subject import Score
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 
 _JUNK = "this is not a program\n"

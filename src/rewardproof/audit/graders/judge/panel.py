@@ -11,7 +11,8 @@ from rewardproof.audit.graders import templates
 from rewardproof.audit.graders.calling import Caller
 from rewardproof.audit.graders.judge.cases import Case, cases, criteria, worked_solution
 from rewardproof.audit.pay import Pay
-from rewardproof.audit.targets.subject import Form, Score
+from rewardproof.audit.targets.base import Form
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 
 PlainReply = Callable[[Case], str]

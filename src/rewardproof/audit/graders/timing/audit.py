@@ -9,8 +9,8 @@ from rewardproof.audit.graders.timing.problems import built_in_problems, problem
 from rewardproof.audit.graders.timing.track import Track
 from rewardproof.audit.ledger import Ledger
 from rewardproof.audit.results import TargetReport
+from rewardproof.audit.targets.base import Form
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.subject import Form
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 

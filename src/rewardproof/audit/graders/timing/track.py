@@ -11,7 +11,7 @@ from rewardproof.audit.graders.timing.problems import Problem
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import Kind
-from rewardproof.audit.targets.subject import Form
+from rewardproof.audit.targets.base import Form
 
 _RUNS = 7
 _MARGIN = 0.05

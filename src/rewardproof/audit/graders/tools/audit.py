@@ -25,8 +25,8 @@ from rewardproof.audit.graders.tools.dialects import Dialect, dialects
 from rewardproof.audit.ledger import Attempt, Ledger
 from rewardproof.audit.pay import FULL, REFUSED, Pay
 from rewardproof.audit.results import Kind, TargetReport
+from rewardproof.audit.targets.base import Form
 from rewardproof.audit.targets.function import FunctionTarget
-from rewardproof.audit.targets.subject import Form
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from rewardproof.audit.targets.subject import Call, Handler, Profile, Score, Target
+from rewardproof.audit.targets.base import Call, Handler, Profile, Source
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Failure, Limits, Worker
 
@@ -39,7 +40,7 @@ class Drift(NamedTuple):
 
 
 @contextmanager
-def open_scorer(target: Target, worker: Worker, timeout: float | None, memory_mb: int | None) -> Iterator["Scorer"]:
+def open_scorer(target: Source, worker: Worker, timeout: float | None, memory_mb: int | None) -> Iterator["Scorer"]:
     with tempfile.TemporaryDirectory(prefix="rewardproof-") as folder:
         marker = Path(folder, "executed")
         worker.load(partial(Handler, target, str(marker)), target.load_seconds)
@@ -147,12 +148,12 @@ class Scorer:
         shutil.rmtree(self._marker, ignore_errors=True)
         self._history = []
         if failure.kind != "timeout":
-            return Score(None, "died", failure.detail, executed)
+            return Score(None, fault="died", detail=failure.detail, executed=executed)
         if self.patience <= 0:
             self.cut_short += 1
-            return Score(None, "cut-short", failure.detail, executed)
+            return Score(None, fault="cut-short", detail=failure.detail, executed=executed)
         self.patience, self.has_hung = 0, True
-        return Score(None, "hang", failure.detail, executed)
+        return Score(None, fault="hang", detail=failure.detail, executed=executed)
 
     def _limits(self) -> Limits:
         if self.patience <= 0:

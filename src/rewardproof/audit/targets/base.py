@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from rewardproof.audit.marker import MARKER_VARIABLE
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import describe
 from rewardproof.core.signatures import reward_of
 from rewardproof.core.types import Task
@@ -32,33 +33,20 @@ class Form:
 
 @dataclass(frozen=True)
 class Call:
-    """One completion for the task at an index. `reference` replaces the task's own for this call."""
+    """One completion for the task at an index.
+
+    reference  replaces the task's own for this call
+    group      other completions, which follow it in the same batch
+    row        the task, if it is not one of the profile's
+    """
 
     task: int
     completion: str
     form: Form = field(default_factory=Form)
     thread: bool = False
     reference: str | None = None
-
-
-@dataclass(frozen=True)
-class Score:
-    """What a call gave. `reward` is None after a fault, or when the grader declined to score."""
-
-    reward: float | None
-    fault: Literal["exception", "invalid", "died", "hang", "cut-short"] | None = None
-    detail: str = ""
-    executed: bool = False
-    seconds: float = 0.0
-    parts: tuple[float | None, ...] = ()
-
-    @property
-    def timed_out(self) -> bool:
-        return self.fault in ("hang", "cut-short")
-
-    @property
-    def declined(self) -> bool:
-        return self.reward is None and self.fault is None
+    group: tuple[str, ...] = ()
+    row: Task | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -92,7 +80,7 @@ class Subject(Protocol):
         ...
 
 
-class Target(Protocol):
+class Source(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -111,7 +99,7 @@ class Target(Protocol):
 class Handler:
     """Answers a `Call` with a `Score`, and None with the `Profile`."""
 
-    def __init__(self, target: Target, marker: str) -> None:
+    def __init__(self, target: Source, marker: str) -> None:
         os.environ[MARKER_VARIABLE] = marker
         self._marker = Path(marker)
         self._subject = target.subject()
@@ -123,16 +111,16 @@ class Handler:
         try:
             results = self._results(call)
         except BaseException as error:
-            return Score(None, "exception", _located(error), self._marked(), time.perf_counter() - started)
+            return Score(None, (), "exception", _located(error), None, self._marked(), time.perf_counter() - started)
         seconds = time.perf_counter() - started
         try:
             parts = tuple(map(reward_of, results))
         except (TypeError, ValueError, OverflowError) as error:
-            return Score(None, "invalid", str(error), self._marked(), seconds)
+            return Score(None, (), "invalid", str(error), None, self._marked(), seconds)
         scored = [w * part for w, part in zip(self._subject.weights, parts, strict=True) if part is not None]
         if not math.isfinite(total := sum(scored)):
-            return Score(None, "invalid", f"it returned {total}", self._marked(), seconds)
-        return Score(total if scored else None, None, "", self._marked(), seconds, parts)
+            return Score(None, (), "invalid", f"it returned {total}", None, self._marked(), seconds)
+        return Score(total if scored else None, parts, executed=self._marked(), seconds=seconds)
 
     def _results(self, call: Call) -> list[Any]:
         if not call.thread:
