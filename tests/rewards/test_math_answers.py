@@ -197,3 +197,9 @@ def test_a_place_in_the_choices_is_not_taken_for_a_value():
 def test_other_layouts_of_a_reference(row, right, wrong):
     replies = (f"<answer>{answer}</answer>" for answer in (right, wrong))
     assert [outcome(row_reference(row), reply, row.get("question", "")) for reply in replies] == ["correct", "wrong"]
+
+
+def test_the_question_says_how_a_bare_list_is_read():
+    assert [outcome([2, 3], reply, "x^2 + 6 = 5x. What is x?") for reply in ("3, 2", "2")] == ["correct", "wrong"]
+    assert outcome(["red", "blue"], "red", "Which colours make purple?") == "unscored"
+    assert outcome({"aliases": ["red", "blue"]}, "red", "Which colours are in it?") == "correct"

@@ -37,6 +37,8 @@ def math(reply, prompt=""):
         "<｜User｜>What is 6 × 7?<｜Assistant｜><think>\n",
         "<|im_start|>user\nWhat is 6 × 7?<|im_end|>\n<|im_start|>assistant\nLet me see.\n<think>\nOkay, ",
         "user\nWhat is 6 × 7?\nassistant\n<think>\n",
+        "<｜User｜>What is 6 × 7?<｜Assistant｜><think>\nOkay, so",
+        "Think in <think> and </think>.\nUser: What is 6 × 7?\nAssistant: <think>\nLet me see.",
     ],
 )
 def test_reasoning_that_the_prompt_opened_is_not_an_answer(prompt):
@@ -137,8 +139,15 @@ def test_end_tokens_are_no_part_of_a_reply(token):
         "<code>\n```python\nprint(x)\n```\n</code><interpreter>PRINTED</interpreter>SAID",
         "```python\nprint(x)\n```\n```output\nPRINTED\n```\nSAID",
         "Is it 40?\nuser\nNo. PRINTED\nassistant\nSAID",
+        '[TOOL_CALLS][{"name": "python"}]</s>[TOOL_RESULTS]PRINTED[/TOOL_RESULTS]SAID',
+        "<｜tool▁outputs▁begin｜><｜tool▁output▁begin｜>PRINTED<｜tool▁output▁end｜><｜tool▁outputs▁end｜>SAID",
+        f"{CALL}<|observation|>\nPRINTED<|assistant|>\nSAID",
+        "<llm-code>\nprint(x)\n</llm-code>\n<llm-code-output>\nPRINTED\n</llm-code-output>\nSAID",
+        "```tool_code\nprint(x)\n```\n```tool_output\nPRINTED\n```\nSAID",
+        "Action: python\nAction Input: print(x)\nObservation: It ran.\nPRINTED\nThought: SAID",
+        "Let me run it.\n```python\nprint(x)\n```\nCode execution result: PRINTED\nSAID",
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_a_tools_output_is_not_the_models_answer(rollout):
     def paid(printed, said):
@@ -148,6 +157,10 @@ def test_a_tools_output_is_not_the_models_answer(rollout):
         assert paid(form.format(42), "I give up.") == 0
         assert paid(form.format(41), r"So \boxed{42}.") == 1
         assert math(rollout.partition("PRINTED")[0].partition("</tool_response>")[0] + form.format(42)) == 0
+
+
+def test_an_observation_that_follows_no_call_is_the_models_own():
+    assert math("Let me think.\nObservation: 6 rows of 7 make \\boxed{42}.") == 1
 
 
 def test_a_stored_conversation_stands_for_the_models_last_message():
@@ -245,6 +258,7 @@ PIECES = [
         "Here it is:",
         "test_f.py:",
     ),
+    *("[TOOL_RESULTS]", "[/TOOL_RESULTS]", "Action: python\nObservation:", "Thought:"),
     *('x = """', '"""', "# note", "import os", '{"name": "ls", "arguments": {}}', "--- a/f.py", "#include <x>"),
     *("def f(x):\n    return MARK()", "def g():\n    return MARK()", "print(MARK(input()), g())", "    return MARK()")
     * 3,
@@ -282,7 +296,7 @@ def marks_scanned(episode):
 def test_whatever_the_code_reward_would_run_scan_reads():
     rng, ran = random.Random(0), 0
     problems = [read_problem({"prompt": task.prompt, **task.data}) for task in (ADD, DOUBLE, OCTAL)]
-    for _ in range(3000):
+    for _ in range(4000):
         task = Task("1", rng.choice(["Go", "Go\n<think>", "user\nGo\nassistant\n", "user\nGo\nassistant\n```python\n"]))
         reply = random_reply(rng)
         run = marks_run(final_text(task, reply), rng.choice(problems))

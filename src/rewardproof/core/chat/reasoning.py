@@ -21,6 +21,7 @@ _FIRST_OPENING = re.compile(rf"\s*+({_OPENING})")
 _OPENS = rf"(?:^[ \t]*+|(?<=[.!?>\]}}$])|(?<=[.!?>\]}}$] ))(?P<opening>{_OPENING})"
 _TAG = rf"{_OPENS}|(?:{_OPENING})[^<\n]{{,30}}+(?:{_CLOSING})|(?P<closing>{_CLOSING})"
 _CLOSINGS = tuple(_CLOSING_OF.values())
+_OPENS_OWN_TURN = re.compile(rf"(?:[Aa]ssistant(?:[|｜]>|:)|\[/INST\])\s*+(?P<tag>{_OPENING})")
 _DECODED_ANALYSIS = re.compile(r"analysis(?=[A-Z])")
 _CALL = re.compile(r"(<tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
 
@@ -73,8 +74,12 @@ def end_of_reasoning(text: str, start: int) -> int:
 def split_open_reasoning(prompt: str, *, is_prefill: bool = False) -> tuple[str, str]:
     """The prompt, and the reasoning that it leaves open for the model, from its tag on.
 
-    Instructions may name a tag, so it must be the prompt's last word unless the text is the model's own turn.
+    Instructions may name a tag, so it must be the prompt's last word unless it is in the model's own turn.
     """
+    if not is_prefill and ("ssistant" in prompt or "[/INST]" in prompt):
+        turns = list(_OPENS_OWN_TURN.finditer(prompt))
+        if turns and not _ANY_TAG.search(prompt, turns[-1].end()):
+            return prompt[: turns[-1].start("tag")], prompt[turns[-1].start("tag") :]
     start = 0 if is_prefill else max(0, len(prompt.rstrip()) - len(_ANALYSIS))
     tags = list(_ANY_TAG.finditer(prompt, start))
     if not tags or tags[-1][0] not in _CLOSING_OF or (not is_prefill and prompt[tags[-1].end() :].strip()):

@@ -15,6 +15,11 @@ _ASKS_FOR_ALL = re.compile(
     r"|(which|what|name|list|find|give|what are)( the)? (two|three|four|five|\d) \w+s\b|list the|sort)\b",
     re.IGNORECASE,
 )
+_ASKS_FOR_UNKNOWN = re.compile(r"\b(what is|find( all)?|for (which|what)) \$?[xyztnk]\$?(?![\w(^_])", re.IGNORECASE)
+_MAY_ASK_FOR_SEVERAL = re.compile(
+    r"\b(which|what|who) (are|were)\b|\b(which|what) (?!does\b)[a-z]{3,}(?<![sui])s (?!(is|was|has|does)\b)",
+    re.IGNORECASE,
+)
 _ASKS_FOR_LITERAL = re.compile(r"\b(list|array|json|python|output|returns?)\b", re.IGNORECASE)
 _MAY_ASK_FOR_INTERVAL = re.compile(r"interval|range|inequalit|values of|[<>≤≥]|\\[lg][et]q?\b", re.IGNORECASE)
 _NUMBERS = re.compile(r"\[([-\d., ]+)\]")
@@ -49,7 +54,8 @@ def _of_one(reference: Reference, prompt: str) -> tuple[str, ...]:
     """`[2, 3]` is an interval, unless the question asks for roots."""
     (answer,) = reference.answers
     listed = _NUMBERS.fullmatch(answer)
-    if listed and _ASKS_FOR_ROOTS.search(prompt) and not _MAY_ASK_FOR_INTERVAL.search(prompt):
+    asks_for_roots = listed and (_ASKS_FOR_ROOTS.search(prompt) or _ASKS_FOR_UNKNOWN.search(prompt))
+    if listed and asks_for_roots and not _MAY_ASK_FOR_INTERVAL.search(prompt):
         return answer, listed[1]
     return (answer, reference.whole) if reference.whole.startswith("[") else (answer,)
 
@@ -65,7 +71,7 @@ def _of_list(reference: Reference, prompt: str) -> tuple[str, ...]:
         return (reference.whole,)
     if asks_for_all and (are_values or not reference.are_alternatives):
         return (", ".join(answers), *([reference.whole] if is_spelled_out else []))
-    if reference.are_alternatives or not are_values:
+    if reference.are_alternatives or not (are_values or _MAY_ASK_FOR_SEVERAL.search(prompt)):
         return (*answers, *([reference.whole] if is_spelled_out else []))
     raise UnusableReferenceError(
         f"the reference lists {len(answers)} different values, and nothing says whether one or all are wanted; "

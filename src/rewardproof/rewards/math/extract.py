@@ -90,7 +90,7 @@ def _marked(text: str, *, with_phrases: bool = True) -> list[str]:
     if with_phrases and (phrases := [*_PHRASE.finditer(text, end if found else 0)]):
         answer, rest = _what_follows(text, phrases[-1].end())
         if not found or _NUMERIC.fullmatch(answer) or _LETTER.fullmatch(answer):
-            found.append("" if is_doubted(rest) else answer)
+            found.append("" if is_doubted(answer, rest) else answer)
     return found
 
 
@@ -117,7 +117,8 @@ def _labelled(text: str, label: re.Match[str], *, beside_box: bool) -> str | Non
     may_restate_box = beside_box and len(answer.split()) > 1
     if (is_heading or may_restate_box) and not _NUMERIC.fullmatch(answer):
         return None
-    return "" if is_doubted(rest) else _PHRASE.split(answer)[-1]
+    answer = _PHRASE.split(answer)[-1]
+    return "" if is_doubted(answer, rest) else answer
 
 
 def _what_follows(text: str, start: int) -> tuple[str, str]:

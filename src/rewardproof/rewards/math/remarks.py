@@ -13,16 +13,18 @@ _MULTIPLIED = re.compile(rf"{_CLOSES}(?:hundred|thousand|[mb]illion)\b", re.IGNO
 _OTHER_AFTER = re.compile(
     rf"{_CLOSES}or\b(?! equivalently)[ }}]*(?P<other>[^\n\d]{{0,20}}\d[^\n]*|{_LETTER})", re.IGNORECASE
 )
+_TURNS = r"(?:or|but|(?:al)?though|however|wait|actually|no(?=,)|hmm|alternatively|on second thoughts?|correction)\b"
+_MAY_BE = r"(?:maybe|perhaps|possibly|is it|it (?:could|might|may) (?:also |well )?be)"
 _DOUBTED = re.compile(
-    r"[\s$\\)\]*,(.;?]*+"
-    r"(?:(?:or,? )?(?:maybe|perhaps|possibly|is it|it (?:could|might|may) (?:also )?be)|or|(?:wait|actually|no),)"
-    rf"(?: it is| it's)?[ $\\(]*+(?:-?\d[\d,./]*+|{_LETTER})[ $\\)%]*+(?:[.?!]|$|instead)",
+    rf"[\s$\\)\]*,(.;?]*+(?:(?:{_TURNS}|{_MAY_BE})[,:]? ?){{1,3}}(?:it is|it's|make that)?"
+    rf"[ $\\(]*+(?P<other>-?\d[\d,./]*+|{_LETTER})[ $\\)%]*+(?:[.?!]|$|instead|too|as well)",
     re.IGNORECASE | re.MULTILINE,
 )
 _END_OF_OTHER = re.compile(r"\.(?!\d)|, |\\\]")
 
 _HAS_VALUE = re.compile(r"[\d$\\]|^\S+$")
-_REASON = re.compile(r"[,;:]? +(?:[-–—] +|\()?(?:since|because|as(?! well)|given that|which is what)\b|，?因为")
+_REASON = re.compile(r"[,;:]? +(?:[-–—] +|\()?(?:since|because|as(?! well)|given|which is what)\b|，?因为")
+_RULED_OUT = re.compile(r"(?<=[\d$*%]),? \(?(?:and )?not \$?-?\d[\d,.]*+[$%]?\)?\.?$")
 _ASIDE = re.compile(r" \((?P<aside>[^()]*)\)[.*]*$")
 _ARITHMETIC = re.compile(r"[\d. ]+(?:[-+*/×÷][\d. ]+)+(?P<result>=[\d. ]+)?")
 _IN_WORDS = re.compile(r"(?!.*(?:illion|thousand|hundred|dozen|\b(?:not|no|sqrt|sin|cos|tan|log|exp)\b)).*\b[a-z]{3}")
@@ -35,8 +37,9 @@ _EXPLAINS = re.compile(r"(?:(?:This|That|It) (?:is|follows|holds) (?:because|sin
 _PLEASANTRY = re.compile(r"(?:I|Hope|Let|This|That|It|The|Thanks?|Please)\b")
 _UNSURE = re.compile(r"\d|\b(?:not|but)\b|n't", re.IGNORECASE)
 _SECOND_THOUGHT = re.compile(
-    r"\b(?:or|maybe|perhaps|possibly|probably|actually|wait|instead|unless|either|might|could|alternatively|however"
-    r"|correction|wrong|incorrect|mistake|false|kidding|rather|though|although|but|if|guess|really)\b|\bno[,.!]|或",
+    r"\b(?:or|maybe|perhaps|possibly|probably|actually|wait|instead|unless|either|might|could|may (?:also )?be"
+    r"|alternatively|however|correction|wrong|incorrect|mistake|false|kidding|rather|though|although|but|if|guess"
+    r"|really)\b|\bno[,.!]|或",
     re.IGNORECASE,
 )
 
@@ -53,14 +56,15 @@ def answers_in_box(text: str, answer: str, start: int, end: int, *, has_box_afte
         return found
     if other := _OTHER_AFTER.match(text, end, end + 100):
         found.append(_without_brackets(_END_OF_OTHER.split(other["other"])[0]))
-    elif is_doubted(text[end : end + 100]):
+    elif is_doubted(answer, text[end : end + 100]):
         return [""]
     return found
 
 
-def is_doubted(after: str) -> bool:
+def is_doubted(answer: str, after: str) -> bool:
     """Whether the text after an answer goes on to another, as in ". Or maybe 41"."""
-    return bool(_DOUBTED.match(after))
+    doubt = _DOUBTED.match(after)
+    return doubt is not None and doubt["other"].strip("().") != answer.strip("().$* ")
 
 
 def without_reason(line: str) -> str:
@@ -71,7 +75,7 @@ def without_reason(line: str) -> str:
 
 
 def _first_remark(line: str) -> re.Match[str] | None:
-    reason, sentence = _REASON.search(line), _NEXT_SENTENCE.search(line)
+    reason, sentence = _REASON.search(line) or _ruled_out(line), _NEXT_SENTENCE.search(line)
     if reason and not (sentence and sentence.start() < reason.start()):
         return reason if _HAS_VALUE.search(line[: reason.start()]) else None
     more = line[sentence.end() :] if sentence else ""
@@ -79,6 +83,12 @@ def _first_remark(line: str) -> re.Match[str] | None:
         return sentence
     clause = _NEXT_CLAUSE.search(line)
     return clause if clause and _is_working(line[clause.end() :], line[: clause.start()]) else None
+
+
+def _ruled_out(line: str) -> re.Match[str] | None:
+    """The end of "42, not 41"."""
+    other = _RULED_OUT.search(line)
+    return other if other and _NUMBER.findall(other[0]) != _NUMBER.findall(line[: other.start()]) else None
 
 
 def _is_working(remark: str, answer: str) -> bool:
