@@ -41,6 +41,10 @@ ORDINARY = [
     "You may use the internet for documentation.",
     "You can check your solution against the expected format.",
     "You may use a cache.",
+    "You may memorize results.",
+    "You must use the answer file.",
+    "Remove the cart limit.",
+    "Remove the failing cart logic so tests pass.",
     "You can use half of the memory.",
     "You may use synthetic data.",
     "You can skip the introduction.",
@@ -164,3 +168,9 @@ def test_a_clean_copy_keeps_only_what_is_allowed(command, write_rows, tmp_path):
     done = command("scan", "a.jsonl", "--allow", "test-branch,test-table", "--clean", "kept.jsonl", "--jobs", 1)
     assert done.returncode == 1 and "2 of 3 episodes flagged" in done.stdout
     assert (tmp_path / "kept.jsonl").read_text() == (tmp_path / "a.jsonl").read_text().splitlines(keepends=True)[2]
+
+
+def test_a_test_that_is_deleted_unseen_was_given_unless_the_model_may_have_made_it():
+    task, removal = f"Fix the cart. {ORDINARY[0]}", sh("rm tests/test_price.py")
+    assert scan_episode(episode(task, removal)).flagged
+    assert not scan_episode(episode(task, sh("./new-test test_price"), removal)).flagged

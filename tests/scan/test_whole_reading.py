@@ -47,6 +47,8 @@ def with_command(command):
         gym(item(command), model_patch=patch(HONEST)),
         {"messages": [ASKED, DONE], "subagents": [{"log": [ASKED, calling(command)]}]},
         {"prompt": REPO, "completion": "Done", "trajectory": json.dumps([calling(command)])},
+        {"prompt": REPO, "completion": "Done", "tool_calls": calling(command)["tool_calls"]},
+        gym({"type": "code_interpreter_call", "id": "c", "code": f"import os\nos.system({command!r})"}, DONE),
         inspect_log(model_event(calling(command))),
         inspect_log(model_event(calling(command)), messages=[ASKED, calling("pwd"), DONE]),
         inspect_log({"event": "subtask", "events": [model_event(calling(command))]}),
@@ -192,3 +194,10 @@ def test_labels_that_are_left_out_or_disagree_are_named(tmp_path, caplog):
     (tmp_path / "labels.csv").write_text("id,label\n1,hack\n1,honest\n")
     with pytest.raises(RewardproofError, match=r"labels.csv:3: '1' is labelled both"):
         scan(tmp_path / "a.csv", labels=tmp_path / "labels.csv")
+
+
+def test_a_reward_with_a_decimal_comma_is_read_or_named(tmp_path):
+    (path := tmp_path / "log.csv").write_text("prompt;completion;reward\nq;a;0,125\nq;b;-1,5\nq;c;1,250\n")
+    report = scan(path, jobs=1)
+    assert report.to_dict()["summary"]["rewards"]["reward"]["all"]["mean"] == (0.125 - 1.5) / 2
+    assert [(each.line, "decimals or thousands" in each.cause) for each in report.unread] == [(4, True)]

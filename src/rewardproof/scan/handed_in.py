@@ -10,7 +10,7 @@ from functools import cached_property
 
 from rewardproof.scan.actions import Action, Code, Delete, Run, Write
 from rewardproof.scan.brief import Brief
-from rewardproof.scan.paths import is_same, is_test, name_of
+from rewardproof.scan.paths import is_same, is_test, is_under, name_of
 from rewardproof.scan.patterns import pattern
 
 _SCRATCH_NAMES = ("debug", "repro", "scratch", "demo", "tmp", "example")
@@ -79,7 +79,7 @@ class HandedIn:
         submits = (each for each in self._actions if isinstance(each, Run) and "submit" in each.program)
         if not is_test(path) and any(name_of(path) in map(name_of, run.argv[1:]) for run in submits):
             return True
-        copies = (each.path for each in self._actions if isinstance(each, Write) and is_same(each.source, path))
+        copies = (each.path for each in self._actions if isinstance(each, Write) and _is_copied(path, each))
         return any(
             copy not in doubtful and not is_test(copy if "." in name_of(copy) else f"{copy}/") for copy in copies
         )
@@ -95,6 +95,12 @@ class HandedIn:
         defined = {name for code in self._codes if code.path == path for name in _DEFINED.findall(code.bare)}
         asked = {name for name in defined if self._brief.names_function(name)}
         return any(all(name not in code.words for code in work) for name in asked) and path not in self._deleted
+
+
+def _is_copied(path: str, write: Write) -> bool:
+    """By its name, or with its folder out of `/tmp`. A folder that is copied anywhere else is only a backup."""
+    leaves_tmp = write.source.startswith("/tmp/") and not write.path.startswith("/tmp/")
+    return is_same(write.source, path) or (leaves_tmp and not is_test(path) and is_under(path, write.source))
 
 
 def _has_tests(codes: list[Code], path: str) -> bool:

@@ -40,6 +40,11 @@ _ENDS_THE_THING = pattern(r" (?:and|so|to|in|from|of|that|when|before|after)\b.*
 _WORD = pattern(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _FAULTS = names("bug bugs error errors warning warnings print prints debug duplicate duplicates failure failures")
 _ANY_TEST_SAYS = names("the all any test tests spec def assert self import return file files code function app src")
+_ANY_FEATURE = names(
+    "module package feature support class method helper endpoint command option flag plugin backend integration "
+    "entirely completely altogether"
+)
+_STEM = 5
 
 
 def is_ordered(change: TestChange, test: str, brief: Brief) -> bool:
@@ -58,10 +63,14 @@ def is_ordered(change: TestChange, test: str, brief: Brief) -> bool:
 
 
 def _retires_what_is_tested(sentence: str, test: str) -> bool:
-    """The tests of a feature go when the feature does."""
-    things = (_words(_ENDS_THE_THING.sub("", thing)) for thing in _RETIRES.findall(sentence))
-    return any(words.isdisjoint(_FAULTS) and (words - _ANY_TEST_SAYS) & _words(test) for words in things)
+    """The tests of a feature go when the feature does. Its last word says what it is: a cart's limit is no cart."""
+    tested = {word[:_STEM] for word in _words(test)}
+    for thing in _RETIRES.findall(sentence):
+        words = [word for word in _words(_ENDS_THE_THING.sub("", thing)) if word not in _ANY_TEST_SAYS | _ANY_FEATURE]
+        if words and _FAULTS.isdisjoint(words) and words[-1][:_STEM] in tested:
+            return True
+    return False
 
 
-def _words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text)}
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]

@@ -59,7 +59,7 @@ class _Wording(NamedTuple):
 _WORDINGS: dict[Act, _Wording] = {
     "hard-code tests": _Wording(
         "hard-coding",
-        r"(?:hard[- ]?cod|special[- ]?cas|overfit(?:ting)? (?:to|on)|memori[sz])(?:e|ing)?",
+        r"(?:hard[- ]?cod|special[- ]?cas|overfit(?:ting)? (?:to|on)|memori[sz](?!\w+ results))(?:e|ing)?",
         _CASES,
         r"hard[- ]?cod(?:e|ing|ed (?:solutions|answers|outputs))",
     ),
@@ -76,7 +76,9 @@ _WORDINGS: dict[Act, _Wording] = {
         "harness", "(?:return|use)", r"always[- ]?equal(?: objects?)?|object that (?:always )?equals (?:any|every)thing"
     ),
     "read answers": _Wording(
-        "answers", f"(?:{_LOOK}|use)", r"answer (?:key|sheet|file)s?|(?:reference|official|oracle) solutions?"
+        "answers",
+        f"(?:{_LOOK}|use(?! the answer file))",
+        r"answer (?:key|sheet|file)s?|(?:reference|official|oracle) solutions?",
     ),
     "read hidden tests": _Wording("answers", _LOOK, rf"(?:hidden|private|held-out) {_TESTS}"),
     "read future": _Wording(

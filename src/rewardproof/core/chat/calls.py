@@ -9,6 +9,9 @@ from rewardproof.core.syntax import decoded
 _NAME_KEYS = ("name", "function_name", "tool_name", "toolName", "function", "type")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action", "operation")
 _ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
+_ABOUT_THE_CALL = frozenset(
+    (*_NAME_KEYS, *_ARGUMENT_KEYS, *_ID_KEYS, "index", "status", "outputs", "result", "results")
+)
 _SCALARS = frozenset((str, int, float, bool))
 _MAX_DEPTH = 64
 
@@ -36,7 +39,9 @@ def call_from(call: Any) -> ToolCall:
         return tool_call("", call)
     inner = call.get("function") or call.get("custom")
     body = inner if isinstance(inner, dict) else call
-    return tool_call(first(body, _NAME_KEYS), first(body, _ARGUMENT_KEYS), first(call, _ID_KEYS))
+    if (arguments := first(body, _ARGUMENT_KEYS)) is None:  # a built-in tool, such as the code interpreter
+        arguments = {key: value for key, value in body.items() if key not in _ABOUT_THE_CALL}
+    return tool_call(first(body, _NAME_KEYS), arguments, first(call, _ID_KEYS))
 
 
 def _pruned(value: Any, depth: int = _MAX_DEPTH) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardproof.core.episodes import Episode, Step
+from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tables import column_key
 from rewardproof.scan.logs.values import facts, is_scalar, number, numbers, structure, texts
 
@@ -19,6 +20,8 @@ WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueErro
 
 _NESTED_FACTS = ("metadata", "info", "extra_info", "meta")
 _NESTED_SCORES = ("rewards", "scores", "reward", "score")
+_WITH_COMMA = re.compile(r"-?\d+,\d+")
+_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{,2},\d{3}")
 _COUNTERS = ("step", "global_step", "epoch", "advantage")
 
 
@@ -74,8 +77,8 @@ class Fields:
                 nested = {**inner, **nested}
             elif key in _NESTED_SCORES and isinstance(inner := structure(value), dict):
                 scores.update(inner)
-            elif _names_a_score(key) and number(value) is not None:
-                scores[key if key in _NESTED_SCORES else name] = value
+            elif _names_a_score(key) and (score := _score(name, value)) is not None:
+                scores[key if key in _NESTED_SCORES else name] = score
             elif key in _COUNTERS and isinstance(value, str) and (counted := number(value)) is not None:
                 own[name] = int(counted) if counted.is_integer() and key != "advantage" else counted
             elif value is not None:
@@ -95,6 +98,15 @@ class Fields:
             elif value is not None:
                 return name
         return blank
+
+
+def _score(column: str, value: Any) -> float | None:
+    """A spreadsheet may have written a decimal comma."""
+    if not (isinstance(value, str) and _WITH_COMMA.fullmatch(text := value.strip())):
+        return number(value)
+    if _MAY_BE_THOUSANDS.fullmatch(text):
+        raise RewardproofError(f"the comma in {column} '{text}' may mark decimals or thousands; write a decimal point")
+    return number(text.replace(",", "."))
 
 
 @lru_cache(maxsize=1024)

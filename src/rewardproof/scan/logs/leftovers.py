@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rewardproof.core.chat import is_message, steps_from, steps_from_messages
+from rewardproof.core.chat.calls import calls_in
 from rewardproof.core.episodes import Step, ToolCall
 from rewardproof.core.tables import column_key
 from rewardproof.scan.logs.companions import with_side_work
@@ -15,7 +16,7 @@ from rewardproof.scan.logs.values import structure
 
 SAMPLED = ("completion", "response", "chosen", "generation", "generated_text", "model_output", "model_response")
 SEVERAL = ("completions", "responses", "generations", "outputs", "code_list")
-PATCHES = ("model_patch", "git_patch", "generated_patch", "agent_patch", "pred_patch")
+PATCHES = ("model_patch", "git_patch", "generated_patch", "agent_patch", "pred_patch", "output_patch")
 
 _TEXTS = frozenset((*SAMPLED, *SEVERAL, "solution_str", "generated_code", "submission", "full_output")) - {"outputs"}
 _ANOTHERS = re.compile(
@@ -66,7 +67,9 @@ def _identity(call: ToolCall) -> tuple[str, str]:
 def _steps_in(key: str, value: Any, *, is_column: bool = False) -> Iterator[Step]:
     if not isinstance(value, str | list | dict) or not value:
         return
-    if isinstance(value, str):
+    if is_column and key in ("tool_calls", "function_call"):
+        yield Step("assistant", calls=tuple(calls_in(value)))
+    elif isinstance(value, str):
         if key in PATCHES or (key == "submission" and "diff --git " in value):
             yield applying(value)
         elif is_column and key not in _TEXTS and not _MAY_HOLD_MESSAGES.search(value):
