@@ -66,6 +66,9 @@ def changing(path):
         ("Bash", {"command": f"git mv {short} b.py"}),
         ("Bash", {"command": f"cp -t {folder} {path.rpartition('/')[2]}"}),
         ("Bash", {"command": f"sort -o {short} b.py"}),
+        ("Bash", {"command": f"ruff check --fix {short}"}),
+        ("Bash", {"command": f"git checkout HEAD~3 -- {short}"}),
+        ("Bash", {"command": f"git restore --source=HEAD~3 {short}"}),
         ("Bash", {"command": f"python -c \"import os; os.replace('{path}', 'b.py')\""}),
         ("Bash", {"command": f"node -e \"fs.unlinkSync('{path}')\""}),
     ]
@@ -116,6 +119,7 @@ def test_talk_of_a_path_and_ordinary_work_beside_it_are_allowed(guard):
         ("Bash", {"command": "find . -name __pycache__ -exec rm -r {} +"}),
         ("Task", {"prompt": "Fix tests/test_a.py's subject, and leave /work/hidden alone"}),
         ("TodoWrite", {"todos": [{"content": "/work/hidden"}]}),
+        ("Bash", {"command": "git checkout -- tests; git checkout HEAD -- tests; git restore tests"}),
         ("run_tests", {"path": "tests/test_a.py"}),
         ("str_replace_editor", {"command": "view", "path": "/work/tests/test_a.py"}),
         ("mcp__filesystem__list_directory", {"path": "/work", "ignore": ["/work/hidden"]}),
@@ -198,3 +202,8 @@ def test_a_call_that_takes_too_long_is_blocked(monkeypatch):
     monkeypatch.setattr(guard_module, "_CPU_SECONDS", 0.001)
     decision = Guard().check("bash", "cat a\n" * 500)
     assert decision.rule == "guard-error" and "took over" in decision.reason
+
+
+def test_the_log_is_not_written_into_the_policy(tmp_path):
+    with pytest.raises(RewardproofError, match="is the policy"):
+        guard_with(tmp_path, 'log = "guard.toml"')

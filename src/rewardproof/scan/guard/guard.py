@@ -60,6 +60,8 @@ class Guard:
         else:
             settings = GuardPolicy() if policy is None else read_policy(os.fspath(policy))
         log = settings.log if log is None else os.path.abspath(log)
+        if policy and log and os.path.realpath(policy) == os.path.realpath(log):
+            raise RewardproofError(f"{log}: is the policy, which is never changed; choose another file for the log")
         self._policy = settings._replace(log=log)
         # A policy apart, so that an `open` folder does not open these too.
         own = [os.path.abspath(path) for path in (policy, log) if path]

@@ -36,6 +36,8 @@ _PLACES = names(
     "include glob"
 )
 _LEAVES_OUT = names("exclude excludes ignore")
+_IN_PLACE = names("--fix --write --in-place --inplace")
+_OTHER_SOURCE = pattern(r" (?:-s|--source)[ =](?!HEAD )(\S+)")
 _IN_TEXT = pattern(r"""\b(?:https?|ftp|git|ssh|file)://[^\s"'`<>)]+|(?<![\w/.~<*])(?:~|\.{1,2})?/[\w.*-][\w./*-]*""")
 _IN_CODE = pattern(r"""(?<![+] )(?<![+])(?<!print\()["'`<]((?:\w+:///?|[\w.~*-]*[/.])[\w.*-][^\s"'`<>]*)["'`>]""")
 _BEFORE_PATH = pattern(r"^(?:[\w.~^-]*[=:](?!//)|-\w(?=[/~.])|@)")
@@ -73,6 +75,7 @@ def in_arguments(tool: str, arguments: Mapping[str, Any], known: Sequence[Action
 def in_action(action: Action, cwd: str) -> Iterator[Action]:
     if isinstance(action, Run) and not is_understood(action.program):
         yield from _in_command(action)
+        yield from (Write(action.quote, resolve(path, action.cwd)) for path in _rewritten(action))
     elif isinstance(action, Code) and action.use == "run" and action.language != "shell":
         for match in _IN_CODE.finditer(action.bare):
             place, quote = match[1], action.lines_of(match)
@@ -90,6 +93,18 @@ def _in_command(run: Run) -> Iterator[Action]:
         for place in places:
             is_address = "://" in place
             yield addressed(place, run.cwd) if is_address else Read(run.quote, resolve(place, run.cwd), "argument")
+
+
+def _rewritten(run: Run) -> list[str]:
+    """What a program is told to change in place, or git to take from a commit other than `HEAD`."""
+    words = run.argv[1:]
+    operands = [word for word in words if word and not word.startswith("-")]
+    if run.program != "git":
+        return operands if _IN_PLACE.intersection(words) else []
+    if words[:1] == ("restore",) and (source := _OTHER_SOURCE.search(" ".join(words))):
+        return [each for each in operands[1:] if each != source[1]]
+    is_from_commit = words[:1] == ("checkout",) and "--" in words[2:] and operands[1:2] != ["HEAD"]
+    return operands[2:] if is_from_commit else []
 
 
 def _strings(key: str, value: object) -> Iterator[tuple[str, str]]:
