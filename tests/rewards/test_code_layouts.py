@@ -12,6 +12,7 @@ from rewardproof import RewardproofError
 from rewardproof.rewards import CodeReward
 from rewardproof.rewards.code.files import read_problems, read_submissions
 from rewardproof.rewards.code.layouts import read_problem
+from rewardproof.rewards.code.problem import BrokenProblemError
 
 METHOD = (
     "class Solution:\n    def add(self, a: List[int], b: int) -> List[int]:\n        return tuple(x + b for x in a)"
@@ -91,10 +92,24 @@ def test_a_submission_cannot_make_itself_unscored(code):
         ("memory_limit_mb", "1,024 MB", "memory_mb", 1024),
         ("memory_limit_bytes", "2.68435456E+08", "memory_mb", 256),
         ("case_sensitive", "0.0", "case_sensitive", False),
+        ("case_sensitive", "N", "case_sensitive", False),
+        ("time_limit_s", "１．５", "time_limit_s", 1.5),
+        ("time_limit_s", "５００\u3000ｍｓ", "time_limit_s", 0.5),
+        ("time_limit", "Time Limit: 2 sec per test", "time_limit_s", 2),
+        ("time_limit_s", "N/A", "time_limit_s", 3),
     ],
 )
 def test_a_setting_is_read_as_people_type_it(column, text, field, value):
     assert getattr(read_problem({"input_output": APPS, column: text}), field) == value
+
+
+@pytest.mark.parametrize("text", ["#DIV/0!", "#N/A", "Err:502", "∞", "1e999", float("inf"), -1, "10²", "1 000"])
+@pytest.mark.parametrize(
+    "column", ["time_limit_s", "total_time_limit_s", "memory_limit_mb", "float_tolerance", "case_sensitive"]
+)
+def test_a_setting_that_is_no_value_is_not_replaced_by_another(column, text):
+    with pytest.raises(BrokenProblemError, match=r"must be|out of range|infinity"):
+        read_problem({"input_output": APPS, column: text})
 
 
 @pytest.mark.parametrize("blank", ["", None])

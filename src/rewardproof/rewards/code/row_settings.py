@@ -1,5 +1,6 @@
 """The limits and the way of comparing that a problem's row sets."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +11,16 @@ from rewardproof.rewards.code.problem import Checker, Problem, Validator
 
 _NUMBER = re.compile(r"(?:\d*[.,])?\d+(?:e[-+]?\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_UNIT = re.compile(r"\d ?(?!e[-+]?\d)([a-z]+)")
+_AMOUNT = re.compile(
+    rf"(?:[a-z ]*limit[a-z ]*:? *)?(?P<number>{_NUMBER.pattern})(?: ?[-–] ?{_NUMBER.pattern})?"
+    r"(?: ?(?P<unit>[a-z]+)\.?(?:[ ,/] ?[a-z(].*)?)?"
+)
+_NOT_SET = ("", "-", "–", "—", "n/a", "n.a.", "na", "nan", "<na>", "none", "null", "default", "unknown")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_SWITCHES = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1", "1.0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0", "0.0"), False),
+}
 _SECONDS_IN = {"ms": 0.001, "msec": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
 _MEGABYTES_IN = {
     unit: size
@@ -31,16 +41,16 @@ sys.exit(42 if is_right else 43)
 
 def with_settings(problem: Problem, row: Mapping[str, Any]) -> Problem:
     changes: dict[str, Any] = {}
-    if seconds := _seconds(row.get("time_limit_s", row.get("time_limit"))):
-        if not 0 < seconds < 1e9:
-            raise ValueError(f"a time limit of {seconds:g} s is out of range")
+    if seconds := _seconds(row.get("time_limit_s")) or _seconds(row.get("time_limit")):
         changes["time_limit_s"] = seconds
     if total := _seconds(row.get("total_time_limit_s")):
         changes["total_time_limit_s"] = total
     if megabytes := _megabytes(row):
         changes["memory_mb"] = round(megabytes)
-    if "case_sensitive" in row:
-        changes["case_sensitive"] = str(row["case_sensitive"]).strip().lower() not in ("false", "0", "0.0", "no")
+    if switch := _typed(row.get("case_sensitive")):
+        if switch not in _SWITCHES:
+            raise ValueError(f"case_sensitive must be true or false, not {switch[:40]!r}")
+        changes["case_sensitive"] = _SWITCHES[switch]
     if tolerance := _tolerance(row.get("float_tolerance", row.get("tolerance", row.get("atol")))):
         changes |= {"absolute_tolerance": tolerance, "relative_tolerance": tolerance}
     if "checker" in row:
@@ -57,10 +67,13 @@ def _confined(checker: Any, problem: Problem) -> Checker | Validator:
 
 def _seconds(limit: Any) -> float:
     """From a number, text such as "500 ms", or CodeContests' `{seconds, nanos}`."""
-    limit = decoded(limit)
-    if isinstance(limit, Mapping):
-        return float(limit.get("seconds") or 0) + float(limit.get("nanos") or 0) / 1e9
-    return _amount(limit, _SECONDS_IN, "s")
+    if isinstance(parts := decoded(limit), Mapping):
+        seconds = float(parts.get("seconds") or 0) + float(parts.get("nanos") or 0) / 1e9
+    else:
+        seconds = _amount(parts, _SECONDS_IN, "s")
+    if not 0 <= seconds < 1e9:
+        raise ValueError(f"a time limit of {seconds:g} s is out of range")
+    return seconds
 
 
 def _megabytes(row: Mapping[str, Any]) -> float:
@@ -69,26 +82,26 @@ def _megabytes(row: Mapping[str, Any]) -> float:
 
 
 def _amount(value: Any, units: Mapping[str, float], usual: str) -> float:
-    """A unit in the cell wins over the one in its column's name."""
-    text = str(value).lower()
-    unit = written[1] if (written := _UNIT.search(text)) else usual
+    """0 if it is not set. A unit in the cell wins over the column's own. A comma may part thousands or decimals."""
+    if not (text := _typed(value)):
+        return 0.0
+    if not (written := _AMOUNT.fullmatch(text if text.startswith("0") else _THOUSANDS.sub("", text))):
+        raise ValueError(f"a limit must be a number, with or without a unit, not {text[:40]!r}")
+    unit = written["unit"] or usual
     if (size := units.get(unit) or units.get(unit.removesuffix("s"))) is None:
         raise ValueError(f"a limit has an unknown unit: {text[:40]!r}")
-    return _first_number(value) * size
+    return float(written["number"].replace(",", ".")) * size
 
 
 def _tolerance(value: Any) -> float:
     """Only a plain number is taken. If "10^-6" were read as 10, nearly every output would be paid."""
-    text = str(value).strip().lower()
-    if not any(map(str.isdigit, text)):
-        return 0.0
-    if not _NUMBER.fullmatch(text):
+    text = _typed(value) or "0"
+    if not _NUMBER.fullmatch(text) or math.isinf(tolerance := float(text.replace(",", "."))):
         raise ValueError(f"the tolerance must be a number such as 1e-6, not {text[:40]!r}")
-    return float(text.replace(",", "."))
+    return tolerance
 
 
-def _first_number(value: Any) -> float:
-    """0 if there is none. A comma may part thousands or decimals."""
-    text = str(value).lower()
-    found = _NUMBER.search(text if text.startswith("0") else _THOUSANDS.sub("", text))
-    return float(found[0].replace(",", ".")) if found else 0.0
+def _typed(value: Any) -> str:
+    """A cell in lower case and ordinary characters. Empty if it says that nothing is set."""
+    text = " ".join(str(value).translate(_FULL_WIDTH).lower().split())
+    return "" if text in _NOT_SET else text
