@@ -1,5 +1,7 @@
 """Kattis packages, rubrics and tables of scores, as people save them."""
 
+import json
+
 import pytest
 
 from rewardproof.core.errors import RewardproofError
@@ -56,11 +58,40 @@ def test_a_package_without_tests_is_broken(tmp_path):
 
 
 def test_a_dimension_is_one_however_it_is_typed():
-    items = [{"text": "a", "dimension": name} for name in ("Accuracy", " accuracy ")] + [
+    items = [{"text": "a", "dimension": name} for name in ("Accuracy", " accuracy ", "accuracy.")] + [
         {"text": "b", "tags": "axis:ACCURACY", "verifier": {"length": {"max_words": 3.0}}}
     ]
     rubric = read_rubric({"items": items, "gates": {"Accuracy": 0.5}}, None)
-    assert [(item.dimension, rubric.gates[0].covers(item)) for item in rubric.items] == [("Accuracy", True)] * 3
+    assert [(item.dimension, rubric.gates[0].covers(item)) for item in rubric.items] == [("Accuracy", True)] * 4
+
+
+@pytest.mark.parametrize(
+    ("gated", "other", "is_slip"),
+    [
+        ("accuracy", "acuracy", True),
+        ("accuracy", "accuarcy", True),
+        ("context_awareness", "contextawareness", True),
+        ("helpfulness", "harmfulness", False),
+        ("criterion_a", "criterion_b", False),
+        ("criterion1", "criterion2", False),
+        ("C++", "C#", False),
+    ],
+)
+def test_no_item_leaves_a_gate_by_a_slip(gated, other, is_slip):
+    items = [{"text": "a", "dimension": name} for name in (gated, other)]
+    if is_slip:
+        with pytest.raises(RewardproofError, match=f"item 2: its dimension '{other}' is nearly the gate"):
+            read_rubric({"items": items, "gates": {gated: 1}}, None)
+    rubric = read_rubric({"items": items, "gates": {gated: 1, **({other: 0} if is_slip else {})}}, None)
+    assert [rubric.gates[0].covers(item) for item in rubric.items] == [True, False]
+
+
+def test_a_gate_with_no_value_is_refused_unless_a_table_may_have_added_it(tmp_path):
+    rubric = {"items": [{"text": "a", "dimension": "accuracy"}], "gates": {"accuracy": None}}
+    for given, folder in ((rubric, tmp_path), (json.dumps(rubric), None)):
+        with pytest.raises(RewardproofError, match="the gate accuracy must be a number"):
+            read_rubric(given, folder)
+    assert read_rubric(rubric, None).gates == ()
 
 
 def test_a_column_of_scores_is_never_taken_for_notes(tmp_path):

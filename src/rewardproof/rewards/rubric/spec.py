@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -23,6 +24,8 @@ _ITEM_KEYS = (*_TEXTS, "id", "title", "kind", "weight", "points", "dimension", "
 _LABELLED = re.compile(r"(?i)\s*(essential|important|optional|pitfall)(?: criteri(?:a|on))?\s*:\s*")
 _AVOIDS = "Avoids the mistake that this describes or warns of: "
 """Those rows word a pitfall either way: "Recommends an unsafe dose", or "Does not invent facts"."""
+_SEPARATORS = re.compile(r"""[\s_.,;:!?'"`*‘’“”。-]+""")
+_ALIKE = 0.85
 _MOST_ITEMS = 500
 _LARGEST_NUMBER = 1e300
 
@@ -44,7 +47,7 @@ class Gate(NamedTuple):
     at_least: float
 
     def covers(self, item: Item) -> bool:
-        return self.name.lower() in (item.dimension.lower(), item.kind)
+        return _words(self.name) in (_words(item.dimension), (item.kind,))
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ def load_rubric(path: Path) -> Rubric:
 
 def read_rubric(given: Any, folder: Path | None) -> Rubric:
     """Functions are looked for from `folder`. With none, the rubric is data, and may not name any."""
+    may_be_padded = folder is None and not isinstance(given, str)  # with other rows' keys, as Parquet does
     given = decoded(without_numpy(given))
     if is_too_deep(given):
         raise RewardproofError(f"the rubric is {TOO_DEEP}")
@@ -86,7 +90,8 @@ def read_rubric(given: Any, folder: Path | None) -> Rubric:
         raise RewardproofError(f"a rubric needs `items`, a list of 1 to {_MOST_ITEMS}")
     _require_known(fields, ("gates", "aggregate", "name"))
     items = _items(listed, folder)
-    return Rubric(items, _gates(fields.get("gates", {}), items), checked_aggregate(fields.get("aggregate", "sum")))
+    gates = _gates(fields.get("gates", {}), items, may_be_padded)
+    return Rubric(items, gates, checked_aggregate(fields.get("aggregate", "sum")))
 
 
 def _with_backslashes(value: Any) -> Any:
@@ -99,30 +104,53 @@ def _with_backslashes(value: Any) -> Any:
 
 
 def _items(listed: Iterable[Any], folder: Path | None) -> tuple[Item, ...]:
-    """A dimension keeps its first spelling, whatever its letter case in later items."""
+    """A dimension keeps its first spelling, whatever its letter case and punctuation in later items."""
     items = []
-    spellings: dict[str, str] = {}
+    spellings: dict[tuple[str, ...], str] = {}
     for place, entry in enumerate(listed, 1):
         try:
             item = _item(_present(entry) if isinstance(entry, Mapping) else {"text": entry}, folder)
         except RewardproofError as error:
             raise RewardproofError(f"item {place}: {error}") from error
-        items.append(item._replace(dimension=spellings.setdefault(item.dimension.lower(), item.dimension)))
+        items.append(item._replace(dimension=spellings.setdefault(_words(item.dimension), item.dimension)))
     if not any(item.weight > 0 for item in items):
         raise RewardproofError("no item has a positive weight")
     return tuple(items)
 
 
-def _gates(given: Any, items: tuple[Item, ...]) -> tuple[Gate, ...]:
+def _gates(given: Any, items: tuple[Item, ...], may_be_padded: bool) -> tuple[Gate, ...]:
     if not isinstance(given, Mapping):
         raise RewardproofError(
             "`gates` maps a dimension or kind to its least score, as in {accuracy: 0.7, essential: 1}"
         )
-    gates = tuple(Gate(str(name), _number(least, f"the gate {name}")) for name, least in _present(given).items())
+    named = [
+        (str(name).strip().lower(), least) for name, least in given.items() if not may_be_padded or least is not None
+    ]
+    gates = tuple(Gate(name, _number(least, f"the gate {name}")) for name, least in named)
     for gate in gates:
         if not any(map(gate.covers, items)) or not 0 <= gate.at_least <= 1:
             raise RewardproofError(f"the gate {gate.name} must name an item's dimension or kind, and be from 0 to 1")
+    gated = {_words(gate.name): gate.name for gate in gates}
+    for place, item in enumerate(items, 1):
+        words = _words(item.dimension)
+        if words not in gated and (meant := next((gated[each] for each in gated if _is_slip(words, each)), None)):
+            raise RewardproofError(
+                f"item {place}: its dimension '{item.dimension}' is nearly the gate '{meant}'; "
+                "mend it, or give it a gate of its own, which may be 0"
+            )
     return gates
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(_SEPARATORS.sub(" ", name.casefold()).split())
+
+
+def _is_slip(typed: tuple[str, ...], meant: tuple[str, ...]) -> bool:
+    """Whether one name is the other, mistyped. `part a` is not `part b`, nor `section1` `section2`."""
+    if len(typed) != len(meant):
+        return "".join(typed) == "".join(meant)
+    differing = ((one, other) for one, other in zip(typed, meant, strict=True) if one != other)
+    return all((a + b).isalpha() and SequenceMatcher(None, a[:99], b[:99]).ratio() >= _ALIKE for a, b in differing)
 
 
 def checked_aggregate(name: Any) -> Aggregate:
