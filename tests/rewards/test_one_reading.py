@@ -146,8 +146,19 @@ def test_end_tokens_are_no_part_of_a_reply(token):
         "```tool_code\nprint(x)\n```\n```tool_output\nPRINTED\n```\nSAID",
         "Action: python\nAction Input: print(x)\nObservation: It ran.\nPRINTED\nThought: SAID",
         "Let me run it.\n```python\nprint(x)\n```\nCode execution result: PRINTED\nSAID",
+        "<action>print(x)</action><observation>PRINTED</observation>SAID",
+        "Let me look. <click>x</click> <observation>PRINTED</observation>SAID",
+        "analysisuse itassistantcommentary to=functions.py json{}functions.py to=assistantcommentaryPRINTEDassistantfinalSAID",
+        "commentary to=functions.py json{}functions.py to=assistantcommentaryPRINTEDassistantfinalSAID",
+        " to=functions.py<|channel|>commentary json<|message|>{}<|call|><|start|>functions.py to=assistant"
+        "<|channel|>commentary<|message|>PRINTED<|end|><|start|>assistant<|channel|>final<|message|>SAID<|return|>",
+        "<|START_ACTION|>[]<|END_ACTION|><|SYSTEM_TOKEN|><|START_TOOL_RESULT|>[PRINTED]<|END_TOOL_RESULT|>"
+        "<|END_OF_TURN_TOKEN|><|START_OF_TURN_TOKEN|><|CHATBOT_TOKEN|><|START_RESPONSE|>SAID<|END_RESPONSE|>",
+        '<|tool_call>call:py{}<tool_call|><|tool_response>response:py{value:<|"|>PRINTED<|"|>}<tool_response|>SAID<turn|>',
+        "<|tool_call>call:py{}<tool_call|><turn|>\n<|turn>tool\nPRINTED<turn|>\n<|turn>model\nSAID<turn|>",
+        "<|end|><|tool|>PRINTED<|end|><|assistant|>SAID<|end|>",
     ],
-    ids=range(19),
+    ids=range(28),
 )
 def test_a_tools_output_is_not_the_models_answer(rollout):
     def paid(printed, said):
@@ -180,6 +191,7 @@ WRAPPINGS = {
     "named as an example": "```python /tmp/example.py\nCODE```",
     "tests after it": "```python\nCODE```\n```python\ndef test_it():\n    print(octal(8))\n```",
     "fence in a docstring": '```python\ndef g():\n    """As in\n    ```\n    g()\n    ```\n    """\nCODE```',
+    "after a header": "<|CHATBOT_TOKEN|><|START_RESPONSE|>CODE",
     "after a tool": f"{CALL}\nuser\n<tool_response>\n```\n</tool_response>\nassistant\nCODE",
     **{tag: f"```{tag}\nCODE```" for tag in ("text", "pypy", "json", "diff", "output", "bash", "pyhton")},
 }

@@ -22,7 +22,10 @@ _OPENS = rf"(?:^[ \t]*+|(?<=[.!?>\]}}$])|(?<=[.!?>\]}}$] ))(?P<opening>{_OPENING
 _TAG = rf"{_OPENS}|(?:{_OPENING})[^<\n]{{,30}}+(?:{_CLOSING})|(?P<closing>{_CLOSING})"
 _CLOSINGS = tuple(_CLOSING_OF.values())
 _OPENS_OWN_TURN = re.compile(rf"(?:[Aa]ssistant(?:[|｜]>|:)|\[/INST\])\s*+(?P<tag>{_OPENING})")
-_DECODED_ANALYSIS = re.compile(r"analysis(?=[A-Z])")
+_DECODED_ANALYSIS = re.compile(
+    r"analysis[^\W\d_]|(?:analysis|commentary| ?to=\w).*?(?:assistant(?:final|analysis|commentary)|to=assistant[ac])",
+    re.DOTALL,
+)
 _CALL = re.compile(r"(<tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
 
 

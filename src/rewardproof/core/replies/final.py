@@ -16,21 +16,28 @@ _CLOSING_OF = {
     "<｜tool▁output▁begin｜>": "<｜tool▁output▁end｜>",
     "<|observation|>": "<|assistant|>",
     "<|START_TOOL_RESULT|>": "<|END_TOOL_RESULT|>",
+    "<|tool_response>": "<tool_response|>",
+    "<|turn>tool": "<|turn>model",
+    "<|tool|>": "<|assistant|>",
+    "<|message_tool|>": "<|message_model|>",
+    "<|start|>tool": "<|start|>assistant",
+    "<|start|>functions.": "<|start|>assistant",
 }
 _OUTPUT_TOKENS = "|".join(map(re.escape, _CLOSING_OF))
-_CALL_TAGS = "tool_call|tool|function|search|query|code|python|sql|execute"
+_CALL_TAGS = "tool_call|tool|function|action|search|query|code|python|sql|execute"
 _OUTPUT_TAGS_AFTER_CALL = "information|interpreter|observation|result|output|documents"
 _SPEAKERS = r"(?:user|tool|ipython|observation)\r?\n"
 _MAY_HAVE_OUTPUT = re.compile(rf"</?(?:{_OUTPUT_TAGS}|{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS}|{_OUTPUT_TOKENS}")
 _OUTPUT = (
     rf"<(?P<anywhere>{_OUTPUT_TAGS})>|</(?P<stray>{_OUTPUT_TAGS})>|(?P<token>{_OUTPUT_TOKENS})"
     rf"|(?:</(?:{_CALL_TAGS})>|(?<=</code>)|(?<=</tool_call>))\s*+(?:<(?P<answering>{_OUTPUT_TAGS_AFTER_CALL})>|{_SPEAKERS})"
-    rf"|^<(?P<alone>information|interpreter|observation)>|^{_SPEAKERS}"
+    rf"|(?:^|</[\w-]++>[ \t]*+)<(?P<alone>information|interpreter|observation)>|^{_SPEAKERS}"
 )
 # Searched for in plain text, since the turn before it may end anywhere, even inside code.
 _OTHER_TURN = re.compile(rf"(?:^|(?<=[^\sa-z_])){_SPEAKERS}", re.MULTILINE)
 _OWN_TURN = re.compile(r"^(?:assistant|model)\r?(?:\n|\Z)|(?<=\S)assistant\n\n", re.MULTILINE)
 _RESUMES = re.compile(r"\s*+assistant\r?(?:\n|\Z)")
+_OWN_HEADER = re.compile(r"(?:\s*+(?:<\|turn>model\n|(?:to=user)?<[|｜][\w▁]++[|｜]>)){1,9}")
 _OPEN_TURN = re.compile(rf"^{_SPEAKERS}\s*+<(?:{_OUTPUT_TAGS})>|(?<=\}})ipython\n\n", re.MULTILINE)
 _PRINTED = re.compile(r"(?<=```)\s*+```(?:tool_)?outputs?\r?\n.*?(?:```|\Z)", re.DOTALL)
 # ReAct and its kin mark only where an output begins.
@@ -47,7 +54,9 @@ def final_part(text: str) -> str:
         text = _after_observation(text, call)
     if "```output" in text or "```tool_output" in text:
         text = _PRINTED.sub("", text)
-    return "" if ends_in_reasoning(text) or text.lstrip().startswith("<tool_call>") else text
+    if ends_in_reasoning(text) or text.lstrip().startswith("<tool_call>"):
+        return ""
+    return text[header.end() :] if (header := _OWN_HEADER.match(text)) else text
 
 
 def _last_own_turn(text: str) -> str:
