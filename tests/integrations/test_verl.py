@@ -90,10 +90,11 @@ def test_a_hardened_function_in_a_reward_file_keeps_its_deadline(tmp_path, kind)
     [
         {"functional": "assert f(1) == 2"},
         {"pytest": "from solution import f\ndef test_f():\n    assert f(1) == 2"},
+        {"unittest": "import unittest\nclass T(unittest.TestCase):\n    def test_f(self): self.assertEqual(f(1), 2)"},
         {"inputs": [[1]], "outputs": [[2]], "fn_name": "f"},
         [{"input": "1", "output": "2", "testtype": "functional", "metadata": {"func_name": "f"}}],
     ],
-    ids=["functional", "pytest", "APPS", "LiveCodeBench"],
+    ids=["functional", "pytest", "unittest", "APPS", "LiveCodeBench"],
 )
 def test_tests_in_any_layout_reach_the_code_reward(truth, stored):
     replies = [DOUBLES, "def f(x): return 0", rf"\boxed{{{json.dumps(truth)}}}"]
@@ -165,3 +166,19 @@ def test_a_data_source_that_stays_unscored_raises_and_one_broken_row_does_not():
         for index in range(100):
             function("sound", "7", "7")
             function("broken", "7", "", {"index": index // 4})
+
+
+@pytest.mark.parametrize("stored", [lambda truth: truth, json.dumps], ids=["record", "JSON"])
+@pytest.mark.parametrize(
+    ("truth", "right", "outcomes"),
+    [
+        ([{"stdin": "1 2", "stdout": "3"}], ADDS, ["correct", "wrong"]),
+        ({"stdin": ["1 2", "0 0"], "stdout": ["3", "0"]}, ADDS, ["correct", "wrong"]),
+        ([["1 2", "3"]], ADDS, ["unscored"] * 2),
+        ([[[1], 2]], DOUBLES, ["unscored"] * 2),
+        ([[1, 2], [3, 4]], "Answer: [[1, 2], [3, 4]]", ["correct", "wrong"]),
+    ],
+)
+def test_pairs_are_tests_only_if_they_say_so(truth, right, outcomes, stored):
+    results = manage(load(verl.__file__), [(reply, stored(truth)) for reply in (right, "print(0)")])
+    assert [result["outcome"] for result in results] == outcomes

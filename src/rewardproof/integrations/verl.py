@@ -23,6 +23,11 @@ from rewardproof.rewards import CodeReward, MathReward
 
 __all__ = ["as_compute_score", "compute_score"]
 
+_NOT_GRADED = {
+    "puzzle": "the ground truth is a puzzle's target, and not its answer",
+    "pairs": 'the ground truth\'s pairs may be tests or an answer; write each test as {"input": ..., "output": ...}',
+}
+
 
 class _Result(dict[Any, Any]):
     def __missing__(self, key: object) -> Any:
@@ -87,8 +92,8 @@ class _Scorer:
         self, ground_truth: Any, extra: dict[str, Any], prompt: str, reply: str, settings: Mapping[str, Any]
     ) -> Verdict:
         kind = kind_of(ground_truth, extra)
-        if kind == "puzzle" and self._grader is None:
-            return Verdict(0.0, "unscored", "the ground truth is a puzzle's target, and not its answer")
+        if kind in _NOT_GRADED and self._grader is None:
+            return Verdict(0.0, "unscored", _NOT_GRADED[kind])
         grader = self._grader or _built(CodeReward if kind == "tests" else MathReward, settings)
         reference = None if kind == "tests" and self._grader is None else task_reference(ground_truth)
         data = {**extra, "ground_truth": without_numpy(ground_truth)}

@@ -37,11 +37,13 @@ def function_in(fields: Mapping[str, Any]) -> str | None:
 
 
 def is_case(fields: Mapping[str, Any]) -> bool:
-    return not fields.keys().isdisjoint(("input", "inputs"))
+    return not fields.keys().isdisjoint(("input", "inputs")) or fields.keys() >= {"stdin", "stdout"}
 
 
 def cases_in(group: Mapping[str, Any], function: str | None, *, is_listed: bool) -> list[Case]:
     """One case, or one for each item in a list of inputs and a list of outputs. In a list of cases, each is one."""
+    if group.keys().isdisjoint(("input", "inputs")):
+        group = {**group, "input": group["stdin"], "output": group["stdout"], "testtype": "stdin"}
     function = function_in(group) or function
     inputs = group.get("inputs", group.get("input"))
     outputs = group.get("outputs", group.get("output"))

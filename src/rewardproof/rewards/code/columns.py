@@ -15,7 +15,7 @@ from rewardproof.core.syntax import decoded, parsed
 from rewardproof.rewards.code.cases import Case, cases_in, function_in, is_case
 
 _PYTHON_COLUMNS = ("test_list", "challenge_test_list", "test", "test_code", "assertion")
-_PYTHON_KEYS = (*_PYTHON_COLUMNS, "functional", "pytest", "assert_case")
+_PYTHON_KEYS = (*_PYTHON_COLUMNS, "functional", "pytest", "unittest", "assert_case")
 _CASE_COLUMNS = (
     *("tests", "test_cases", "input_output", "public_test_cases", "private_test_cases"),
     *("public_tests", "private_tests", "generated_tests"),
