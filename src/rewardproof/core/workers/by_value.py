@@ -44,9 +44,13 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             _carry(held.__name__, is_python=False)
         elif isinstance(held, type | FunctionType):
             _carry(held.__module__, is_python=isinstance(held, FunctionType))
-        elif isinstance(held, _CACHED_FUNCTION) and not is_importable(held.__module__):
+        elif isinstance(held, _CACHED_FUNCTION) and not _has_importable_name(held):
             return _cached, (held.__wrapped__, held.cache_parameters())
         return super().reducer_override(held)
+
+
+def _has_importable_name(function: Any) -> bool:
+    return is_importable(function.__module__) and "<locals>" not in getattr(function, "__qualname__", "")
 
 
 def _carry(name: object, *, is_python: bool) -> None:

@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from rewardproof.core.errors import RewardproofError, describe
-from rewardproof.core.workers.by_value import _CACHED_FUNCTION, Pickler, _cached, dumps, is_importable
+from rewardproof.core.workers.by_value import Pickler, dumps, is_importable
 
 _is_loading = ContextVar("is_loading", default=False)
 
@@ -76,8 +76,6 @@ class _ByFile(Pickler):
             if file and module != "__main__" and is_own_name and (bound is not held or not is_importable(module)):
                 where = (module, None if is_importable(module) else file, module in sys.modules)
                 return _function_in, (where, held.__name__, bound is not held)
-        elif isinstance(held, _CACHED_FUNCTION) and "<locals>" in getattr(held, "__qualname__", ""):
-            return _cached, (held.__wrapped__, held.cache_parameters())  # it has no name to be imported by
         return super().reducer_override(held)
 
 
