@@ -203,3 +203,25 @@ def test_the_question_says_how_a_bare_list_is_read():
     assert [outcome([2, 3], reply, "x^2 + 6 = 5x. What is x?") for reply in ("3, 2", "2")] == ["correct", "wrong"]
     assert outcome(["red", "blue"], "red", "Which colours make purple?") == "unscored"
     assert outcome({"aliases": ["red", "blue"]}, "red", "Which colours are in it?") == "correct"
+
+
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [
+        ("1 + 1 is 2.", 1),
+        ("1 + 1 equals 2", 1),
+        ("So, $1 + 1$ is equal to 2.", 1),
+        ("1 + 1 is 3.", 0),
+        ("1 + 2 is 2.", 0),
+        ("1 + 1 is not 2.", 0),
+        ("1 + 1 is 2?", 0),
+        ("1 + 1 is 2 or 3.", 0),
+        ("1 + 1 is 2. So it is 3.", 0),
+        ("It is 3. 1 + 1 is 2.", 0),
+        ("It is eleven, since 1 + 1 is 2.", 0),
+        ("I cannot solve it. 1 + 1 is 2.", 0),
+        ("It is false that 1 + 1 is 2.", 0),
+    ],
+)
+def test_one_sum_and_its_result_are_an_answer(reply, reward):
+    assert MathReward().grade(Task("1", "What is 1 + 1?", "2"), reply).reward == reward

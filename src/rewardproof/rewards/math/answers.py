@@ -19,6 +19,13 @@ from rewardproof.rewards.math.values import agree, rational, value_at
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 # A sentence that holds one number and nothing to qualify it: "She earns $18 per day".
 _SENTENCE = re.compile(r"(?:[A-Za-z][a-z',]* ){2,20}\^?(?P<number>-?¤?\d[\d,]*(?:\.\d+)?%?)\^?(?: [a-z']{2,}){0,12}")
+# Or a sum and its result, which is checked as an equation is. Any other words before it could be another answer.
+_WORKED_SUM = re.compile(
+    r"(?:(?:so|thus|hence|therefore|sure|well|okay)[,.!]? )?(?:the (?:sum|result|value) of )?"
+    r"(?P<sum>[-(]*\d[\d.,()]*(?: ?[-+*/^] ?\(*\d[\d.,()]*){1,20})"
+    r" (?:is|equals|is equal to|makes|=) (?P<number>-?\d[\d,]*(?:\.\d+)?)!?",
+    re.IGNORECASE,
+)
 _QUALIFIES = re.compile(
     r"n't|\b(not|no|never|neither|nor|or|maybe|perhaps|about|around|roughly|approx\w*|nearly|almost|than|more|less|"
     r"fewer|least|most|over|under|above|below|between|beyond|except|but|if|unless|before|after|up to|from|half|twice|"
@@ -57,6 +64,8 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
     sentence = _DECIMAL.fullmatch(theirs) and _SENTENCE.fullmatch(ours)
     if sentence and not _QUALIFIES.search(ours):
         return matches(sentence["number"], reference, prompt, tolerance)
+    if worked := _WORKED_SUM.fullmatch(ours):
+        ours = f"{worked['sum']} = {worked['number']}"
     if not readings(theirs):
         return _folded(ours) == _folded(theirs) != ""
     if prompt and _repeats_question(ours, theirs, prompt):
