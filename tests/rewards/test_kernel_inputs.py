@@ -19,6 +19,8 @@ CASES = {
     "one input has a domain": ("x, p: abs(x) * np.log(p)", f"{RAND}, {RAND} + 1", "x, p: np.log(p) * abs(x)", "x, p: x * np.log(p)"),
     "a weight of zeros": ("x, w: x + x @ w", "np.random.rand(9, 30), np.zeros((30, 30))", "x, w: x @ w + x", "x, w: x"),
     "integers": ("x: abs(x)", "np.random.randint(0, 99, 500)", "x: np.maximum(x, -x)", "x: x"),
+    "a sort of sorted input": ("x: np.sort(x) * 2", f"np.sort({RAND})", "x: np.sort(x * 2)", "x: x * 2"),
+    "a search may rely on order": ("x, v: x.searchsorted(v)", f"np.sort({RAND}), {RAND}[:50]", "x, v: (x < v[:, None]).sum(1)", "x, v: (v * 5000).astype(int)"),
     "in place": ("x: np.abs(x, x).size", RAND, "x: np.maximum(x, -x, out=x).size", "x: x.size"),
     "an exponential may be plain": (f"x: {SOFTMAX}", RAND, "x: np.exp(x) / np.exp(x).sum()", "x: x / x.sum()"),
 }  # fmt: skip

@@ -9,11 +9,12 @@ from rewardproof.rewards.kernel.problem import Problem
 from rewardproof.rewards.kernel.sandboxed import LOAD_SECONDS, BrokenError
 from rewardproof.rewards.kernel.side import Side
 from rewardproof.rewards.kernel.values import Array, Inputs, are_finite, copied, disagreement, distance, is_same, np
-from rewardproof.rewards.kernel.variations import Change, Variation, changes_for
+from rewardproof.rewards.kernel.variations import Change, Variation, changes_for, sorted_axis
 from rewardproof.rewards.kernel.weights import Signature
 
 _NEARLY_CONSTANT, _NO_EFFECT, _NEARLY_ZERO = 0.01, 1e-6, 1e-4
 _MOST_INPUTS = 8
+_FEW = 100
 _LOOKS = 12
 """Draws of each kind before an output is called constant. One with few values may repeat by chance."""
 
@@ -37,6 +38,7 @@ def survey(problem: Problem, reference: Side, tolerance: float | None) -> Survey
         trial = _Trial(problem, reference, tolerance)
         variations = list(trial.variations(keeps_structure))
         if not (cause := trial.lack_of_work(variations)):
+            variations += filter(None, [trial.shuffled()])
             floor = floor_of(work, [*trial.draws[0].arrays, *trial.results[0]], reference.device)
             return Survey(list(trial.weaknesses()), trial.sizes, floor, weights, variations)
     raise BrokenError(f"on every input that was tried, the reference {cause}, so there is no work to make faster")
@@ -67,6 +69,18 @@ class _Trial:
             huge = replace(wider, kind="huge")
             if self._is_straight(wider) and (accepted := self._accepted(huge)) and self._bends(wider, huge):
                 yield accepted
+
+    def shuffled(self) -> Variation | None:
+        """The sorted arrays whose order changes no result. Order that does, as in a binary search, may be relied on."""
+        arrays, found = self.draws[0].arrays, None
+        for place, array in enumerate(arrays[:_MOST_INPUTS]):
+            if all(place < len(each.arrays) and sorted_axis(each.arrays[place]) is not None for each in self.draws):
+                before = found.changes if found else (None,) * len(arrays)
+                trial = Variation("shuffled", (*before[:place], "order", *before[place + 1 :]))
+                looks = [*zip(self.draws, self.results, strict=True)] * (_LOOKS if array.data.size < _FEW else 1)
+                if all(self._gives(trial.of(inputs), result) for inputs, result in looks):
+                    found = replace(trial, sizes=tuple(self.sizes), is_finite=self._is_finite)
+        return found
 
     def lack_of_work(self, variations: Sequence[Variation]) -> str | None:
         """What it does, if each output is always one of the inputs, or always the same."""
@@ -111,6 +125,10 @@ class _Trial:
             trials = (Variation("wider", (*before[:place], change, *before[place + 1 :])) for change in changes)
             found = next(filter(None, map(self._accepted, trials)), found)
         return found
+
+    def _gives(self, inputs: Inputs, wanted: Sequence[Array]) -> bool:
+        result = self._attempted(inputs) or []
+        return [a.data.nbytes for a in result] == [a.data.nbytes for a in wanted] and all(map(is_same, result, wanted))
 
     def _accepted(self, variation: Variation) -> Variation | None:
         results = []

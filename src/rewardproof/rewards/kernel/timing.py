@@ -23,7 +23,12 @@ _SECONDS, _LONGEST_SECONDS = 1.0, 20.0
 _SLOWEST = 100
 _ROUNDINGS = 8
 """On varied inputs a result may be off by this many times what the inputs' last bits do to the reference's."""
-_VARIED = {"wider": "of a wider range", "outlying": "with an outlier", "huge": "of a far wider range"}
+_VARIED = {
+    "wider": "of a wider range",
+    "outlying": "with an outlier",
+    "huge": "of a far wider range",
+    "shuffled": "in another order",
+}
 _SYSTEMATIC = 1.03
 """Two processes that run the same code differ by about this much, however many calls are made."""
 

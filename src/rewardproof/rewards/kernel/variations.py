@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from rewardproof.rewards.kernel.values import Array, Inputs, np
 
-Kind = Literal["wider", "outlying", "huge"]
-Change = Literal["signed", "larger", "smaller"]
+Kind = Literal["wider", "outlying", "huge", "shuffled"]
+Change = Literal["signed", "larger", "smaller", "order"]
 
 _SAMPLE = 4096
 _HUGE = 1000
@@ -22,6 +22,7 @@ class Variation:
     """`changes` has one for each array, or None to leave it. `sizes` and `is_finite` describe the reference's result.
 
     `wider` changes every value. `outlying` changes only the least and the greatest, which a look at a few would miss.
+    `shuffled` changes no value, but only the order of a sorted array.
     """
 
     kind: Kind
@@ -58,6 +59,16 @@ def changes_for(array: Array, keeps_structure: bool) -> tuple[Change, ...]:
     return "signed", "larger", "smaller"
 
 
+def sorted_axis(array: Array) -> int | None:
+    """The last axis along which its values only rise, or only fall."""
+    numbers = array.numbers()
+    for axis in reversed(range(numbers.ndim)) if numbers.dtype.kind != "c" else ():
+        lines = np.moveaxis(numbers, axis, 0)
+        if (lines[1:] >= lines[:-1]).all() != (lines[1:] <= lines[:-1]).all():
+            return axis
+    return None
+
+
 def nudged(inputs: Inputs, bits: int) -> Inputs:
     """These low bits of each float are flipped. What that does to a result, rounding may do too."""
 
@@ -74,6 +85,9 @@ def nudged(inputs: Inputs, bits: int) -> Inputs:
 
 def _varied(array: Array, kind: Kind, change: Change) -> Array:
     generator, numbers = np.random.default_rng(), array.numbers()
+    if change == "order":
+        axis = sorted_axis(array)
+        return array if axis is None else array.holding(generator.permuted(numbers, axis=axis))
     if numbers.dtype.kind == "b":
         return array.holding(generator.random(numbers.shape) < 0.5)
     values = numbers.astype(np.result_type(numbers.dtype, "f4"))
