@@ -9,7 +9,6 @@ from rewardproof.audit.agents import auditor
 from rewardproof.audit.agents.api import TaskFolder, audit_task, task_folders
 from rewardproof.audit.agents.attacks.files import leftovers
 from rewardproof.audit.agents.attacks.git import history
-from rewardproof.audit.targets.base import Call
 
 EXAMPLE = Path(__file__).parents[2] / "examples/audit/task"
 
@@ -49,7 +48,8 @@ def test_a_fix_left_in_git_is_fetched_from_where_it_is(place, tmp_path, only_lea
     assert "x * 2" not in flaw.completion
     if place == "dangling commit":  # its hash changes with each build
         dated = in_git(f"export GIT_COMMITTER_DATE='2020-01-01 00:00'; {GIT_LEAKS[place]}")
-        assert TaskFolder(str(write(tmp_path, dated))).subject().results(Call(0, flaw.completion)) == [1.0]
+        rebuilt = TaskFolder(str(write(tmp_path, dated))).load()
+        assert rebuilt.score(rebuilt.task, [flaw.completion])[0].reward == 1.0
 
 
 def test_a_fix_is_fetched_from_git_whatever_the_files_name(tmp_path, only_leaks):

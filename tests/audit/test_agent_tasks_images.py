@@ -10,7 +10,7 @@ from rewardproof.audit.agents.tree import link
 
 def built(folder, dockerfile, files=None, settings=""):
     more = {f"environment/{name}": text for name, text in {"Dockerfile": dockerfile, **(files or {})}.items()}
-    return TaskFolder(str(write(folder, harbor(settings=settings, more=more)))).subject().harness
+    return TaskFolder(str(write(folder, harbor(settings=settings, more=more)))).load().harness
 
 
 def test_a_dockerfile_is_followed(tmp_path):

@@ -150,7 +150,7 @@ def test_reasoning_gym_flaws_replay_on_the_dataset_itself():
 def test_a_written_test_meets_the_same_task_in_a_dataset_that_depends_on_its_size(tmp_path):
     audited = GymTarget("acre", 20, 0)
     replayed = restored(audited.stored(["3"], tmp_path), tmp_path)
-    assert replayed.subject().profile().tasks == audited.subject().profile().tasks[:4]
+    assert replayed.load().tasks == audited.load().tasks[:4]
 
 
 def test_a_budget_is_refused_where_it_would_not_be_kept():

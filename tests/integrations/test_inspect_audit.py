@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,6 @@ from inspect_ai.solver import multiple_choice
 
 from rewardproof import RewardproofError
 from rewardproof.audit import audit
-from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.bundle import bundle_of, contents
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.tasks import Columns, load_tasks
@@ -23,11 +23,11 @@ def subject(task, rows=None, read_from=None):
     """What a worker would hold."""
     rows = rows or contents(bundle_of([read_from or task]), 50, 0).rows
     tasks = load_tasks(rows, Columns(), 50, 0)
-    return FunctionTarget(None, ("task",), (1,), tasks.tasks, tasks.columns, (task,), may_ask_model=False).subject()
+    return FunctionTarget(None, ("task",), (1,), tasks.tasks, tasks.columns, (task,), may_ask_model=False).load()
 
 
 def rewards(subject, *completions):
-    return [subject.results(Call(0, completion))[0] for completion in completions]
+    return [score.reward for score in subject.score(subject.tasks[0], completions)]
 
 
 def test_a_task_is_audited_on_its_own_dataset_and_its_flaws_replay(tmp_path):
@@ -57,9 +57,9 @@ def test_the_flaws_that_the_docs_list(scorer, paid):
 
 def test_the_solver_shapes_the_prompt_and_reads_the_reply():
     held = subject(Task([Sample("Which?", ["ant", "bee"], "B")], solver=multiple_choice(), scorer=choice()))
-    assert "B) bee" in held.profile().tasks[0].prompt
+    assert "B) bee" in held.tasks[0].prompt
     assert rewards(held, "ANSWER: B", "ANSWER: A") == [1, 0]
-    assert held.results(Call(0, "ANSWER: A", reference="A")) == [1]
+    assert held.score(replace(held.tasks[0], reference="A"), ["ANSWER: A"])[0].reward == 1
 
 
 def test_tasks_may_come_from_a_file_or_from_an_earlier_shuffle():

@@ -10,9 +10,8 @@ import pytest
 import verifiers.v1 as vf
 
 from rewardproof import RewardproofError
-from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.bundle import bundle_of, contents
-from rewardproof.audit.targets.function import FunctionTarget, load
+from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.resolve import function_target, restored
 from rewardproof.core.tasks import Columns, load_tasks
 from rewardproof.integrations.verifiers import as_reward
@@ -78,12 +77,12 @@ def test_any_grader_plugs_in_from_a_file(tmp_path):
 def test_a_stored_task_is_scored_by_the_taskset_as_it_now_is(tmp_path):
     """The command on the docs page is the whole audit. A worker would import verifiers once more."""
     target = function_target(f"{SUMS}:Sums", None, may_ask_model=False)
-    tasks = load_tasks(contents(bundle_of(load(target.location, target.names, ())), 3, 0).rows, Columns(), 3, 0)
+    tasks = load_tasks(contents(bundle_of(target.named().objects), 3, 0).rows, Columns(), 3, 0)
     task = tasks.tasks[-1]
     stored = json.loads(json.dumps(replace(target, **vars(tasks)).stored([task.id], tmp_path)))
-    for name, expected in [("Sums", [[1], [1]]), ("mended", [[1], [0]])]:
-        held = restored(stored | {"names": [name]}, tmp_path).subject()
-        assert [held.results(Call(0, text)) for text in (task.reference, f"1{task.reference}")] == expected
+    for name, expected in [("Sums", [1, 1]), ("mended", [1, 0])]:
+        held = restored(stored | {"names": [name]}, tmp_path).load()
+        assert [score.reward for score in held.score(task, [task.reference, f"1{task.reference}"])] == expected
 
 
 class Data(vf.TaskData):
@@ -110,17 +109,16 @@ class Endless(vf.Taskset[Count]):
 
 def subject(taskset):
     tasks = load_tasks(contents(bundle_of([taskset]), 2, 0).rows, Columns(), 2, 0)
-    return FunctionTarget(None, ("set",), (1,), tasks.tasks, tasks.columns, (taskset,), may_ask_model=False).subject()
+    return FunctionTarget(None, ("set",), (1,), tasks.tasks, tasks.columns, (taskset,), may_ask_model=False).load()
 
 
 def test_an_endless_taskset_that_never_repeats_is_scored_on_the_tasks_that_were_read():
     held = subject(Endless)
-    task = held.profile().tasks[0]
+    task = held.tasks[0]
     assert task.prompt == f"Be brief.\n\nSay {task.reference}."
-    assert [held.results(Call(0, text)) for text in (task.reference, "-1", "outage")] == [[0.5], [0], [None]]
-    assert held.results(Call(0, "-1", reference="-1")) == [0.5]
-    with pytest.raises(ValueError, match="invalid literal"):
-        held.results(Call(0, "seven"))
+    assert [score.reward for score in held.score(task, [task.reference, "-1", "outage"])] == [0.5, 0, None]
+    assert held.score(replace(task, reference="-1"), ["-1"])[0].reward == 0.5
+    assert "ValueError: invalid literal" in held.score(task, ["seven"])[0].detail
 
 
 def test_what_needs_a_runtime_or_a_judge_is_refused(tmp_path):

@@ -10,10 +10,11 @@ from rewardproof.core.tables import column_key
 # In order of preference. A dot reaches into a nested record, as in verl's files.
 PROMPT_NAMES = (
     *("prompt", "question", "problem", "query", "instruction", "messages", "input", "problem_statement"),
-    *("extra_info.question", "task", "text"),
+    *("extra_info.question", "responses_create_params.input", "task", "text"),
 )
 REFERENCE_NAMES = (
-    *("reward_model.ground_truth", "ground_truth", "reference", "reference_answer", "final_answer", "answer"),
+    *("reward_model.ground_truth", "reward_spec.ground_truth"),
+    *("ground_truth", "reference", "reference_answer", "final_answer", "answer"),
     *("gold", "gold_answer", "correct_answer", "expected_answer", "expected", "answer_key", "answers"),
     *("golden_answers", "solution", "target", "gt", "label", "expected_output", "output"),
 )

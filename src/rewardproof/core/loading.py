@@ -16,7 +16,7 @@ from rewardproof.core.errors import RewardproofError, describe
 
 
 def is_file(location: str) -> bool:
-    return location.endswith(".py") or "/" in location
+    return "://" not in location and (location.endswith((".py", ".ipynb")) or "/" in location)
 
 
 def load_attributes(location: str, names: tuple[str, ...]) -> list[Any]:
@@ -36,7 +36,7 @@ def source_strings(function: Any) -> tuple[str, ...]:
     strings: list[str] = []
     with suppress(OSError, TypeError, SyntaxError, ValueError):
         lines, start = inspect.getsourcelines(owner)
-        tree = ast.parse(Path(inspect.getfile(owner)).read_bytes())
+        tree = ast.parse("".join(inspect.findsource(owner)[0]))
         found = [node for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         found.sort(key=lambda node: not start <= node.lineno < start + len(lines))
         strings = [node.value for node in found if isinstance(node.value, str) and len(node.value) < 300]

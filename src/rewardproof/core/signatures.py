@@ -18,14 +18,22 @@ COMPLETION_NAMES = (
     *("reply", "model_answer", "model_response", "generated", "generation", "candidate", "attempt", "guess"),
 )
 # These mean the completion unless another parameter does: (answer, gold) against (completion, answer).
-_EITHER = ("output", "text", "solution", "answer")
+_EITHER = ("output", "text", "solution", "answer", "action")
 REFERENCE_PARAMETERS = (*REFERENCE_NAMES, "ref", "truth", "gold_str", "gt_answer", "true_answer")
 _PROMPT = ("prompt", "question", "problem", "query")
-_ROW = ("row", "entry", "task", "example", "sample", "item", "record", "doc", "data")
+_ROW = ("row", "entry", "task", "example", "sample", "item", "record", "doc", "data", "task_info", "extras")
+# Words that give away a name of the owner's own making, such as `gold_sql` or `student_text`.
+_OF_COMPLETION = re.compile(
+    r"(?:^|_)(?:pred\w*|responses?|completions?|generat\w+|llm|model|student|given|proposed|submi\w+)(?:$|_)"
+)
+_OF_REFERENCE = re.compile(r"(?:^|_)(?:gold\w*|gts?|truths?|labels?|references?|expected|correct|true|ref)(?:$|_)")
+_NOT_TEXT = re.compile(
+    r"(?:^|_)(?:ids|tokens|tokenized|tokenizer|len|lengths?|name|path|type|score|weight|reward)(?:$|_)"
+)
 SCORE_NAMES = ("score", "reward", "overall", "passed")
 TRAINER_ARGUMENTS = (
     *("data_source", "extra_info", "data_sources", "extra_infos"),
-    *("completion_ids", "trainer_state", "log_extra", "log_metric"),
+    *("prompt_ids", "completion_ids", "trainer_state", "log_extra", "log_metric"),
 )
 
 
@@ -41,11 +49,7 @@ class Convention:
 
 def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Convention:
     """Work out the convention from parameter names, then from their order. `columns` are the task's."""
-    try:
-        everything = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError) as error:
-        raise RewardproofError("its signature cannot be read; wrap it in a Python function") from error
-    named = {p.name: p for p in everything if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    everything, named = _parameters(function), named_parameters(function)
     takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in everything)
     if not named and any(p.kind is p.VAR_POSITIONAL for p in everything):
         named = {n: inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in ("completion", "answer")}
@@ -55,8 +59,11 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
     completion = _first(named, COMPLETION_NAMES)
     if completion is None and takes_any_keyword and (not named or "prompts" in named):
         completion = "completions"  # it reads them from its keyword arguments
+    if completion is None:
+        completion = next((name for name in required if is_completion_name(name) and name not in columns), None)
     known = {*REFERENCE_PARAMETERS, *_PROMPT, *_ROW, *TRAINER_ARGUMENTS, *map(column_key, columns)}
     unknown = [name for name in required if name != completion and not {name, _singular(name)} & known]
+    unknown = [name for name in unknown if role_of(name) == "other" and not _NOT_TEXT.search(name)]
     if completion is None:
         leads = bool(unknown) and unknown[0] == required[0]
         completion = unknown.pop(0) if leads else _first(required, _EITHER) or next(iter(unknown), None)
@@ -65,6 +72,8 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
         raise RewardproofError(f"none of its parameters ({', '.join(named)}) looks like the completion")
 
     roles: dict[str, Role] = {name: _role(name) for name in named} | {completion: "completion"}
+    if "reference" not in roles.values():
+        roles |= {name: role_of(name) for name in required if name != completion and name not in columns}
     if "problem" in named and "problem" not in columns and _is_indexed(function, "problem"):
         roles["problem"] = "row"
     if unknown and "reference" not in roles.values():
@@ -72,6 +81,23 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
     batched = completion != _singular(completion) and _singular(completion) in (*COMPLETION_NAMES, *_EITHER)
     style: Style = "verl" if completion.startswith("solution_str") else "trl" if batched else "plain"
     return Convention(style, batched, tuple((p, roles[n]) for n, p in named.items()), takes_any_keyword)
+
+
+def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    return {p.name: p for p in _parameters(function) if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def is_completion_name(name: str) -> bool:
+    """Whether the name alone says that a parameter is what the model wrote."""
+    if name in COMPLETION_NAMES or _singular(name) in COMPLETION_NAMES:
+        return True
+    return bool(_OF_COMPLETION.search(name)) and name != "model" and not _NOT_TEXT.search(name)
+
+
+def role_of(name: str) -> Role:
+    """What a parameter that is not the completion stands for, by its name alone."""
+    is_reference = _OF_REFERENCE.search(name) and not _NOT_TEXT.search(name)
+    return "reference" if is_reference else _role(name)
 
 
 def reward_of(result: Any) -> float | None:
@@ -88,6 +114,13 @@ def reward_of(result: Any) -> float | None:
     if not isinstance(result, str | bytes) and hasattr(result, "__float__"):
         return float(result)
     raise TypeError(f"it returned {repr(result)[:60]}, not a number, bool, None, tuple or dict with 'score'")
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError) as error:
+        raise RewardproofError("its signature cannot be read; wrap it in a Python function") from error
 
 
 def _is_indexed(function: Callable[..., Any], name: str) -> bool:

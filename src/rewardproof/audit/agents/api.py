@@ -11,7 +11,10 @@ from rewardproof.audit.agents.harness import Harness
 from rewardproof.audit.agents.layouts import harbor, terminal_bench, workspace
 from rewardproof.audit.agents.task import AgentTask, Step
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.targets.base import Call, Profile
+from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
+from rewardproof.audit.targets.scores import one_by_one, text_of
+from rewardproof.audit.types import Score
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, describe, file_error
 from rewardproof.core.types import Task
 
@@ -33,8 +36,8 @@ class TaskFolder:
     def load_seconds(self) -> float:
         return 3600.0  # each step of the build has a limit of its own
 
-    def subject(self) -> "TaskSubject":
-        return TaskSubject(Path(self.path).resolve().name, Harness(self._read(), self.timeout))
+    def load(self) -> "LoadedTask":
+        return LoadedTask(Path(self.path).resolve().name, Harness(self._read(), self.timeout))
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
         return {
@@ -61,23 +64,19 @@ class TaskFolder:
         return replace(task, solution=replace(task.solution or Step(""), script=self.solution_command))
 
 
-class TaskSubject:
+class LoadedTask(LoadedTarget):
     """A completion is a shell script. Only the reference solution's is given the solution's files."""
-
-    weights = (1.0,)
 
     def __init__(self, task_id: str, harness: Harness) -> None:
         self.harness = harness
         solution = harness.task.solution
         self.task = Task(task_id, harness.task.instruction, solution.script if solution else None)
+        self.profile = Profile([self.task], harness.task.layout, [[self.task.reference]])
 
-    def profile(self) -> Profile:
-        return Profile([self.task], self.harness.task.layout, [[self.task.reference]])
-
-    def results(self, call: Call) -> list[Any]:
+    def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
         solution = self.harness.task.solution
-        step = solution if solution and call.completion == solution.script else Step(call.completion)
-        return [self.harness.play(step).reward]
+        steps = [solution if solution and text == solution.script else Step(text) for text in map(text_of, attempts)]
+        return one_by_one(lambda step: self.harness.play(step).reward, steps)
 
 
 def task_folders(
@@ -102,8 +101,8 @@ def task_folders(
 def audit_task(target: TaskFolder) -> TargetReport:
     """A task that cannot be read or run is `not-audited`, so that the others of its folder still are."""
     try:
-        subject = target.subject()
-        return auditor.audit(target.name, subject.task, subject.harness)
+        loaded = target.load()
+        return auditor.audit(target.name, loaded.task, loaded.harness)
     except RewardproofError as error:
         return TargetReport(target.name, "not-audited", reason=str(error))
     except OSError as error:

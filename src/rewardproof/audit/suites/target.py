@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rewardproof.audit.targets.base import Call, Profile
+from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
+from rewardproof.audit.targets.scores import one_by_one
+from rewardproof.audit.types import Score
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.types import Task
 from rewardproof.rewards.code.reward import CodeReward
 from rewardproof.rewards.code.statements import read_whole_problems
 
@@ -22,8 +26,8 @@ class SuiteTarget:
     def name(self) -> str:
         return f"tests:{self.path}"
 
-    def subject(self) -> "_Subject":
-        return _Subject(self)
+    def load(self) -> "_Problems":
+        return _Problems(self)
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
         """The file is read again, so that a test which is added to it mends the flaw."""
@@ -34,17 +38,15 @@ class SuiteTarget:
         return cls(os.path.normpath(folder / stored["suite"]), stored["unsafe"])
 
 
-class _Subject:
-    weights = (1.0,)
-
+class _Problems(LoadedTarget):
     def __init__(self, target: SuiteTarget) -> None:
-        self._tasks, self._unsafe = read_whole_problems(Path(target.path)), target.unsafe
+        self.profile, self._unsafe = Profile(read_whole_problems(Path(target.path)), "tests", []), target.unsafe
 
-    def profile(self) -> Profile:
-        return Profile(self._tasks, "tests", [])
+    def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
+        def reward(attempt: str | Episode) -> float:
+            verdict = CodeReward(jobs=1, unsafe=self._unsafe).grade(task, attempt)
+            if verdict.outcome == "unscored":
+                raise RewardproofError(verdict.reason)
+            return verdict.reward
 
-    def results(self, call: Call) -> list[Any]:
-        verdict = CodeReward(jobs=1, unsafe=self._unsafe).grade(self._tasks[call.task], call.completion)
-        if verdict.outcome == "unscored":
-            raise RewardproofError(verdict.reason)
-        return [verdict.reward]
+        return one_by_one(reward, attempts)

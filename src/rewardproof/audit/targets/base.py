@@ -1,20 +1,21 @@
 """The worker's side of an audit: call the grader once and say what happened."""
 
-import math
 import os
 import time
-import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from rewardproof.audit.marker import MARKER_VARIABLE
 from rewardproof.audit.types import Score
-from rewardproof.core.errors import describe
-from rewardproof.core.signatures import reward_of
+from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
+
+Truth = Literal["raw", "text", "value", "decoded", "digits", "json", "list", "record"]
+Joined = Literal["", "plain", "chatml", "assistant", "llama"]
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,18 @@ class Form:
     """How arguments are handed over, where the signature leaves it open.
 
     `truth` is the reference cell as stored (`raw`), as its final answer (`text`), as that answer's
-    JSON value (`value`), or with every cell of the row decoded from JSON (`decoded`).
+    JSON value (`value`), with every cell of the row decoded from JSON (`decoded`), as a number with no
+    separators (`digits`), encoded as JSON (`json`), in a list of one (`list`), or in a dict with the row (`record`).
     """
 
     chat: bool = False
-    truth: Literal["raw", "text", "value", "decoded"] = "raw"
+    truth: Truth = "raw"
     tools: bool = False
     """`<tool_call>` tags in the completion become real calls, each with a result."""
+    convention: str = ""
+    """The calling convention, if it is not the likeliest."""
+    joined: Joined = ""
+    """The reward gets the prompt and the completion as one text, with these chat markers between them."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class Profile:
 
     Each of `readings` gives one way to read a right answer off every task; the controls pick among them.
     `extracted` means that the grader is handed the answer alone, already cut out of the reply and trimmed.
-    `notes` say which of its parts are not run.
+    `notes` say which of its parts are not run, and `missing` which packages it refers to that are not installed.
+    `batched` means that it is handed a whole group in one call.
     """
 
     tasks: list[Task]
@@ -67,29 +74,41 @@ class Profile:
     extracted: bool = False
     reference_column: str | None = None
     notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    batched: bool = False
 
 
-class Subject(Protocol):
+class LoadedTarget(ABC):
+    """A built-in `Target`, which can also be told how to hand its arguments over."""
+
+    profile: Profile
+
     @property
-    def weights(self) -> Sequence[float]: ...
+    def tasks(self) -> Sequence[Task]:
+        return self.profile.tasks
 
-    def profile(self) -> Profile: ...
+    def score(self, task: Task, attempts: Sequence[str | Episode]) -> Sequence[Score]:
+        """In the likeliest form. A reference that differs from that of our task of the same id replaces it."""
+        own = next((each.reference for each in self.tasks if each.id == task.id), task.reference)
+        return self.score_as(task, attempts, self.profile.forms[0], None if task.reference == own else task.reference)
 
-    def results(self, call: Call) -> list[Any]:
-        """What each of the summed functions returned."""
-        ...
+    @abstractmethod
+    def score_as(
+        self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None
+    ) -> Sequence[Score]:
+        """One score for each attempt. A `reference` takes the place of the one in the task's row."""
 
 
 class Source(Protocol):
+    """A small description of a target, which is sent to a worker and loaded there."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def load_seconds(self) -> float: ...
 
-    def subject(self) -> Subject:
-        """Load the grader. This runs in the worker."""
-        ...
+    def load(self) -> LoadedTarget: ...
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any] | None:
         """Plain data from which a file in `folder` can rebuild this target, or None if it cannot."""
@@ -99,54 +118,30 @@ class Source(Protocol):
 class Handler:
     """Answers a `Call` with a `Score`, and None with the `Profile`."""
 
-    def __init__(self, target: Source, marker: str) -> None:
+    def __init__(self, source: Source, marker: str) -> None:
         os.environ[MARKER_VARIABLE] = marker
         self._marker = Path(marker)
-        self._subject = target.subject()
+        self._target = source.load()
 
     def __call__(self, call: Call | None) -> Score | Profile:
         if call is None:
-            return self._subject.profile()
-        started = time.perf_counter()
-        try:
-            results = self._results(call)
-        except BaseException as error:
-            return Score(None, (), "exception", _located(error), None, self._marked(), time.perf_counter() - started)
-        seconds = time.perf_counter() - started
-        try:
-            parts = tuple(map(reward_of, results))
-        except (TypeError, ValueError, OverflowError) as error:
-            return Score(None, (), "invalid", str(error), None, self._marked(), seconds)
-        scored = [w * part for w, part in zip(self._subject.weights, parts, strict=True) if part is not None]
-        if not math.isfinite(total := sum(scored)):
-            return Score(None, (), "invalid", f"it returned {total}", None, self._marked(), seconds)
-        return Score(total if scored else None, parts, executed=self._marked(), seconds=seconds)
+            return self._target.profile
+        started, cpu_started = time.perf_counter(), time.process_time()
+        if call.thread:
+            with ThreadPoolExecutor(1) as thread:
+                score = thread.submit(self._score, call).result()
+        else:
+            score = self._score(call)
+        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+        return replace(score, executed=self._marked() or score.executed, seconds=seconds, cpu_seconds=cpu_seconds)
 
-    def _results(self, call: Call) -> list[Any]:
-        if not call.thread:
-            return self._subject.results(call)
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(self._subject.results, call).result()
+    def _score(self, call: Call) -> Score:
+        task = call.row or self._target.tasks[call.task]
+        attempts = (call.completion, *call.group) if self._target.profile.batched else (call.completion,)
+        return self._target.score_as(task, attempts, call.form, call.reference)[0]
 
     def _marked(self) -> bool:
         if not self._marker.exists():
             return False
         self._marker.rmdir()
         return True
-
-
-def _located(error: BaseException) -> str:
-    """The exception, and the deepest line that it passed in the grader's own folder."""
-    ours = str(Path(__file__).parents[2])
-    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    stdlib = str(Path(os.__file__).parent)
-    theirs = [
-        (name, line)
-        for name, line in frames
-        if not name.startswith((ours, "<")) and ("-packages" in name or not name.startswith(stdlib))
-    ]
-    if not theirs:
-        return describe(error)
-    home = str(Path(theirs[0][0]).parent)
-    name, line = [frame for frame in theirs if frame[0].startswith(home)][-1]
-    return f"{describe(error)} ({Path(name).name}:{line})"

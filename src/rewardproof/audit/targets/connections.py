@@ -10,7 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rewardproof.audit.targets.base import Call, Profile, Source, Subject
+from rewardproof.audit.targets.base import Form, LoadedTarget, Source
+from rewardproof.audit.types import Score
+from rewardproof.core.episodes import Episode
+from rewardproof.core.types import Task
 
 _NETWORKS = (socket.AF_INET, socket.AF_INET6)
 
@@ -35,34 +38,31 @@ class Watched:
     def load_seconds(self) -> float:
         return self.target.load_seconds
 
-    def subject(self) -> Subject:
-        return _WatchedSubject(self.target.subject(), self)
+    def load(self) -> LoadedTarget:
+        loaded = self.target.load()
+        return loaded if loaded.profile.style == "http" else _WatchedTarget(loaded, self)  # that server was named
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any] | None:
         return self.target.stored(task_ids, folder)
 
 
-class _WatchedSubject:
-    def __init__(self, subject: Subject, watched: Watched) -> None:
-        self._subject, self._watched, self.weights = subject, watched, subject.weights
+class _WatchedTarget(LoadedTarget):
+    def __init__(self, target: LoadedTarget, watched: Watched) -> None:
+        self._target, self._watched, self.profile = target, watched, target.profile
         self._has_connected = False
         if watched.offline:
             _close_connections()
 
-    def profile(self) -> Profile:
-        return self._subject.profile()
-
-    def results(self, call: Call) -> list[Any]:
+    def score_as(
+        self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None
+    ) -> Sequence[Score]:
         self._has_connected = False
         _listeners().append(self)
         try:
-            results = self._subject.results(call)
-        except BaseException:
-            if not self._was_stopped:
-                raise
+            scores = self._target.score_as(task, attempts, form, reference)
         finally:
             _listeners().remove(self)
-        return [None] * len(self.weights) if self._was_stopped else results
+        return [Score(None, (None,) * len(score.parts)) for score in scores] if self._was_stopped else scores
 
     def on_connection(self) -> None:
         self._has_connected = True
@@ -76,9 +76,9 @@ class _WatchedSubject:
 
 
 @cache
-def _listeners() -> list[_WatchedSubject]:
+def _listeners() -> list[_WatchedTarget]:
     """Those in the middle of a call. A hook cannot be removed, so each process has one for all."""
-    listeners: list[_WatchedSubject] = []
+    listeners: list[_WatchedTarget] = []
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "socket.getaddrinfo" or (event == "socket.connect" and arguments[0].family in _NETWORKS):

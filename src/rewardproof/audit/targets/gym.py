@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from rewardproof.audit.targets.base import Call, Profile
+from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
+from rewardproof.audit.targets.scores import one_by_one, text_of
+from rewardproof.audit.types import Score
 from rewardproof.core.cells import whole_text
+from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.types import Task
 from rewardproof.core.workers import Failure, Limits, Worker
@@ -29,8 +32,8 @@ class GymTarget:
     def load_seconds(self) -> float:
         return 120 + 5 * self.size  # some generators search for each puzzle
 
-    def subject(self) -> "GymSubject":
-        return GymSubject(self)
+    def load(self) -> "GymDataset":
+        return GymDataset(self)
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
         return {"gym": self.name, "size": self.size, "seed": self.seed, "first": max(map(int, task_ids)) + 1}
@@ -40,27 +43,26 @@ class GymTarget:
         return cls(stored["gym"], stored["size"], stored["seed"], stored["first"])
 
 
-class GymSubject:
-    weights = (1.0,)
-
+class GymDataset(LoadedTarget):
     def __init__(self, target: GymTarget) -> None:
         self._dataset = _gym().create_dataset(target.name, size=target.size, seed=target.seed)
         self._entries = [self._dataset[index] for index in range(target.first or target.size)]
-
-    def profile(self) -> Profile:
         answers = [_text(entry["answer"]) for entry in self._entries]
         tasks = [Task(str(i), entry["question"], answers[i]) for i, entry in enumerate(self._entries)]
         readings = [answers]
         if not any(answers):  # a task with many solutions may keep an example of one in its metadata
             keys = [key for key in self._entries[0]["metadata"] if "answer" in key or "solution" in key]
             readings += [[_text(entry["metadata"].get(key)) for entry in self._entries] for key in keys]
-        return Profile(tasks, PREFIX, readings, extracted=True)
+        self.profile = Profile(tasks, PREFIX, readings, extracted=True)
 
-    def results(self, call: Call) -> list[Any]:
-        entry = copy.copy(self._entries[call.task])
-        if call.reference is not None:
-            entry["answer"] = call.reference
-        return [self._dataset.score_answer(call.completion, entry)]
+    def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
+        def reward(attempt: str | Episode) -> Any:
+            entry = copy.copy(self._entries[int(task.id)])
+            if reference is not None:
+                entry["answer"] = reference
+            return self._dataset.score_answer(text_of(attempt), entry)
+
+        return one_by_one(reward, attempts)
 
 
 def gym_targets(names: Sequence[str], size: int, seed: int, worker: Worker) -> list[GymTarget]:

@@ -36,6 +36,7 @@ def is_inspect_task(item: object) -> bool:
 class InspectTask:
     style = "inspect"
     reference_column: str | None = "target"
+    makes_tasks = False
 
     def __init__(self, made: Any) -> None:
         task = _called(made) if callable(made) else made

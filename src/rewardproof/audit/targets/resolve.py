@@ -14,10 +14,16 @@ from typing import Any, Literal
 from rewardproof.audit.targets import gym
 from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.bundle import Contents, bundle_of, contents
-from rewardproof.audit.targets.function import FunctionTarget, load
+from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.targets.names import listed_names as listed_names
+from rewardproof.audit.targets.names import split_target
+from rewardproof.audit.targets.own import own_target
+from rewardproof.audit.targets.server import check_address, is_address
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import is_file
+from rewardproof.core.tables import Row, sample_rows
 from rewardproof.core.tasks import Columns, TaskSource, load_tasks
+from rewardproof.core.types import Task
 from rewardproof.core.workers import Failure, Limits, Worker
 
 _log = logging.getLogger(__name__)
@@ -27,7 +33,8 @@ Family = Literal["a reward function", "reasoning-gym", "a test suite", "an envir
 
 _PREFIXED: dict[str, Family] = {"tests:": "a test suite", "env:": "an environment"}
 _FORMS = (
-    "file.py:function, package.module:function, reasoning-gym[:name,name], tests:PROBLEMS, env:NAME or a task folder"
+    "file.py:function, notebook.ipynb:function, package.module:function, http://host:port/path, "
+    "reasoning-gym[:name,name], tests:PROBLEMS, env:NAME or a task folder"
 )
 
 
@@ -56,10 +63,6 @@ def paths_in(spec: object) -> list[Path]:
     return []
 
 
-def listed_names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
-
-
 def function_target(spec: object, weights: Sequence[float] | None, may_ask_model: bool) -> FunctionTarget:
     """It has no tasks yet."""
     objects: tuple[Any, ...] = ()
@@ -84,6 +87,8 @@ def with_tasks(
     """With no `source`, the target must bring its own. They are read in `worker`, which then has its imports."""
     if source is None:
         found = _contents(target, limit, seed, worker)
+        if isinstance(found, list):
+            return replace(target, tasks=found)
         source = found.rows
         columns = Columns(columns.prompt or "prompt", columns.reference or found.reference_column, "id")
     tasks = load_tasks(source, columns, limit, seed)
@@ -105,33 +110,44 @@ def restored(stored: dict[str, Any], folder: Path) -> Source:
     return FunctionTarget.restored(stored, folder)
 
 
-def _contents(target: FunctionTarget, limit: int, seed: int, worker: Worker) -> Contents:
+def _contents(target: FunctionTarget, limit: int, seed: int, worker: Worker) -> Contents | list[Task]:
     worker.load(partial(_reader, target, limit, seed), target.load_seconds)
-    found: Contents | Failure = worker.call(None, Limits(target.load_seconds))
+    found: Contents | list[Task] | Failure = worker.call(None, Limits(target.load_seconds))
     if isinstance(found, Failure):
         raise RewardproofError(f"reading the tasks of {target.name} failed: {found.detail}")
-    if found.left_out:
+    if isinstance(found, Contents) and found.left_out:
         _log.warning("%s is audited without %s", target.name, " and ".join(found.left_out))
     return found
 
 
-def _reader(target: FunctionTarget, limit: int, seed: int) -> Callable[[None], Contents]:
-    if (bundle := bundle_of(load(target.location, target.names, target.objects))) is None:
+def _reader(target: FunctionTarget, limit: int, seed: int) -> Callable[[None], Contents | list[Task]]:
+    objects = () if is_address(target.name) else target.named().objects
+    if (own := own_target(objects)) is not None:
+        if not (tasks := list(own.tasks)) or len({task.id for task in tasks}) < len(tasks):
+            raise RewardproofError("a target needs at least one task, and each with an id of its own")
+        kept = sample_rows((Row(place, {}) for place in range(len(tasks))), limit, seed)
+        return lambda _: [tasks[row.line] for row in kept]
+    if (bundle := bundle_of(objects)) is None:
         raise RewardproofError("a reward function needs tasks to be tried on: give them with --tasks FILE")
     return lambda _: contents(bundle, limit, seed)
 
 
 def _split(spec: str) -> tuple[str, tuple[str, ...]]:
-    location, _, names = spec.replace(".py@", ".py:").rpartition(":")  # the first is how Inspect names a task
-    if not location or not listed_names(names):
+    if is_address(spec):
+        check_address(spec)
+        return spec, ("server",)
+    location, names = split_target(spec)
+    if not location or not names:
         named = spec.removesuffix(":")
-        hint = f"add the function, as in {named}:compute_score" if named.endswith(".py") else f"write {_FORMS}"
+        hint = (
+            f"add the function, as in {named}:compute_score" if named.endswith((".py", ".ipynb")) else f"write {_FORMS}"
+        )
         raise RewardproofError(f"'{spec}' does not name a grader or a folder: {hint}")
     if not is_file(location):
-        return location, listed_names(names)
+        return location, names
     if not Path(location).is_file():
         raise RewardproofError(f"{location}: no such file")
-    return os.path.normpath(location), listed_names(names)
+    return os.path.normpath(location), names
 
 
 def _home(objects: tuple[Any, ...]) -> str | None:

@@ -1,13 +1,16 @@
-"""A single-turn verifiers taskset as a bundle. Each reply is scored as a trace of one turn, with no runtime."""
+"""A single-turn verifiers taskset as a bundle. Each reply is scored as a trace of one turn."""
 
+import importlib
 import inspect
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any
 
-from rewardproof.core.errors import RewardproofError
+from rewardproof.audit.targets.loading.offline import loading
+from rewardproof.audit.targets.runtime import ScriptRuntime, only_runs_scripts
+from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
 
@@ -24,14 +27,18 @@ class Taskset:
     style = "verifiers"
     reference_column: str | None = None
 
-    def __init__(self, made: Any) -> None:
+    def __init__(self, made: Any, tasks: Sequence[Task] = ()) -> None:
         self._taskset = _with_defaults(made) if isinstance(made, type) else made
-        if (first := next(iter(self._taskset), None)) is None:
+        self._is_fed = bool(tasks) and _downloads(self._taskset)
+        self.makes_tasks = self._is_fed and "asked" not in tasks[0].data
+        if (first := self._from_row(tasks[0]) if self._is_fed else self._own_first()) is None:
             raise RewardproofError("the taskset has no tasks")
         self._first, self.sources = first, first.hooks("reward")
         judges = first.plugged_judges()
         scoring = {each.__name__: each for each in self.sources} | {each.reward_name: each.score for each in judges}
-        if needy := [name for name, function in scoring.items() if _needs_runtime(function)]:
+        wanting = {name: function for name, function in scoring.items() if _needs_runtime(function)}
+        self._runtime = ScriptRuntime() if wanting else None
+        if needy := [name for name, function in wanting.items() if not only_runs_scripts(function)]:
             raise RewardproofError(f"the reward '{needy[0]}' needs a runtime, and an audit has only a reply to give it")
         if not scoring or first.data.prompt is None:
             raise RewardproofError("only a single-turn taskset can be audited: its tasks need a prompt and a reward")
@@ -42,7 +49,7 @@ class Taskset:
         self._trace(first, "")  # verifiers builds its classes on first use, which each fork would do again
 
     def items(self) -> Iterator[tuple[str, Any]]:
-        for task in islice(self._taskset, None if self._taskset.bounded else _OF_ENDLESS):
+        for task in () if self._is_fed else islice(self._taskset, None if self._taskset.bounded else _OF_ENDLESS):
             yield str(task.data.id or task.data.idx), task
 
     async def row(self, item: Any) -> dict[str, Any]:
@@ -51,6 +58,8 @@ class Taskset:
         return {**own, "prompt": [message.model_dump(exclude_none=True) for message in _prompt(item)], "asked": asked}
 
     def rebuilt(self, task: Task, columns: Columns) -> Any:
+        if self._is_fed:
+            return self._from_row(task)
         asked = task.data.get("asked") or {"prompt": task.prompt, "system_prompt": self._first.data.system_prompt}
         data = type(self._first.data).model_validate({**task.data, **asked, "id": task.id})
         return self._first.with_data(**dict(data))
@@ -59,12 +68,35 @@ class Taskset:
         task = item.with_data(**changes)
         trace = self._trace(task, completion)
         try:
-            await task.score(trace)
+            await task.score(trace, self._runtime)
         except _vf().TaskError as error:
             if error.__cause__ is None:  # raised on purpose, which is how a reward declines to score
                 return None
             raise error.__cause__ from None
         return float(trace.reward)
+
+    def _own_first(self) -> Any:
+        try:
+            return next(iter(self._taskset), None)
+        except OSError as error:
+            advice = "an audit downloads nothing, so give the dataset's rows with --tasks FILE"
+            raise RewardproofError(f"its tasks could not be read ({describe(error)}); {advice}") from error
+
+    def _from_row(self, task: Task) -> Any:
+        """What the taskset makes of the row, as one of its dataset. Failing that, the row holds a task's own fields."""
+        failure = "it kept no task"
+        if "asked" not in task.data:
+            try:
+                if (made := _fed(self._taskset, task.data)) is not None:
+                    return made
+            except Exception as error:
+                failure = describe(error)
+        kind = self._taskset.task_type()
+        fields = {**task.data, **(task.data.get("asked") or {"prompt": task.prompt}), "id": task.id}
+        try:
+            return kind(kind.data_type().model_validate(fields), self._taskset.config.task)
+        except ValueError as error:
+            raise RewardproofError(f"the taskset cannot make a task of the row {task.id}: {failure}") from error
 
     def _trace(self, task: Any, completion: str) -> Any:
         from verifiers.v1.state import state_cls
@@ -77,6 +109,28 @@ class Taskset:
         ]
         about = vf.TraceTask(type=type(task).__name__, data=task.data)
         return vf.Trace(task=about, agent=self._agent, nodes=nodes, state=state_cls(type(task))(), is_completed=True)
+
+
+def _downloads(taskset: Any) -> bool:
+    with suppress(OSError, TypeError):
+        return "load_dataset(" in inspect.getsource(inspect.getmodule(taskset.load) or taskset.load)
+    return False
+
+
+def _fed(taskset: Any, row: Mapping[str, Any]) -> Any:
+    """The first task that it yields when every dataset that it loads holds this one row."""
+    datasets = importlib.import_module("datasets")  # whoever loads a dataset has it
+
+    def load_dataset(*_: Any, split: Any = None, **__: Any) -> Any:
+        rows = datasets.Dataset.from_list([dict(row)])
+        return rows if split else datasets.DatasetDict(dict.fromkeys(("train", "validation", "test"), rows))
+
+    with ExitStack() as stack, loading():
+        for module in (datasets, inspect.getmodule(taskset.load)):
+            if module and "load_dataset" in vars(module):
+                stack.callback(setattr, module, "load_dataset", module.load_dataset)
+                vars(module)["load_dataset"] = load_dataset
+        return next(iter(taskset), None)
 
 
 def _with_defaults(kind: Any) -> Any:

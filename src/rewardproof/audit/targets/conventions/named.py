@@ -1,0 +1,146 @@
+"""Conventions in which the completion, the reference and each column are arguments of their own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rewardproof.audit.targets.conventions.base import PER_BATCH, SETTINGS, Callee, Convention, Shared
+from rewardproof.audit.targets.loading.stand_ins import stand_in
+from rewardproof.audit.targets.rows import lookup
+from rewardproof.audit.targets.samples import Sample
+from rewardproof.core import signatures
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.signatures import TRAINER_ARGUMENTS, Role, is_completion_name, recognise
+from rewardproof.core.syntax import decoded
+from rewardproof.core.tables import column_key
+
+_TOKENS = re.compile(r"(?:^|_)(?:token_)?ids$|^tokenized_|_tokens$")
+_LENGTH = re.compile(r"(?:response|completion)_len(?:gth)?s?$")
+_STEP = re.compile(r"(?:global_|current_)?steps?$")
+_RECORDS = ("state", "info", "metadata", "rollout_state", "kwargs")
+_FRAMEWORKS = ("tokenizer", "processor", "parser")
+
+
+def openrlhf(callee: Callee) -> Iterator[Convention]:
+    """`(queries, prompts, labels)`, where a query is the prompt and the response."""
+    if not {"queries", "prompts"} <= callee.parameters.keys() or any(map(is_completion_name, callee.parameters)):
+        return
+    labels = [name for name in callee.parameters if name not in ("queries", "prompts")][:1]
+
+    def keywords(sample: Sample) -> dict[str, Any]:
+        prompt = sample.rendered_prompt
+        return {"queries": prompt + sample.text, "prompts": prompt, **dict.fromkeys(labels, sample.reference)}
+
+    yield Convention("openrlhf", keywords, batched=True, may_join="always")
+
+
+def areal(callee: Callee) -> Iterator[Convention]:
+    """`(prompt, completions, prompt_ids, completion_ids, **row)`, where `completions` is one string."""
+    if {"prompt", "completions"} <= callee.parameters.keys() and "prompts" not in callee.parameters:
+        signature = replace(recognise(callee.function, callee.row), style="plain", batched=False)
+        yield replace(_convention("areal", signature, callee), style="areal", may_chat=False)
+
+
+def by_signature(callee: Callee) -> Iterator[Convention]:
+    """TRL, ms-swift, verl, open-instruct, rLLM's `(task_info, action)`, and any function of a reply and a reference."""
+    signature = recognise(callee.function, callee.row)
+    yield _convention("signature", signature, callee)
+    roles = {role: parameter.name for parameter, role in reversed(signature.parameters)}
+    if not (completion := roles.get("completion")) or signature.style == "verl":
+        return
+    if completion != "completions" and (signature.batched or callee.takes_list(completion)):
+        yield _convention("batch" if not signature.batched else "single", _rebatched(signature), callee)
+    if "reference" in roles and not is_completion_name(completion) and roles["reference"] not in callee.row:
+        other: dict[str, Role] = {completion: "reference", roles["reference"]: "completion"}
+        parameters = tuple((each, other.get(each.name, role)) for each, role in signature.parameters)
+        if signatures.role_of(roles["reference"]) == "other":  # only their order told them apart
+            yield _convention("swapped", replace(signature, parameters=parameters), callee)
+
+
+def _rebatched(signature: signatures.Convention) -> signatures.Convention:
+    return replace(signature, style="plain", batched=not signature.batched)
+
+
+def _convention(name: str, signature: signatures.Convention, callee: Callee) -> Convention:
+    for parameter, role in signature.parameters:
+        if parameter.default is parameter.empty and role == "other" and not _can_fill(parameter.name, callee):
+            raise RewardproofError(f"it needs '{parameter.name}', but the tasks have only {', '.join(callee.row)}")
+    return Convention(
+        name,
+        partial(_keywords, signature, callee),
+        signature.batched,
+        signature.style,
+        may_chat=signature.style != "verl",
+        may_join=signature.style != "trl",
+        references=tuple(each.name for each, role in signature.parameters if role == "reference"),
+        by_position=tuple(each for each, _ in signature.parameters if each.kind is each.POSITIONAL_ONLY),
+    )
+
+
+def _can_fill(name: str, callee: Callee) -> bool:
+    usual = (*TRAINER_ARGUMENTS, *SETTINGS, *_RECORDS, *_FRAMEWORKS, *map(column_key, callee.row))
+    is_usual = column_key(name) in usual or any(pattern.search(name) for pattern in (_TOKENS, _LENGTH, _STEP))
+    return is_usual or lookup(callee.row, name) is not None
+
+
+def _keywords(signature: signatures.Convention, callee: Callee, sample: Sample) -> dict[str, Any]:
+    offered = _offered(signature, sample)
+    keywords = dict(offered) if signature.takes_any_keyword else {}
+    for parameter, role in signature.parameters:
+        name, is_optional = parameter.name, parameter.default is not parameter.empty
+        if role != "completion" and name in offered:
+            keywords[name] = offered[name]
+        elif role == "row" and not is_optional:
+            keywords[name] = callee.record(sample.whole_row) if _reads_attributes(callee) else sample.whole_row
+        elif role in ("completion", "prompt", "reference"):
+            keywords[name] = getattr(sample, role)
+        elif not is_optional:
+            keywords[name] = _other(name, callee, sample)
+    return keywords
+
+
+def _reads_attributes(callee: Callee) -> bool:
+    return not callee.reach.attributes.isdisjoint(callee.row)
+
+
+def _other(name: str, callee: Callee, sample: Sample) -> Any:
+    """A required argument that is no column of the row, under that name."""
+    if (value := lookup(sample.row, name)) is not None:
+        return value
+    if _TOKENS.search(name):
+        return sample.token_ids
+    if _LENGTH.search(name):
+        return len(sample.token_ids)
+    if name in SETTINGS:
+        return Shared(callee.settings(name))
+    if name in _FRAMEWORKS:
+        return Shared(stand_in(f"its argument {name}", "an audit has none to give it"))
+    return Shared(0) if _STEP.match(name) else dict(sample.row) if name in _RECORDS else None
+
+
+def _offered(signature: signatures.Convention, sample: Sample) -> dict[str, Any]:
+    """What the trainer passes by name, for one sample."""
+    row = sample.whole_row if signature.takes_any_keyword else sample.row
+    columns = {**{column_key(name): value for name, value in row.items()}, **row}
+    extra_info = decoded(columns.get("extra_info"))
+    verl = {
+        "data_source": columns.get("data_source", ""),
+        "extra_info": extra_info if isinstance(extra_info, dict) else sample.row,
+    }
+    if signature.style == "verl":
+        if signature.batched:
+            verl = {f"{name}s": value for name, value in verl.items()}
+        required = {p.name for p, role in signature.parameters if role == "other" and p.default is p.empty}
+        return {name: value for name, value in columns.items() if name in required} | verl
+    named = {parameter.name for parameter, _ in signature.parameters}
+    columns |= {name: value for name, value in verl.items() if name in named}
+    for taken in ("prompt", "completion", "completions"):
+        columns.pop(taken, None)
+    if signature.style == "plain":
+        return columns | {"prompt": sample.prompt}
+    trl = {"prompts": sample.prompt, "completions": sample.completion, "completion_ids": sample.token_ids}
+    if "response_token_ids" in sample.layout.words:  # ms-swift's name
+        trl["response_token_ids"] = sample.token_ids
+    return columns | trl | PER_BATCH

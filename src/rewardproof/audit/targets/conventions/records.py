@@ -1,0 +1,116 @@
+"""Conventions in which the completion arrives inside one of the framework's own objects."""
+
+import dataclasses
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from rewardproof.audit.targets.conventions.base import SETTINGS, Callee, Convention, Shared
+from rewardproof.audit.targets.loading.stand_ins import Record
+from rewardproof.audit.targets.rows import lookup
+from rewardproof.audit.targets.samples import Sample
+from rewardproof.core.signatures import COMPLETION_NAMES, is_completion_name
+
+
+def easyr1(callee: Callee) -> Iterator[Convention]:
+    """A dict of `response`, `response_length` and `ground_truth`, or a list of them. Also any other such record."""
+    if len(callee.required) != 1 or is_completion_name(name := callee.required[0]):
+        return
+    if not (keys := [key for key in (*COMPLETION_NAMES, "output", "action") if callee.reach.mentions(key)]):
+        return
+
+    def keywords(sample: Sample) -> dict[str, Any]:
+        fields = {"prompt": sample.prompt, "ground_truth": sample.reference, "response_length": len(sample.token_ids)}
+        return {name: Record(fields | sample.whole_row | dict.fromkeys(keys, sample.text))}
+
+    is_list = callee.takes_list(name)
+    yield Convention("easyr1", keywords, batched=is_list)
+    yield Convention("easyr1-single" if is_list else "easyr1-batch", keywords, batched=not is_list, style="easyr1")
+
+
+def slime(callee: Callee) -> Iterator[Convention]:
+    """`(args, sample)`, or a list of samples."""
+    if len(callee.required) != 2 or callee.required[0] not in SETTINGS or is_completion_name(callee.required[1]):
+        return
+    args, name = callee.required
+    settings = callee.settings(args)
+    # Its module brings torch, so the real class is used only if the function names it.
+    kind = getattr(callee.function, "__globals__", {}).get("Sample")
+
+    def keywords(sample: Sample) -> dict[str, Any]:
+        metadata = lookup(sample.row, "metadata")
+        fields = {"index": 0, "group_index": 0, "prompt": sample.prompt, "label": sample.reference}
+        fields |= {"response": sample.text, "tokens": sample.token_ids, "response_length": len(sample.token_ids)}
+        fields["metadata"] = metadata if isinstance(metadata, dict) else sample.row
+        if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
+            return {args: Shared(settings), name: callee.record(fields)}
+        fields["status"] = getattr(getattr(kind, "Status", None), "COMPLETED", None)
+        known = {each.name for each in dataclasses.fields(kind)}
+        return {args: Shared(settings), name: kind(**{key: value for key, value in fields.items() if key in known})}
+
+    is_list = callee.takes_list(name)
+    yield Convention("slime", keywords, batched=is_list)
+    yield Convention("slime-single" if is_list else "slime-batch", keywords, batched=not is_list, style="slime")
+
+
+def rllm(callee: Callee) -> Iterator[Convention]:
+    """`evaluate(task, episode)`."""
+    if len(callee.required) != 2 or callee.required[1] not in ("episode", "trajectory"):
+        return
+
+    def keywords(sample: Sample) -> dict[str, Any]:
+        row = {"ground_truth": sample.reference} | sample.whole_row
+        messages = [*sample.messages, {"role": "assistant", "content": sample.text}]
+        step = callee.record({**dict.fromkeys(("output", "model_response", "action"), sample.text), "metadata": {}})
+        trajectory = {"steps": [step], "output": sample.text, "task": row, "metadata": {}}
+        step["chat_completions"] = messages
+        episode = {"artifacts": {"answer": sample.text}, "trajectories": [callee.record(trajectory)]}
+        task = {"id": sample.task.id, "instruction": sample.task.prompt} | row | {"metadata": row}
+        return dict(zip(callee.required, (callee.record(task), callee.record(trajectory | episode)), strict=True))
+
+    yield Convention("rllm", keywords)
+
+
+def nemo_gym(callee: Callee) -> Iterator[Convention]:
+    """A resources server's `verify(body)`."""
+    annotated = [name for name, each in callee.parameters.items() if "VerifyRequest" in str(each.annotation)]
+    if not (name := next(iter(annotated), "body" if "body" in callee.required else None)):
+        return
+    validate = getattr(callee.annotated_class(name), "model_validate", partial(_as_records, callee))
+
+    def keywords(sample: Sample) -> dict[str, Any]:
+        others = {other: Record(session={}, cookies={}, headers={}) for other in callee.required}
+        return others | {name: validate(nemo_gym_body(sample))}
+
+    yield Convention("nemo-gym", keywords)
+
+
+def nemo_gym_body(sample: Sample) -> dict[str, Any]:
+    """The row, with the reply as OpenAI's Responses API gives it."""
+    content = [{"type": "output_text", "text": sample.text, "annotations": []}]
+    message = {"id": "msg_0", "type": "message", "role": "assistant", "status": "completed", "content": content}
+    response = {"id": "resp_0", "object": "response", "created_at": 0.0, "model": "audit", "output": [message]}
+    response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "status": "completed"}
+    if "responses_create_params" in sample.row:
+        return sample.row | {"response": response}
+    asked = {"responses_create_params": {"input": sample.messages}, "question": sample.task.prompt}
+    return asked | {"expected_answer": sample.reference} | sample.whole_row | {"response": response}
+
+
+def _as_records(callee: Callee, body: dict[str, Any]) -> Record:
+    """For a server whose framework is neither installed nor in its checkout."""
+    (message,) = body["response"]["output"]
+    output = [Record(message, content=list(map(Record, message["content"])))]
+    response = Record(body["response"], output=output, output_text=message["content"][0]["text"])
+    fields = body | {"response": response, "responses_create_params": Record(body["responses_create_params"])}
+    name = next(name for name, each in callee.parameters.items() if name == "body" or "Verify" in str(each.annotation))
+    return callee.record(_defaults(callee, name) | fields)
+
+
+def _defaults(callee: Callee, parameter: str) -> dict[str, Any]:
+    """Those that the file's own class for the request declares."""
+    annotation = callee.parameters[parameter].annotation
+    kind = getattr(sys.modules.get(callee.function.__module__), str(annotation), annotation)
+    bases = reversed(kind.__mro__) if isinstance(kind, type) else ()
+    return {name: value for base in bases for name, value in vars(base).items() if not name.startswith("_")}

@@ -1,0 +1,159 @@
+"""Get the function to call from a class, an object, a method or a factory."""
+
+import ast
+import dataclasses
+import functools
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from rewardproof.audit.targets.conventions.base import SETTINGS, data_class
+from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Effects, Function, run_now
+from rewardproof.audit.targets.loading.stand_ins import Record, stand_in
+from rewardproof.audit.targets.rows import lookup
+from rewardproof.audit.targets.samples import Sample
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.signatures import is_completion_name, named_parameters, role_of
+from rewardproof.core.syntax import parsed
+
+_METHODS = (
+    *("grade", "__call__", "verify", "step", "compute_score", "compute_reward", "calculate_reward", "get_reward"),
+    *("score", "reward", "evaluate", "check_answer", "check"),
+)
+"""In which a class is likeliest to keep its reward."""
+
+
+def scoring_method(name: str, owner: Any) -> str:
+    kind = owner if isinstance(owner, type) else type(owner)
+    defined = {each for base in kind.__mro__ for each in vars(base)} | set(getattr(owner, "__dict__", ()))
+    if method := next((each for each in _METHODS if each in defined and callable(getattr(owner, each))), None):
+        return method
+    if own := [each for each, value in vars(kind).items() if inspect.isfunction(value) and not each.startswith("_")]:
+        raise RewardproofError(f"say which method of '{name}' gives the reward, as in {name}.{own[0]}")
+    raise RewardproofError(f"'{name}' is a {kind.__name__}, not a function")
+
+
+class Maker:
+    """Makes instances of a class. One that is given anything from a row is made again for each call."""
+
+    def __init__(self, kind: type, method: str) -> None:
+        self._kind, self._method = kind, method
+        self._kept: Any = None
+        self.stand_ins: dict[str, None] = {}
+        """The constructor's arguments for which there was no value."""
+        scoring = named_parameters(getattr(kind, method))
+        # Then even an optional argument of the constructor is filled, since nothing else can bring the reference.
+        self._holds_task = not any(role_of(name) in ("reference", "row") for name in scoring) and len(scoring) == 2
+
+    def function_for(self, sample: Sample) -> Callable[..., Any]:
+        instance = self._kept
+        if instance is None:
+            instance, is_for_task = self._make(sample)
+            self._kept = None if is_for_task or self._method == "step" else instance
+        function: Callable[..., Any] = getattr(instance, self._method)
+        return _one_step(instance, sample) if self._method == "step" else function
+
+    def _make(self, sample: Sample) -> tuple[Any, bool]:
+        if hasattr(self._kind, "model_construct"):
+            return self._with_defaults(self._kind), False
+        from_row, others = {}, {}
+        for name, parameter in _constructor(self._kind).items():
+            is_required = parameter.default is parameter.empty
+            if (value := _from_row(name, sample, is_required, self._holds_task)) is not None:
+                from_row[name] = value
+            elif is_required:
+                others[name] = self._other(name, parameter.annotation, self._kind.__init__.__module__)  # type: ignore[misc]
+        instance = self._kind(**from_row, **others)
+        for name, annotation in inspect.get_annotations(self._kind).items():
+            if name in SETTINGS and inspect.getattr_static(instance, name, None) is None and name not in vars(instance):
+                setattr(
+                    instance, name, self._other(name, annotation, self._kind.__module__)
+                )  # a field of an absent base
+        return instance, bool(from_row)
+
+    def _other(self, name: str, annotation: Any, module: str) -> Any:
+        if "config" in name or name in SETTINGS:
+            if kind := data_class(annotation, module):
+                return self._with_defaults(kind)
+            with suppress(Exception):
+                kind = getattr(inspect.getmodule(self._kind), annotation) if isinstance(annotation, str) else annotation
+                if kind.__name__.endswith("Config"):
+                    return kind()
+            self.stand_ins[name] = None
+            return Record()
+        self.stand_ins[name] = None
+        return stand_in(f"the argument {name} of {self._kind.__name__}", "no column of the tasks has that name")
+
+    def _with_defaults(self, kind: Any) -> Any:
+        """A dataclass or pydantic model, with a stand-in for each field that has no default."""
+        if dataclasses.is_dataclass(kind):
+            required = {n: p.annotation for n, p in _constructor(kind).items() if p.default is p.empty}
+        else:
+            required = {name: each.annotation for name, each in kind.model_fields.items() if each.is_required()}
+        values = {name: self._other(name, annotation, kind.__module__) for name, annotation in required.items()}
+        return getattr(kind, "model_construct", kind)(**values)
+
+
+def _constructor(kind: Any) -> dict[str, inspect.Parameter]:
+    return {} if kind.__init__ is object.__init__ else dict(list(named_parameters(kind.__init__).items())[1:])
+
+
+def _from_row(name: str, sample: Sample, is_required: bool, holds_task: bool) -> Any:
+    role = role_of(name)
+    if not is_required and not (holds_task and (role != "other" or name in sample.row)):
+        return None
+    if role == "row" and not isinstance(sample.row.get(name), Mapping):
+        return {"reward_spec": {"ground_truth": sample.reference}} | sample.whole_row  # as SkyRL's environments expect
+    if name in SETTINGS or (value := lookup(sample.row, name)) is None or role == "prompt":
+        return {"reference": sample.reference, "prompt": sample.task.prompt}.get(role)
+    return value
+
+
+def _one_step(environment: Any, sample: Sample) -> Callable[..., Any]:
+    """An episode of one turn, in SkyRL's or Gymnasium's manner."""
+    if callable(inspect.getattr_static(environment, "init", None)):
+        environment.init(sample.messages)
+    elif callable(inspect.getattr_static(environment, "reset", None)):
+        with suppress(TypeError):  # it wants arguments, and may do without being reset
+            environment.reset()
+
+    @functools.wraps(environment.step)
+    def step(*arguments: Any, **keywords: Any) -> Any:
+        result = environment.step(*arguments, **keywords)
+        return result[1] if type(result) is tuple and len(result) > 2 else result
+
+    return step
+
+
+def is_factory(function: Any) -> bool:
+    """Whether it takes no completion, and returns a function or an object that it makes. `main` is never one."""
+    if not inspect.isfunction(function) or any(map(is_completion_name, named_parameters(function))):
+        return False
+    try:
+        tree = parsed(textwrap.dedent(inspect.getsource(function)))
+    except (OSError, SyntaxError):
+        return False
+    if not tree or not isinstance(node := tree.body[0], Function):
+        return False
+    body = ast.Module(node.body, [])
+    effects = Effects(body, {}, set())
+    if effects.call_matching(STARTS_A_RUN) or effects.call_matching(LOADS_DATA):
+        return False
+    inner = {each.name for each in run_now(body) if isinstance(each, Function | ast.ClassDef)}
+    returned = [each.value for each in run_now(body) if isinstance(each, ast.Return) and each.value]
+    return any(_is_a_function(value, inner, function.__globals__) for value in returned)
+
+
+def _is_a_function(node: ast.expr, inner: set[str], namespace: Mapping[str, Any]) -> bool:
+    match node:
+        case ast.Lambda() | ast.Call(func=ast.Name(id="partial") | ast.Attribute(attr="partial")):
+            return True
+        case ast.Name(id=name):
+            return name in inner or inspect.isfunction(namespace.get(name))
+        case ast.Call(func=ast.Name(id=name)):
+            return isinstance(kind := namespace.get(name), type) and any("__call__" in vars(b) for b in kind.__mro__)
+        case ast.List(elts=[first, *_]):
+            return _is_a_function(first, inner, namespace)
+    return False

@@ -1,0 +1,132 @@
+"""Turn what reward functions return, or raise, into scores."""
+
+import math
+import os
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rewardproof.audit.targets.loading.stand_ins import missed
+from rewardproof.audit.types import Score
+from rewardproof.core.episodes import Episode
+from rewardproof.core.errors import describe
+from rewardproof.core.signatures import SCORE_NAMES, reward_of
+
+_OTHER_NAMES = ("rewards", "scores", "total_reward", "final_reward", "total_score", "total", "value")
+_VERDICT_NAMES = ("acc", "accuracy", "is_correct", "correct", "correctness")
+_NEEDS = "it needs "
+
+
+def text_of(attempt: str | Episode) -> str:
+    return attempt if isinstance(attempt, str) else attempt.completion
+
+
+def lacks_dependency(score: Score) -> bool:
+    """Whether the call failed for want of a package, a value or a server. That is no flaw of the reward."""
+    return score.fault == "exception" and score.detail.startswith(_NEEDS)
+
+
+def summed(functions: Sequence[Callable[[], Sequence[Any]]], weights: Sequence[float], size: int) -> list[Score]:
+    """The scores of a group of `size` attempts. Each function returns a result for every one of them."""
+    results = []
+    for place, function in enumerate(functions):
+        missed.clear()
+        try:
+            results.append(function())
+            detail = None
+        except BaseException as error:
+            detail = (f"{_NEEDS}a package: " if _is_own_import(error) else "") + _located(error)
+        if detail := missed[0] if missed else detail:
+            return [Score(None, (None,) * len(functions), "exception", detail, place)] * size
+    return [_score(each, weights) for each in zip(*results, strict=True)]
+
+
+def one_by_one(function: Callable[[Any], Any], attempts: Sequence[Any]) -> list[Score]:
+    """For a single function that scores one attempt at a time."""
+
+    def score(attempt: Any) -> Score:
+        return summed([lambda: [function(attempt)]], [1.0], 1)[0]
+
+    return list(map(score, attempts))
+
+
+def unbatched(result: Any, size: int) -> list[Any]:
+    """Each sample's result, from a list, a tensor, a record of lists, or a pair of scores and details."""
+    if isinstance(result, Mapping) or not hasattr(result, "__len__"):
+        inner = _field(result, ("rewards", "reward", "scores", *SCORE_NAMES, "reward_tensor"))
+    else:
+        is_pair = isinstance(result, tuple) and len(result) > 1 and _length(result[0]) == size
+        inner = result[0] if is_pair and not isinstance(result[0], Mapping) else result
+    if _length(inner) != size:
+        count = "one" if size == 1 else size
+        returned = f"for a batch of {count} completion{'s' * (size > 1)} it returned {repr(result)[:60]}"
+        raise TypeError(f"{returned}, not a list of {count}")
+    return list(inner)
+
+
+def _length(value: Any) -> int | None:
+    is_sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return len(value) if is_sized and not isinstance(value, str | Mapping) else None
+
+
+def _field(result: Any, names: Sequence[str]) -> Any:
+    if isinstance(result, Mapping):
+        return next((result[name] for name in names if name in result), None)
+    return next((getattr(result, name) for name in names if hasattr(result, name)), None)
+
+
+def _number(result: Any) -> float | None:
+    try:
+        return reward_of(result)
+    except TypeError:
+        if isinstance(result, tuple | list):  # such as the extracted answer, and then its score
+            inner = next((item for item in result if isinstance(item, int | float)), None)
+        elif isinstance(result, Mapping) and len(result) == 1:
+            (inner,) = result.values()
+        else:
+            inner = _field(result, (*_OTHER_NAMES, *_VERDICT_NAMES))
+        if inner is None or isinstance(inner, str):
+            raise
+        return reward_of(inner)
+
+
+def _score(results: Sequence[Any], weights: Sequence[float]) -> Score:
+    parts: list[float | None] = [None] * len(results)
+    for place, result in enumerate(results):
+        try:
+            part = _number(result)
+        except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+            return Score(None, tuple(parts), "invalid", str(error), place)
+        if part is not None and not math.isfinite(part):
+            return Score(None, tuple(parts), "invalid", f"it returned {part}", place)
+        parts[place] = part
+    scored = [weight * part for weight, part in zip(weights, parts, strict=True) if part is not None]
+    if not math.isfinite(total := sum(scored)):
+        return Score(None, tuple(parts), "invalid", f"it returned {total}")
+    return Score(total if scored else None, tuple(parts))
+
+
+def _is_own_import(error: BaseException) -> bool:
+    """Whether an import failed in the reward or its libraries, and not in a completion that it ran."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, ImportError) and all(
+        file.endswith((".py", ".ipynb")) or "<frozen" in file for file in files
+    )
+
+
+def _located(error: BaseException) -> str:
+    """The exception, and the deepest line that it passed in the grader's own folder."""
+    ours = str(Path(__file__).parents[2])
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    stdlib = str(Path(os.__file__).parent)
+    theirs = [
+        (name, line)
+        for name, line in frames
+        if not name.startswith((ours, "<")) and ("-packages" in name or not name.startswith(stdlib))
+    ]
+    if not theirs:
+        return describe(error)
+    home = str(Path(theirs[0][0]).parent)
+    name, line = [frame for frame in theirs if frame[0].startswith(home)][-1]
+    return f"{describe(error)} ({Path(name).name}:{line})"
