@@ -101,7 +101,7 @@ class Guards:
 
 
 def _lasting(iterable: Any, length: int) -> Any:
-    if not isinstance(iterable, Sized):
+    if not issubclass(type(iterable), Sized):
         return _counted(iterable, length)
     if len(iterable) < length or (is_held(iterable) and sum(1 for _ in iterable) < length):
         raise AssertionError
