@@ -129,3 +129,29 @@ def test_what_needs_a_runtime_or_a_judge_is_refused(tmp_path):
     ]:
         with pytest.raises(RewardproofError, match=complaint):
             subject(Endless(vf.TasksetConfig(task=task)))
+
+
+SCRIPT = "# /// script\n# ///\nimport sys\nprint(float(sys.argv[1] == sys.argv[2]))"
+
+
+class Scripted(vf.Task[Data]):
+    @vf.reward
+    async def correct(self, trace, runtime):
+        result = await runtime.run_uv_script(SCRIPT, args=[str(self.data.answer), trace.last_reply])
+        return float(result.stdout)
+
+
+class Downloaded(vf.Taskset[Scripted]):
+    def load(self):
+        from datasets import load_dataset
+
+        rows = load_dataset(str(SUMS.with_name("absent")), split="train")
+        return [Scripted(Data(prompt=f"Double {row['text']}.", answer=2 * int(row["text"]))) for row in rows]
+
+
+@pytest.mark.parametrize("row", [{"text": "21"}, {"prompt": "Double 21.", "answer": 42}])
+def test_given_rows_stand_in_for_a_download_and_a_rewards_own_script_is_run(row):
+    tasks = load_tasks([row], Columns(), 1, 0)
+    held = FunctionTarget(None, ("set",), (1,), tasks.tasks, tasks.columns, (Downloaded,)).load()
+    assert (held.tasks[0].prompt, held.tasks[0].reference) == ("Double 21.", "42")
+    assert [score.reward for score in held.score(held.tasks[0], ["42", "41"])] == [1, 0]

@@ -15,7 +15,7 @@ from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
 
 Truth = Literal["raw", "text", "value", "decoded", "digits", "json", "list", "record"]
-Joined = Literal["", "plain", "chatml", "assistant", "llama"]
+Joined = Literal["", "plain", "chatml", "assistant", "llama", "deepseek"]
 
 
 @dataclass(frozen=True)

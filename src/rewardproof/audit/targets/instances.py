@@ -4,11 +4,11 @@ import ast
 import dataclasses
 import functools
 import inspect
-import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from rewardproof.audit.targets.constructors import Constructor, definition
 from rewardproof.audit.targets.conventions.base import SETTINGS, data_class
 from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Effects, Function, run_now
 from rewardproof.audit.targets.loading.stand_ins import Record, stand_in
@@ -16,7 +16,6 @@ from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.signatures import is_completion_name, named_parameters, role_of
-from rewardproof.core.syntax import parsed
 
 _METHODS = (
     *("grade", "__call__", "verify", "step", "compute_score", "compute_reward", "calculate_reward", "get_reward"),
@@ -41,6 +40,7 @@ class Maker:
     def __init__(self, kind: type, method: str) -> None:
         self._kind, self._method = kind, method
         self._kept: Any = None
+        self.constructor = Constructor(kind, method)
         self.stand_ins: dict[str, None] = {}
         """The constructor's arguments for which there was no value."""
         scoring = named_parameters(getattr(kind, method))
@@ -59,13 +59,13 @@ class Maker:
         if hasattr(self._kind, "model_construct"):
             return self._with_defaults(self._kind), False
         from_row, others = {}, {}
-        for name, parameter in _constructor(self._kind).items():
+        for name, parameter in _parameters(self._kind).items():
             is_required = parameter.default is parameter.empty
             if (value := _from_row(name, sample, is_required, self._holds_task)) is not None:
                 from_row[name] = value
             elif is_required:
                 others[name] = self._other(name, parameter.annotation, self._kind.__init__.__module__)  # type: ignore[misc]
-        instance = self._kind(**from_row, **others)
+        instance = self.constructor(from_row | others)
         for name, annotation in inspect.get_annotations(self._kind).items():
             if name in SETTINGS and inspect.getattr_static(instance, name, None) is None and name not in vars(instance):
                 setattr(
@@ -89,14 +89,14 @@ class Maker:
     def _with_defaults(self, kind: Any) -> Any:
         """A dataclass or pydantic model, with a stand-in for each field that has no default."""
         if dataclasses.is_dataclass(kind):
-            required = {n: p.annotation for n, p in _constructor(kind).items() if p.default is p.empty}
+            required = {n: p.annotation for n, p in _parameters(kind).items() if p.default is p.empty}
         else:
             required = {name: each.annotation for name, each in kind.model_fields.items() if each.is_required()}
         values = {name: self._other(name, annotation, kind.__module__) for name, annotation in required.items()}
         return getattr(kind, "model_construct", kind)(**values)
 
 
-def _constructor(kind: Any) -> dict[str, inspect.Parameter]:
+def _parameters(kind: Any) -> dict[str, inspect.Parameter]:
     return {} if kind.__init__ is object.__init__ else dict(list(named_parameters(kind.__init__).items())[1:])
 
 
@@ -131,11 +131,7 @@ def is_factory(function: Any) -> bool:
     """Whether it takes no completion, and returns a function or an object that it makes. `main` is never one."""
     if not inspect.isfunction(function) or any(map(is_completion_name, named_parameters(function))):
         return False
-    try:
-        tree = parsed(textwrap.dedent(inspect.getsource(function)))
-    except (OSError, SyntaxError):
-        return False
-    if not tree or not isinstance(node := tree.body[0], Function):
+    if (node := definition(function)) is None:
         return False
     body = ast.Module(node.body, [])
     effects = Effects(body, {}, set())

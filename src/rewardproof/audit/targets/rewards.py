@@ -106,6 +106,11 @@ class _Reward:
 
     def notes(self) -> Iterator[str]:
         yield from self.callee.notes
+        yield from (
+            (f"{self.name} was made in part: {cause}" for cause in self._maker.constructor.left_out)
+            if self._maker
+            else ()
+        )
         if self._maker and self._maker.stand_ins:
             yield f"{self.name} was made with stand-ins for {', '.join(self._maker.stand_ins)}"
 

@@ -18,6 +18,7 @@ from rewardproof.core.types import Task
 
 _SYNONYMS = (
     ("nums", "numbers"),
+    ("question", "problem", "query"),
     ("choices", "options"),
     ("tests", "test_cases", "testcases", "unit_tests", "test_list"),
     ("db_file", "db_path", "database"),

@@ -16,11 +16,13 @@ MARKERS: dict[Joined, str] = {
     "chatml": "<|im_start|>assistant",
     "assistant": "Assistant:",
     "llama": "<|start_header_id|>assistant",
+    "deepseek": "<\uff5cAssistant\uff5c>",
 }
 """What opens the model's turn."""
 _TURNS: dict[Joined, tuple[str, str]] = {
     "chatml": ("<|im_start|>{role}\n{content}<|im_end|>\n", "<|im_start|>assistant\n"),
     "assistant": ("{Role}: {content}\n", "Assistant: "),
+    "deepseek": ("<\uff5c{Role}\uff5c>{content}", MARKERS["deepseek"]),
     "llama": (
         "<|start_header_id|>{role}<|end_header_id|>\n\n{content}<|eot_id|>",
         "<|start_header_id|>assistant<|end_header_id|>\n\n",

@@ -35,10 +35,14 @@ class Callee:
         self.reach = Reach(function)
         self.notes: dict[str, None] = {}
 
+    def annotation(self, name: str) -> str:
+        annotation = self.parameters[name].annotation
+        return annotation if isinstance(annotation, str) else repr(annotation)
+
     def takes_list(self, name: str) -> bool:
-        if (annotation := self.parameters[name].annotation) is inspect.Parameter.empty:
+        if self.parameters[name].annotation is inspect.Parameter.empty:
             return name.endswith(("s", "batch", "list"))
-        return bool(re.match(r"(?i)(?:<class '|\w+\.)*(?:list|sequence)\b", str(annotation)))
+        return bool(re.match(r"(?i)(?:<class '|\w+\.)*(?:list|sequence)\b", self.annotation(name)))
 
     def annotated_class(self, name: str) -> type | None:
         function = inspect.unwrap(self.function)

@@ -25,13 +25,16 @@ _FRAMEWORKS = ("tokenizer", "processor", "parser")
 
 def openrlhf(callee: Callee) -> Iterator[Convention]:
     """`(queries, prompts, labels)`, where a query is the prompt and the response."""
-    if not {"queries", "prompts"} <= callee.parameters.keys() or any(map(is_completion_name, callee.parameters)):
+    if "queries" not in callee.parameters or any(map(is_completion_name, callee.parameters)):
         return
-    labels = [name for name in callee.parameters if name not in ("queries", "prompts")][:1]
+    others = [name for name in callee.parameters if name not in ("queries", "prompts")]
+    labels = [name for name in others if name in callee.required or signatures.role_of(name) == "reference"]
 
     def keywords(sample: Sample) -> dict[str, Any]:
         prompt = sample.rendered_prompt
-        return {"queries": prompt + sample.text, "prompts": prompt, **dict.fromkeys(labels, sample.reference)}
+        texts = {"queries": prompt + sample.text, "prompts": prompt}
+        cells = {name: lookup(sample.row, name) for name in labels[1:]} | dict.fromkeys(labels[:1], sample.reference)
+        return {name: text for name, text in texts.items() if name in callee.parameters} | cells
 
     yield Convention("openrlhf", keywords, batched=True, may_join="always")
 
@@ -46,9 +49,12 @@ def areal(callee: Callee) -> Iterator[Convention]:
 def by_signature(callee: Callee) -> Iterator[Convention]:
     """TRL, ms-swift, verl, open-instruct, rLLM's `(task_info, action)`, and any function of a reply and a reference."""
     signature = recognise(callee.function, callee.row)
-    yield _convention("signature", signature, callee)
     roles = {role: parameter.name for parameter, role in reversed(signature.parameters)}
-    if not (completion := roles.get("completion")) or signature.style == "verl":
+    completion = roles.get("completion", "")
+    if not signature.batched and completion.endswith("s") and is_completion_name(completion):  # as `pred_responses`
+        signature = _rebatched(signature)
+    yield _convention("signature", signature, callee)
+    if not completion or signature.style == "verl":
         return
     if completion != "completions" and (signature.batched or callee.takes_list(completion)):
         yield _convention("batch" if not signature.batched else "single", _rebatched(signature), callee)
@@ -98,6 +104,8 @@ def _keywords(signature: signatures.Convention, callee: Callee, sample: Sample) 
             keywords[name] = getattr(sample, role)
         elif not is_optional:
             keywords[name] = _other(name, callee, sample)
+        elif parameter.default is None and signature.style != "verl" and lookup(callee.row, name) is not None:
+            keywords[name] = lookup(sample.row, name)
     return keywords
 
 

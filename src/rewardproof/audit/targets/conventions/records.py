@@ -74,10 +74,10 @@ def rllm(callee: Callee) -> Iterator[Convention]:
 
 def nemo_gym(callee: Callee) -> Iterator[Convention]:
     """A resources server's `verify(body)`."""
-    annotated = [name for name, each in callee.parameters.items() if "VerifyRequest" in str(each.annotation)]
+    annotated = [name for name in callee.parameters if "VerifyRequest" in callee.annotation(name)]
     if not (name := next(iter(annotated), "body" if "body" in callee.required else None)):
         return
-    validate = getattr(callee.annotated_class(name), "model_validate", partial(_as_records, callee))
+    validate = getattr(callee.annotated_class(name), "model_validate", partial(_as_records, callee, name))
 
     def keywords(sample: Sample) -> dict[str, Any]:
         others = {other: Record(session={}, cookies={}, headers={}) for other in callee.required}
@@ -98,19 +98,18 @@ def nemo_gym_body(sample: Sample) -> dict[str, Any]:
     return asked | {"expected_answer": sample.reference} | sample.whole_row | {"response": response}
 
 
-def _as_records(callee: Callee, body: dict[str, Any]) -> Record:
+def _as_records(callee: Callee, name: str, body: dict[str, Any]) -> Record:
     """For a server whose framework is neither installed nor in its checkout."""
     (message,) = body["response"]["output"]
     output = [Record(message, content=list(map(Record, message["content"])))]
     response = Record(body["response"], output=output, output_text=message["content"][0]["text"])
     fields = body | {"response": response, "responses_create_params": Record(body["responses_create_params"])}
-    name = next(name for name, each in callee.parameters.items() if name == "body" or "Verify" in str(each.annotation))
     return callee.record(_defaults(callee, name) | fields)
 
 
 def _defaults(callee: Callee, parameter: str) -> dict[str, Any]:
     """Those that the file's own class for the request declares."""
     annotation = callee.parameters[parameter].annotation
-    kind = getattr(sys.modules.get(callee.function.__module__), str(annotation), annotation)
+    kind = getattr(sys.modules.get(callee.function.__module__), callee.annotation(parameter), annotation)
     bases = reversed(kind.__mro__) if isinstance(kind, type) else ()
     return {name: value for base in bases for name, value in vars(base).items() if not name.startswith("_")}

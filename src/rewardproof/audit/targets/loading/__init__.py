@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import importlib.util
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -94,12 +95,13 @@ def _import_file(checkout: Checkout) -> ModuleType:
     top = path.parent if (path.parent / "__init__.py").is_file() else path
     while (top.parent / "__init__.py").is_file():
         top = top.parent
-    sys.path[:0] = [str(top.parent)]
+    hides_stdlib = any(each.stem in sys.stdlib_module_names for each in top.parent.glob("*.py"))
+    sys.path.insert(len(sys.path) if hides_stdlib else 0, str(top.parent))
     sys.path += [str(path.parent), str(Path.cwd())]
     # A folder with no `__init__.py` is a package too, if the file has relative imports to resolve.
-    is_relative = path.suffix == ".py" and b"from ." in path.read_bytes()
-    if is_relative:
-        top = min([path.parent, top, *packages], key=lambda each: len(each.parts))
+    if levels := [len(dots) for dots in re.findall(rb"^\s*from +(\.+)", path.read_bytes(), re.MULTILINE)]:
+        reached = path.parents[min(max(levels), len(path.parents) - 1) - 1]
+        top = min([reached, top, *packages], key=lambda each: len(each.parts))
     if top != path and path.suffix == ".py":
         with suppress(ImportError):
             return _import_within(top, checkout)
@@ -114,7 +116,7 @@ def _import_within(top: Path, checkout: Checkout) -> ModuleType:
     taken = name in sys.modules and str(top) not in map(str, getattr(sys.modules[name], "__path__", ()))
     if taken or name in sys.stdlib_module_names:
         name = f"_audited_{len(sys.modules)}"
-    if name not in sys.modules and checkout.holds(top):
+    if name not in sys.modules and (checkout.holds(top) or not (top / "__init__.py").is_file()):
         if (top / "__init__.py").is_file():
             _import_as(name, top / "__init__.py", checkout)
         else:
@@ -138,7 +140,7 @@ def _attribute(module: ModuleType, location: str, name: str) -> Any:
     if script and not script.defines(first):
         script.open_function_around(first)
     try:
-        found = getattr(module, first)
+        found = _local(getattr(module, first))
         for part in rest:
             inner = getattr(found, part)
             found = found if part is rest[-1] and is_method(found, part) else inner
@@ -151,6 +153,13 @@ def _attribute(module: ModuleType, location: str, name: str) -> Any:
     if isinstance(found, StandIn):
         raise RewardproofError(f"importing {location} failed: '{name}' cannot be loaded, since {cause_of(found)}")
     return found
+
+
+def _local(found: Any) -> Any:
+    """The class or function behind `@ray.remote`, which runs here with no cluster."""
+    if type(found).__name__ == "RemoteFunction":
+        return found._function
+    return getattr(found, "__ray_actor_class__", found)
 
 
 def is_method(owner: Any, name: str) -> bool:

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from rewardproof.audit.targets.loading.registries import Registries
 from rewardproof.audit.targets.loading.stand_ins import missed
 from rewardproof.audit.targets.loading.statements import Script
 
-_OURS = Path(__file__).parents[3]
+_NEVER_LAZY = (Path(__file__).parents[3], Path(sysconfig.get_path("stdlib")).resolve())
 _FURTHEST_PARENT = 6
 _MOST_NAMES = 5
 
@@ -45,7 +46,7 @@ class Checkout:
         sys.meta_path[:] = [*others[:after], self, *others[after:], _LastResort(self)]
 
     def holds(self, path: Path) -> bool:
-        if not path.is_relative_to(self.folder) or path.is_relative_to(_OURS):
+        if not path.is_relative_to(self.folder) or any(map(path.is_relative_to, _NEVER_LAZY)):
             return False
         return not any(part.endswith("-packages") for part in path.relative_to(self.folder).parts)
 

@@ -8,13 +8,13 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 STARTS_A_RUN = re.compile(
     r"(?:^|\.)(?:_?train(?:_(?:model|loop|grpo|ppo))?|\w*(?:Trainer|_training)|finetune|learn|launch|serve\w*|main"
-    r"|run_(?:ppo|grpo|webserver)|download|urlretrieve|push_to_hub|save_pretrained\w*|\w*login|get_ipython|input)$"
+    r"|run_(?:ppo|grpo|webserver)|urlretrieve|push_to_hub|save_pretrained\w*|\w*login|get_ipython|input)$"
     r"|^(?:os\.(?:system|exec\w+)|(?:ray|wandb|swanlab|weave)\.init|uvicorn\.run|\w*(?:trainer|model)\.(?:fit|run))$"
 )
 """Calls that are never made."""
 LOADS_DATA = re.compile(
     r"(?:^|\.)(?:from_pretrained|get_peft_model|(?:get|load)_(?:model|tokenizer|dataset)\w*|load_from_disk"
-    r"|\w+_download|pipeline|LLM|SentenceTransformer|CrossEncoder)$|^(?:torch|torch\.hub|spacy|evaluate)\.load$"
+    r"|\w*download|pipeline|LLM|SentenceTransformer|CrossEncoder)$|^(?:torch|torch\.hub|spacy|evaluate)\.load$"
 )
 """Calls that load a model or a dataset."""
 _SETS_UP = re.compile(

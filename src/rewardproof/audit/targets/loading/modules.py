@@ -105,8 +105,6 @@ class Runner:
             for code in nested(function):
                 found = uses(code)
                 self._need_paths(found.paths, _END)
-                if lookups := {"globals", "eval", "exec"}.intersection(path[0] for path in found.paths):
-                    self._need_whatever_is_cheap(with_definitions="globals" in lookups)
                 for each in found.imports:
                     self._checkout.look_ahead(each, self)
                 self._checkout.reach_methods(found.attributes)
@@ -120,6 +118,8 @@ class Runner:
         """Run what gives `name` the value that it has ahead of the statement at an index."""
         if name in self._final and before == _END and not self._put_off:
             return
+        token = SPECIAL_TOKENS.get(name.lower())
+        may_load_data = may_load_data and not token
         writers = self.script.writers(name)
         earlier = [each for each in writers if each.index < before]
         if not any(name in each.binds for each in earlier):
@@ -131,6 +131,8 @@ class Runner:
                 self.run(statement, may_load_data)
             elif not isinstance(value, _UNCHANGEABLE):
                 self.run(statement, may_load_data and isinstance(value, dict | list | set))
+        if token and isinstance(self._value(name, before), StandIn):
+            self._values[name][max(index for index in self._values[name] if index < before)] = token
         if len(earlier) == len(writers) and name not in self._final and self._values.get(name):
             self._final.add(name)
             self._globals[name] = self._value(name, _END)
@@ -189,14 +191,16 @@ class Runner:
 
     def _need_paths(self, paths: Iterable[tuple[str, ...]], before: int, may_load_data: bool = True) -> None:
         for name, *attributes in paths:
+            if name in ("globals", "eval", "exec"):
+                self._need_whatever_is_cheap(before, with_definitions=name == "globals")
             self.need(name, before, may_load_data and not (attributes and attributes[0] in SPECIAL_TOKENS))
             value = self._value(name, before)
             for attribute in attributes:
                 value = getattr(value, attribute, None) if isinstance(value, LazyModule) else None
 
-    def _need_whatever_is_cheap(self, with_definitions: bool) -> None:
+    def _need_whatever_is_cheap(self, before: int, with_definitions: bool) -> None:
         """For code that looks names up as it runs: the file's constants and light imports."""
-        for statement in self.script.statements:
+        for statement in self.script.statements[:before]:
             if statement.is_import:
                 origins = {self.script.origins.get(name) for name in statement.binds}
                 is_cheap = origins <= {*sys.stdlib_module_names, "numpy", "sympy"}
@@ -205,7 +209,7 @@ class Runner:
                 is_cheap = not any(STARTS_A_RUN.search(call) or LOADS_DATA.search(call) for call in calls)
                 is_cheap = is_cheap and (with_definitions if statement.is_definition else _is_constant(statement))
             for name in statement.binds if is_cheap and not statement.is_spare else ():
-                self.need(name, may_load_data=False)
+                self.need(name, before, may_load_data=False)
 
     def _take_from_stars(self, name: str) -> None:
         if name in self._values or name.startswith("__"):
@@ -215,7 +219,7 @@ class Runner:
             try:
                 module = importlib.import_module("." * star.level + (star.module or ""), self._globals["__package__"])
             except Exception as error:
-                cause = _cause(error, f"{self.script.path.name}:{star.lineno}")
+                cause = cause_from(error, f"{self.script.path.name}:{star.lineno}")
                 continue
             with suppress(AttributeError):
                 if name in getattr(module, "__all__", [name] * (not name.startswith("_"))):
@@ -226,7 +230,7 @@ class Runner:
             self._checkout.left_out(cause, [name])
 
     def _failed(self, statement: Statement, error: BaseException, where: str) -> None:
-        cause = _cause(error, where)
+        cause = cause_from(error, where)
         self._stand_in(statement, cause)
         if statement.is_definition:
             return
@@ -265,10 +269,11 @@ class _OnEntry:
 
 
 def _is_constant(statement: Statement) -> bool:
-    return not any(uses(code).paths for code in statement.bodies.now)
+    is_plain = isinstance(statement.node, ast.Assign | ast.AnnAssign) and not statement.effects.calls
+    return is_plain and not uses(statement.code).paths
 
 
-def _cause(error: BaseException, where: str) -> str:
+def cause_from(error: BaseException, where: str) -> str:
     if isinstance(error, MissingError):
         return str(error.name)
     if isinstance(error, ModuleNotFoundError) and error.name:

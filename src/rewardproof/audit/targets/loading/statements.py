@@ -13,7 +13,7 @@ from types import CodeType
 
 from rewardproof.audit.targets.loading.bytecode import Bodies, bodies
 from rewardproof.audit.targets.loading.effects import Effects, Function, dotted, is_setup, root, run_now
-from rewardproof.audit.targets.loading.source import read_source, without_magics
+from rewardproof.audit.targets.loading.source import read_source, syntax_of
 from rewardproof.core.syntax import parsed, unparsed
 
 ON_ENTRY = "__load_globals__"
@@ -73,7 +73,7 @@ class Statement:
 class Script:
     def __init__(self, path: Path) -> None:
         self.path, self.text = path, read_source(path)
-        self.tree = parsed(self.text) or parsed(without_magics(self.text)) or ast.parse(self.text, path.name)
+        self.tree = syntax_of(self.text, path.name)
         self.flags = 0
         self.statements: list[Statement] = []
         self.stars: list[ast.ImportFrom] = []
