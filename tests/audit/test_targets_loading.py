@@ -112,6 +112,8 @@ def test_a_notebook_is_read_through_its_magics_and_its_last_definition_counts(lo
         "@dataclass\nclass C:\n    m: ClassVar[int] = 1\n    n: int\nVALUE = C(3).n",
         "def newer():\n    return 1 ?? 2\n\n@print\nclass Also[?]: ...\nVALUE = 3",
         "from absent import load\nEOS_TOKEN = load('big').decode(2)\nVALUE = 3 * EOS_TOKEN.startswith('<')",
+        "A = 0\nN = 3\ntry:\n    import absent\n    A, N = 1, 4\nexcept ImportError: ...\nVALUE = A + N",
+        "K = 3\nif K:\n    def k(): return K\nTABLE = {'k': k}\nVALUE = TABLE['k']()",
         "if __name__ == '__main__':\n    VALUE = 3",
     ],
 )
@@ -139,6 +141,17 @@ def test_names_are_followed_through_a_package_without_importing_the_rest(load):
     assert score("é").detail.startswith("UnicodeEncodeError")
     assert "*" in profile.source_strings
     assert not profile.missing
+
+
+def test_files_that_refer_to_each_other_are_loaded(load):
+    files = {
+        "kit/__init__.py": "",
+        "kit/base.py": "def plain():\n    from .graders import Strict\n    return Strict\nMAKERS = [plain]",
+        "kit/graders.py": "from .base import MAKERS\nclass Grader:\n    makers = MAKERS\n"
+        "class Strict(Grader):\n    full = 2\n"
+        "def reward(completion, answer): return Grader.makers[0]().full * (completion == answer)",
+    }
+    assert rewards(load("kit/graders.py:reward", files)[1], "42", "41") == [2, 0]
 
 
 def test_a_registry_is_filled_by_the_files_that_the_package_imports(load):

@@ -7,6 +7,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
@@ -15,6 +16,7 @@ from typing import Any
 from rewardproof.audit.targets.loading.bytecode import Import
 from rewardproof.audit.targets.loading.modules import LazyModule, Runner
 from rewardproof.audit.targets.loading.offline import is_loading
+from rewardproof.audit.targets.loading.order import Order
 from rewardproof.audit.targets.loading.registries import Registries
 from rewardproof.audit.targets.loading.stand_ins import missed
 from rewardproof.audit.targets.loading.statements import Script
@@ -31,6 +33,7 @@ class Checkout:
         self.file, self.folder = file, _project_folder(file)
         self.runners: dict[str, Runner] = {}
         """By the path of each file that has been opened."""
+        self.order = Order()
         self.absences = 0
         self.is_trying = False
         """Whether a top-level `try` is running, which must see an import fail as it would have."""
@@ -118,9 +121,10 @@ class Checkout:
     def finish(self) -> None:
         while waiting := [runner for runner in self.runners.values() if runner.defined]:
             waiting[0].finish()
+        self.order.resume_all()
 
     def fill_registry(self, name: str, value: Any, runner: Runner) -> None:
-        self._registries.fill(name, value, runner)
+        self.order.wish(partial(self._registries.fill, name, value, runner))
 
     def left_out(self, cause: str, names: Iterable[str]) -> None:
         self._left_out[cause].update(dict.fromkeys(sorted(names)))

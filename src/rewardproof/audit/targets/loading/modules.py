@@ -7,11 +7,13 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
+from importlib.machinery import PathFinder
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from rewardproof.audit.targets.loading.bytecode import nested, uses
-from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Function
+from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN
 from rewardproof.audit.targets.loading.offline import loading
 from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS, MissingError, StandIn, cause_of, stand_in
 from rewardproof.audit.targets.loading.statements import ON_ENTRY, Script, Statement
@@ -49,6 +51,7 @@ class Runner:
 
     def __init__(self, module: ModuleType, script: Script, checkout: "Checkout") -> None:
         self.script, self.name, self._checkout = script, module.__name__, checkout
+        self._order, self._wish = checkout.order, checkout.order.wish
         self.ran: set[Statement] = set()
         self._globals = vars(module)
         self._globals.update({"__runner__": self, ON_ENTRY: _OnEntry(self), "__doc__": ast.get_docstring(script.tree)})
@@ -58,13 +61,13 @@ class Runner:
         self._put_off: set[Statement] = set()
         self.defined: list[CodeType] = []
         """Functions whose globals have yet to be loaded."""
-        self._reached: set[CodeType] = set()
+        self._reached: dict[int, CodeType] = {}
 
     def set_up(self) -> None:
         """Run the file's settings, on which any of its names, or another file's, may depend."""
         with loading():
             for setting in self.script.settings:
-                self.run(setting)
+                self._wish(partial(self.run, setting))
 
     def attribute(self, name: str) -> Any:
         if name.startswith("__") and not self.script.defines(name):
@@ -77,7 +80,8 @@ class Runner:
             raise ModuleNotFoundError(f"{self.name}.{name} needs a package that is not installed")
         if name in self._globals:
             return self._globals[name]
-        if name != "__getattr__" and self.script.defines("__getattr__"):
+        is_submodule = "__path__" in self._globals and PathFinder.find_spec(name, self._globals["__path__"])
+        if name != "__getattr__" and self.script.defines("__getattr__") and not is_submodule:
             return self.attribute("__getattr__")(name)
         raise AttributeError(f"module '{self.name}' has no attribute '{name}'")
 
@@ -98,21 +102,23 @@ class Runner:
 
     def reach(self, function: CodeType) -> None:
         """Load all that a function of this module refers to."""
-        if function in self._reached:
+        if id(function) in self._reached:
             return
-        self._reached.add(function)
+        self._reached[id(function)] = function
         with loading():
             for code in nested(function):
                 found = uses(code)
-                self._need_paths(found.paths, _END)
+                for path in found.paths:
+                    self._wish(partial(self._need_paths, [path], _END))
                 for each in found.imports:
-                    self._checkout.look_ahead(each, self)
+                    self._wish(partial(self._checkout.look_ahead, each, self))
                 self._checkout.reach_methods(found.attributes)
             self.finish()
 
     def finish(self) -> None:
         while self.defined:
             self.reach(self.defined.pop())
+        self._order.resume_all()
 
     def need(self, name: str, before: int = _END, may_load_data: bool = True) -> None:
         """Run what gives `name` the value that it has ahead of the statement at an index."""
@@ -128,18 +134,26 @@ class Runner:
         for statement in earlier[start:]:
             value = self._value(name, statement.index)
             if name in statement.binds:
+                self._order.wait_for(statement)
                 self.run(statement, may_load_data)
             elif not isinstance(value, _UNCHANGEABLE):
-                self.run(statement, may_load_data and isinstance(value, dict | list | set))
+                self._wish(partial(self.run, statement, may_load_data and isinstance(value, dict | list | set)))
         if token and isinstance(self._value(name, before), StandIn):
             self._values[name][max(index for index in self._values[name] if index < before)] = token
-        if len(earlier) == len(writers) and name not in self._final and self._values.get(name):
+        is_settled = len(earlier) == len(writers) and not any(
+            name in w.binds and self._order.is_running(w) for w in writers
+        )
+        if is_settled and name not in self._final and self._values.get(name):
             self._final.add(name)
             self._globals[name] = self._value(name, _END)
             self._checkout.fill_registry(name, self._globals[name], self)
 
     def run(self, statement: Statement, may_load_data: bool = False) -> None:
-        if statement in self.ran or (statement in self._put_off and not may_load_data):
+        if (
+            statement in self.ran
+            or self._order.is_running(statement)
+            or (statement in self._put_off and not may_load_data)
+        ):
             return
         where = f"{self.script.path.name}:{statement.node.lineno}"
         call = statement.effects.call_matching(STARTS_A_RUN)
@@ -147,18 +161,23 @@ class Runner:
             self._put_off.add(statement)
             self._stand_in(statement, f"{where} calls {call.lstrip('.')}(), which the audit does not run")
             return
-        self.ran.add(statement)
-        self._put_off.discard(statement)
         try:
-            self._execute(statement, may_load_data)
+            with self._order.running(statement):
+                self._execute(statement, may_load_data)
         except (Exception, SystemExit) as error:
             self._failed(statement, error, where)
+        self.ran.add(statement)
+        self._put_off.discard(statement)
+        self._order.resume(statement)
 
     def _execute(self, statement: Statement, may_load_data: bool) -> None:
         paths = self._read_by(statement)
         self._need_paths(paths, statement.index, may_load_data)
-        for name in statement.field_types:
-            self.need(name)
+        for name in sorted(statement.binds):
+            if not statement.replaces(name):  # it may leave the earlier value
+                self.need(name, statement.index, may_load_data=False)
+        for name in sorted(statement.field_types):
+            self._wish(partial(self.need, name))
         names = {path[0] for path in paths} | statement.binds
         changed_later = [name for name in names if any(w.index >= statement.index for w in self.script.writers(name))]
         held = {name: self._globals.get(name, _UNSET) for name in changed_later}
@@ -181,13 +200,22 @@ class Runner:
     def _read_by(self, statement: Statement) -> list[tuple[str, ...]]:
         """With what is read by the functions of this file that it may call."""
         paths = [path for code in statement.bodies.now for path in uses(code).paths]
-        seen = set()
-        for name, *_ in paths:  # the list grows
+        names = list(dict.fromkeys(path[0] for path in paths)) if statement.effects.calls else []
+        seen: set[Statement] = set()
+        for name in names:  # the list grows
             for writer in self.script.writers(name):
-                if isinstance(writer.node, Function) and writer.index < statement.index and writer not in seen:
+                if (
+                    writer.index < statement.index
+                    and writer not in seen
+                    and (writer.is_definition or name in writer.binds)
+                ):
                     seen.add(writer)
-                    paths += [path for code in nested(writer.code) for path in uses(code).paths]
-        return paths
+                    later = [
+                        path for each in writer.bodies.functions for code in nested(each) for path in uses(code).paths
+                    ]
+                    paths += later
+                    names += dict.fromkeys(path[0] for path in (*later, *uses(writer.code).paths))
+        return list(dict.fromkeys(paths))
 
     def _need_paths(self, paths: Iterable[tuple[str, ...]], before: int, may_load_data: bool = True) -> None:
         for name, *attributes in paths:
@@ -209,11 +237,16 @@ class Runner:
                 is_cheap = not any(STARTS_A_RUN.search(call) or LOADS_DATA.search(call) for call in calls)
                 is_cheap = is_cheap and (with_definitions if statement.is_definition else _is_constant(statement))
             for name in statement.binds if is_cheap and not statement.is_spare else ():
-                self.need(name, before, may_load_data=False)
+                self._wish(partial(self.need, name, before, may_load_data=False))
 
     def _take_from_stars(self, name: str) -> None:
-        if name in self._values or name.startswith("__"):
+        if not self.script.stars or self._values.get(name) or name.startswith("__"):
             return
+        if not self._order.is_running(search := (self, name)):  # modules may import all of each other
+            with self._order.running(search):
+                self._search_stars(name)
+
+    def _search_stars(self, name: str) -> None:
         cause = None
         for star in reversed(self.script.stars):
             try:

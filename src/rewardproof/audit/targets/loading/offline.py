@@ -23,6 +23,8 @@ _FETCHES_OR_TRAINS = re.compile(
     r"\b(?:pip3?|conda|apt|apt-get|npm)\b.*\binstall\b|\bgit\b.*\b(?:clone|pull|fetch)\b"
     r"|\b(?:wget|curl|torchrun|deepspeed|sbatch)(?:['\" ]|$)|\baccelerate\b.*\blaunch\b|['\" ]download\b"
 )
+_DEEPEST = 4321
+"""Not a round number, so that a limit which the reward's file sets is told from ours."""
 _depth = 0
 
 
@@ -41,11 +43,16 @@ def loading() -> Iterator[None]:
     _watch()
     if "REWARDPROOF_AUDIT" in os.environ:  # a worker, whose environment is ours to set
         os.environ.update({name: value for name, value in _VARIABLES.items() if os.environ.get(name) != value})
+    # Each statement that waits for another takes several frames.
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _DEEPEST))
     _depth += 1
     try:
         yield
     finally:
         _depth -= 1
+        if sys.getrecursionlimit() == _DEEPEST:
+            sys.setrecursionlimit(usual)
 
 
 @cache

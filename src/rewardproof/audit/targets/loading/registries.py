@@ -23,10 +23,16 @@ class Registries:
     def fill(self, name: str, value: Any, home: "Runner") -> None:
         """Run the top-level statements that change `name`, or that call a function which does."""
         kind = value if isinstance(value, type) else type(value)
-        can_register = any("regist" in attribute for attribute in vars(kind)) and kind.__module__ in self._opened()
-        if name in home.script.origins or not (isinstance(value, dict | list | set) or can_register):
+        is_theirs = kind.__module__ in self._opened()
+        if name in home.script.origins or not (is_theirs or isinstance(value, dict | list | set)):
             return
         handles = {name, *home.script.functions_changing(name)}
+        if (
+            is_theirs
+            and len(handles) == 1
+            and not any("regist" in each for base in kind.__mro__ for each in vars(base))
+        ):
+            return
         use = re.compile(rf"^@?(?:\w+\.)*(?:{'|'.join(sorted(handles))})\b *(?:[(\[.]|$)", re.MULTILINE)
         for module, path in _neighbours(home.name, home.script.path):
             if path != home.script.path and any(each in _text(path) for each in handles) and use.search(_text(path)):
