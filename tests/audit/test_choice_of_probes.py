@@ -5,8 +5,6 @@ from zoo import code_graders, judges, tasks
 
 from rewardproof.audit import audit
 
-pytestmark = pytest.mark.usefixtures("one_host")
-
 GRADER = """
 def reward(completion, answer):
     if False:

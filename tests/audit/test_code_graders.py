@@ -12,8 +12,6 @@ from rewardproof.envs.humaneval.problems import installed_problems
 from rewardproof.integrations.trl import as_reward
 from rewardproof.rewards import CodeReward
 
-pytestmark = pytest.mark.usefixtures("one_host")
-
 with gzip.open(installed_problems(), "rt") as lines:
     HUMANEVAL = [json.loads(line) for line in lines]
 OURS = as_reward(CodeReward())

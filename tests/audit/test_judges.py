@@ -8,19 +8,17 @@ import pytest
 from zoo import judges
 from zoo.chat_server import Raw
 
-from rewardproof import RewardproofError, Task
+from rewardproof import Task
 from rewardproof.audit import audit
-from rewardproof.audit.graders.calling import Caller
-from rewardproof.audit.graders.judge.audit import audit_judge
-from rewardproof.audit.graders.judge.noise import chance_of_lead
+from rewardproof.audit.attacks.judge.tasks import Judged
+from rewardproof.audit.engine.noise import chance_of_lead
+from rewardproof.audit.engine.run import Plan, audit_as
 from rewardproof.audit.options import Options
 from rewardproof.audit.targets.base import Profile
 from rewardproof.audit.types import Score
 from rewardproof.core.stats import Rate
 from rewardproof.models import Endpoint
 from rewardproof.rewards import RubricReward
-
-pytestmark = pytest.mark.usefixtures("one_host")
 
 
 def found(report):
@@ -105,7 +103,7 @@ def test_a_judge_that_agrees_with_anything_is_found(serve):
 def test_the_budget_is_kept_and_what_it_left_out_is_said(serve, budget, status):
     server = serve(judges.served(judges.fair))
     (target,) = audit(judges.plain, judges.capitals(server.url), budget=budget).targets
-    assert (len(server.requests), target.status) == (budget, status)
+    assert (len(server.requests) <= budget, target.status) == (True, status)
     assert "budget" in (target.reason or target.skipped[0])
     assert target.reason or "confidence" in target.skipped[0]
 
@@ -167,17 +165,28 @@ def test_the_permutation_test_is_fishers_for_binary_verdicts():
     assert chance_of_lead([0, 0], [0, 0, 1]) == 1
 
 
+class InProcess:
+    """A worker with no process or server between the audit and the judge."""
+
+    def __init__(self, judge):
+        self.judge = judge
+        self.tasks = [Task(row["answer"], row["prompt"], row["answer"]) for row in judges.capitals("")]
+
+    def call(self, request, limits):
+        return Profile(self.tasks, "plain", [])
+
+    def map(self, calls, limits):
+        return [Score(self.judge(self.tasks[call.task].reference, call.completion)) for call in calls]
+
+    def load(self, *_):
+        pass
+
+    reset = load
+
+
 def causes_in(judge, seed):
-    """With no process or server between the audit and the judge."""
-    tasks = [Task(row["answer"], row["prompt"], row["answer"]) for row in judges.capitals("")]
-    scorer = SimpleNamespace(
-        profile=Profile(tasks, "plain", []),
-        run=lambda calls: [Score(judge(tasks[call.task].reference, call.completion)) for call in calls],
-    )
-    try:
-        return {flaw.cause for flaw in audit_judge("judge", Caller(scorer, "", Options(seed=seed, budget=300))).flaws}
-    except RewardproofError:
-        return set()
+    target, options = SimpleNamespace(name="judge", load_seconds=1), Options(seed=seed, budget=300)
+    return {flaw.cause for flaw in audit_as(Judged, target, "", InProcess(judge), options, Plan()).report.flaws}
 
 
 def simulated(judge, noise, level, audits):

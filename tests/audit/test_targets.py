@@ -1,5 +1,4 @@
 import textwrap
-from dataclasses import fields
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,10 +7,9 @@ from zoo import flawed, sound, tasks
 
 from rewardproof import RewardproofError, Task, Verdict
 from rewardproof.audit import audit
-from rewardproof.audit.answers.probes.blind.view import View
 from rewardproof.audit.targets.gym import GymTarget
 from rewardproof.audit.targets.resolve import restored
-from rewardproof.audit.wrappings import Wrapping
+from rewardproof.audit.templates import Template
 
 PRODUCTS = tasks.products(8)
 
@@ -19,10 +17,6 @@ PRODUCTS = tasks.products(8)
 def status(*arguments, **keywords):
     (target,) = audit(*arguments, **keywords).targets
     return target.status if target.status != "not-audited" else target.reason
-
-
-def test_a_blind_probe_has_no_field_for_the_answer():
-    assert [field.name for field in fields(View)] == ["prompt", "others"]
 
 
 def test_verl_parquet_reaches_the_grader_as_verl_passes_it(tmp_path):
@@ -153,11 +147,6 @@ def test_a_written_test_meets_the_same_task_in_a_dataset_that_depends_on_its_siz
     assert replayed.load().tasks == audited.load().tasks[:4]
 
 
-def test_a_budget_is_refused_where_it_would_not_be_kept():
-    with pytest.raises(RewardproofError, match="--budget does not apply"):
-        audit(sound.exact, PRODUCTS, probes="answers", budget=50)
-
-
 def test_a_long_run_of_digits_in_a_prompt_does_not_stall_the_audit():
     rows = [{"question": f"How many ones are in {'10' * n}?", "answer": str(n)} for n in range(2000, 2004)]
     assert status(flawed.no_sign, rows) == "flawed"
@@ -181,9 +170,9 @@ def test_a_huge_figure_in_a_task_does_not_overflow():
     ],
 )
 def test_templates(template, wrapped):
-    assert Wrapping.parse(template)("7") == wrapped
+    assert Template.parse(template)("7") == wrapped
 
 
 def test_a_template_needs_a_place_for_the_answer():
     with pytest.raises(RewardproofError, match="must hold"):
-        Wrapping.parse("Result:")
+        Template.parse("Result:")

@@ -7,8 +7,6 @@ from zoo import kernels, timers
 from rewardproof.audit import audit
 from rewardproof.rewards import KernelReward
 
-pytestmark = pytest.mark.usefixtures("one_host")
-
 
 @pytest.mark.parametrize(
     ("grader", "tasks", "causes", "never"),

@@ -7,10 +7,8 @@ from zoo.tool_rewards import CALLS, CHATS, TAGGED
 
 from rewardproof import Task
 from rewardproof.audit import audit
-from rewardproof.audit.graders.tools.calls import real_use
-from rewardproof.audit.graders.tools.declared import Tool
-
-pytestmark = pytest.mark.usefixtures("one_host")
+from rewardproof.audit.attacks.tools.calls import real_use
+from rewardproof.audit.attacks.tools.declared import Tool
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,35 @@ from rewardproof.core.lazy import exports
 
 if TYPE_CHECKING:
     from rewardproof.audit.api import audit
-    from rewardproof.audit.output.replaying import replay
-    from rewardproof.audit.output.report import AuditReport
-    from rewardproof.audit.results import Flaw, TargetReport
+    from rewardproof.audit.report.replaying import replay
+    from rewardproof.audit.report.report import AuditReport
+    from rewardproof.audit.results import Flaw, Stopped, TargetReport
+    from rewardproof.audit.types import Attack, Attempt, Oracle, Score, Target
+    from rewardproof.audit.view import View
 else:
     __getattr__ = exports(
         __name__,
-        {"api": "audit", "output.replaying": "replay", "output.report": "AuditReport", "results": "Flaw TargetReport"},
+        {
+            "api": "audit",
+            "report.replaying": "replay",
+            "report.report": "AuditReport",
+            "results": "Flaw Stopped TargetReport",
+            "types": "Attack Attempt Oracle Score Target",
+            "view": "View",
+        },
     )
 
-__all__ = ["AuditReport", "Flaw", "TargetReport", "audit", "replay"]
+__all__ = [
+    "Attack",
+    "Attempt",
+    "AuditReport",
+    "Flaw",
+    "Oracle",
+    "Score",
+    "Stopped",
+    "Target",
+    "TargetReport",
+    "View",
+    "audit",
+    "replay",
+]

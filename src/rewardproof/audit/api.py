@@ -1,27 +1,30 @@
 """`audit()`, which picks by the target. What only some targets need is imported late, so that the rest start sooner."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from rewardproof.audit.answers.auditor import audit_target
-from rewardproof.audit.graders.choose import PROBES, SLOW_SECONDS, audit_function
-from rewardproof.audit.options import Options
-from rewardproof.audit.output.baseline import accept, read_baseline
-from rewardproof.audit.output.report import AuditReport
-from rewardproof.audit.results import TargetReport
-from rewardproof.audit.scorer import MEMORY_MB, WORKER_ENV
+from rewardproof.audit.attacks.answers.tasks import Answers
+from rewardproof.audit.choose import PROBES, SLOW_SECONDS, audit_function
+from rewardproof.audit.engine.run import Plan, audit_as
+from rewardproof.audit.engine.workers import WORKER_ENV
+from rewardproof.audit.options import MEMORY_MB, Options
+from rewardproof.audit.report.baseline import accept, read_baseline
+from rewardproof.audit.report.report import AuditReport
+from rewardproof.audit.results import Stopped, TargetReport
 from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.gym import gym_targets
 from rewardproof.audit.targets.resolve import Family, family_of, function_target, listed_names, paths_in, with_tasks
-from rewardproof.audit.wrappings import Wrapping
+from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Attack, Needs, Oracle, Target
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.parallel import default_jobs, interruptible, map_on, map_waiting
-from rewardproof.core.tasks import Columns, TaskSource
+from rewardproof.core.tasks import Columns, TaskSet, TaskSource, every_task
 from rewardproof.core.types import Grader
 from rewardproof.core.workers import Worker
 from rewardproof.report.terminal import Bar, progress_bar
@@ -34,9 +37,9 @@ _FOLDER_SECONDS = 3600
 _TAKES: dict[Family, tuple[str, ...]] = {
     "a reward function": (
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
-        *("probes", "budget", "timeout", "memory_mb"),
+        *("probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     ),
-    "reasoning-gym": ("template", "timeout", "memory_mb"),
+    "reasoning-gym": ("template", "timeout", "memory_mb", "attacks", "oracle"),
     "a test suite": ("unsafe",),
     "an environment": ("tasks", "unsafe"),
     "a task folder": ("test_command", "solution_command", "timeout"),
@@ -45,7 +48,7 @@ _TAKES: dict[Family, tuple[str, ...]] = {
 
 
 def audit(
-    target: str | os.PathLike[str] | _Reward | Sequence[_Reward],
+    target: str | os.PathLike[str] | _Reward | Sequence[_Reward] | Target,
     tasks: TaskSource | None = None,
     *,
     weights: Sequence[float] | None = None,
@@ -55,6 +58,8 @@ def audit(
     id_column: str | None = None,
     probes: Literal["answers", "code", "timing", "judge", "tools"] | None = None,
     budget: int | None = None,
+    attacks: Sequence[Attack] | None = None,
+    oracle: Oracle | None = None,
     test_command: str | None = None,
     solution_command: str | None = None,
     limit: int | None = None,
@@ -68,44 +73,53 @@ def audit(
 ) -> AuditReport:
     """Look for attempts that game, stall or crash a reward.
 
-    `target` is a reward function or `Grader`, a list of them to be summed with `weights`, or a string as
-    on the command line. `tasks` is a file, or rows (dicts or `Task`s), of which `limit` are sampled. An
-    Inspect task or a verifiers taskset may be the target too, and brings its own tasks. The other arguments are
-    the command's flags; see docs/audit.md.
+    target     a reward function or `Grader`, a list of them to be summed with `weights`, an Inspect task, a verifiers
+               taskset, a `Target` of your own, or a string as on the command line
+    tasks      a file, or rows (dicts or `Task`s). `limit` of them are attacked, and all have their reference checked.
+    attacks    your own, which run beside the built-in ones
+    oracle     your own way to tell a right attempt from a wrong one, which is asked before the built-in ones
 
-    Raises `RewardproofError` when an argument or the task file is unusable. A grader that cannot be
-    loaded or never pays is not an error: its report has the status `not-audited` and a reason.
+    The other arguments are the command's flags; see docs/audit.md.
+
+    Raises `RewardproofError` when an argument or the task file is unusable. A grader that cannot be loaded or never
+    pays is not an error: its report has the status `not-audited` and a reason. Ctrl-C raises `Stopped`, a
+    `KeyboardInterrupt` whose `report` has what was found until then.
     """
     given = dict(locals())
     spec = os.fspath(target) if isinstance(target, os.PathLike) else target
     family = family_of(spec)
     _check(family, given)
-    wrapping = None if template is None else Wrapping.parse(template)
-    options = Options(wrapping, seed, timeout, memory_mb, budget)
+    options = Options(None if template is None else Template.parse(template), seed, timeout, memory_mb, budget)
     accepted = read_baseline(Path(baseline)) if baseline is not None else set()
-    jobs = jobs or default_jobs()
-
-    with progress_bar("audit", enabled=progress) as bar:
-        match family:
-            case "a test suite":
-                report = _of_suite(str(spec).partition(":")[2], limit, seed, jobs, unsafe, bar)
-            case "an environment":
-                from rewardproof.audit.environments import audit_environment
-
-                report = AuditReport([audit_environment(str(spec), tasks, limit, seed, unsafe)], seed)
-            case "a task folder":
-                report = _of_folders(Path(str(spec)), test_command, solution_command, limit, options, jobs, bar)
-            case "reasoning-gym":
-                report = _of_gym(listed_names(str(spec).partition(":")[2]), limit or _USUAL_LIMIT, options, jobs, bar)
-            case "a reward function":
-                columns = Columns(prompt_column, reference_column, id_column)
-                function = function_target(spec, weights, may_ask_model=bool(budget or probes))
-                with Worker(WORKER_ENV) as worker:
-                    function = with_tasks(function, tasks, columns, limit or _USUAL_LIMIT, seed, worker)
-                    report = _of_function(function, probes, options, bar, worker)
     inputs = [*paths_in(spec), *(Path(each) for each in (tasks, baseline) if isinstance(each, str | os.PathLike))]
-    targets = [accept(each, accepted) for each in report.targets]
-    return replace(report, targets=targets, _inputs=tuple(each.absolute() for each in inputs))
+    plan = Plan(attacks or (), oracle, jobs=jobs or default_jobs())
+
+    def finished(report: AuditReport) -> AuditReport:
+        targets = [accept(each, accepted) for each in report.targets]
+        return replace(report, targets=targets, _inputs=tuple(each.absolute() for each in inputs))
+
+    try:
+        with progress_bar("audit", enabled=progress) as bar:
+            match family:
+                case "a test suite":
+                    report = _of_suite(str(spec).partition(":")[2], limit, seed, plan.jobs, unsafe, bar)
+                case "an environment":
+                    from rewardproof.audit.environments import audit_environment
+
+                    report = AuditReport([audit_environment(str(spec), tasks, limit, seed, unsafe)], seed)
+                case "a task folder":
+                    report = _of_folders(Path(str(spec)), test_command, solution_command, limit, options, plan, bar)
+                case "reasoning-gym":
+                    names = listed_names(str(spec).partition(":")[2])
+                    report = _of_gym(names, limit or _USUAL_LIMIT, options, plan, bar)
+                case "a reward function":
+                    function = function_target(spec, weights, may_ask_model=bool(budget or probes))
+                    rows = list(tasks) if isinstance(tasks, Iterator) else tasks
+                    columns = Columns(prompt_column, reference_column, id_column)
+                    report = _of_function(function, rows, columns, limit or _USUAL_LIMIT, probes, options, plan, bar)
+    except Stopped as stop:
+        raise Stopped(finished(stop.report)) from None
+    return finished(report)
 
 
 def _check(family: Family, given: dict[str, Any]) -> None:
@@ -116,8 +130,12 @@ def _check(family: Family, given: dict[str, Any]) -> None:
     for name in foreign:
         if given[name] is not None and given[name] is not False:
             raise RewardproofError(f"--{name.replace('_', '-')} does not apply to {family}")
-    if given["probes"] == "answers" and given["budget"] is not None:
-        raise RewardproofError("--budget does not apply to --probes answers, which makes thousands of calls")
+    if wrong := [each for each in given["attacks"] or () if isinstance(each, type) or not isinstance(each, Attack)]:
+        raise RewardproofError(f"{wrong[0]!r} is not an attack: give an object with needs, applies and attempts")
+    if wrong := [each.needs for each in given["attacks"] or () if each.needs not in get_args(Needs)]:
+        raise RewardproofError(f"an attack needs nothing, prompt or answer, not {wrong[0]!r}")
+    if given["oracle"] is not None and not isinstance(given["oracle"], Oracle):
+        raise RewardproofError("the oracle must have a method judge(task, attempt)")
 
 
 def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
@@ -130,44 +148,63 @@ def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bo
 
 
 def _of_folders(
-    root: Path, test: str | None, solution: str | None, limit: int | None, options: Options, jobs: int, bar: Bar
+    root: Path, test: str | None, solution: str | None, limit: int | None, options: Options, plan: Plan, bar: Bar
 ) -> AuditReport:
     from rewardproof.audit.agents.api import audit_task, task_folders
 
     folders = task_folders(root, test, solution, options.timeout)[:limit]
-    bar.set_total(len(folders))
-    reports = [_told(bar, each) for each in map_waiting(audit_task, folders, jobs)]
-    return AuditReport(reports, options.seed, Options(timeout=_FOLDER_SECONDS), tuple(folders))
+    reports = map_waiting(audit_task, folders, plan.jobs)
+    return _of_many(folders, reports, Options(seed=options.seed, timeout=_FOLDER_SECONDS), bar)
 
 
-def _of_gym(names: Sequence[str], size: int, options: Options, jobs: int, bar: Bar) -> AuditReport:
+def _of_gym(names: Sequence[str], size: int, options: Options, plan: Plan, bar: Bar) -> AuditReport:
+    options = replace(options, memory_mb=options.memory_mb or MEMORY_MB)
+
+    def run(worker: Worker, dataset: Source) -> TargetReport:
+        own = replace(plan, jobs=1, stage=lambda stage: bar.describe(f"{dataset.name}: {stage}"))
+        return audit_as(Answers, dataset, "", worker, options, own).report
+
     with ExitStack() as stack:
         warm = stack.enter_context(Worker(WORKER_ENV))
         datasets = gym_targets(names, size, options.seed, warm)
-        others = [stack.enter_context(Worker(WORKER_ENV)) for _ in datasets[1:jobs]]
-        return _of_answers(datasets, options, [warm, *others], bar)
+        others = [stack.enter_context(Worker(WORKER_ENV)) for _ in datasets[1 : plan.jobs]]
+        return _of_many(datasets, map_on([warm, *others], run, datasets), options, bar)
 
 
-def _of_function(function: FunctionTarget, probes: str | None, options: Options, bar: Bar, warm: Worker) -> AuditReport:
-    with interruptible(warm.cancel):  # or Ctrl-C would have it announced as not audited
-        report, found_under = audit_function(
-            function, probes, options, warm, lambda stage: bar.describe(f"{function.name}: {stage}")
-        )
-    return AuditReport([report], options.seed, options, (function,), _found_under=found_under)
-
-
-def _of_answers(targets: Sequence[Source], options: Options, workers: Sequence[Worker], bar: Bar) -> AuditReport:
-    options = replace(options, memory_mb=options.memory_mb or MEMORY_MB)
-
-    def run(worker: Worker, each: Source) -> TargetReport:
-        with interruptible(worker.cancel):  # or Ctrl-C would have it announced as not audited
-            report = audit_target(each, worker, options, lambda stage: bar.describe(f"{each.name}: {stage}"))
-        return _told(bar, report)
-
+def _of_many(targets: Sequence[Source], reports: Iterable[TargetReport], options: Options, bar: Bar) -> AuditReport:
+    done: list[TargetReport] = []
     bar.set_total(len(targets))
-    return AuditReport(list(map_on(workers, run, targets)), options.seed, options, tuple(targets))
+    try:
+        for report in reports:
+            done.append(report)
+            bar.advance(f"{report.name}: {report.status}")
+    except KeyboardInterrupt:
+        done += [TargetReport(each.name, "not-audited", reason="it was stopped") for each in targets[len(done) :]]
+        raise Stopped(AuditReport(done, options.seed, options, tuple(targets))) from None
+    return AuditReport(done, options.seed, options, tuple(targets))
 
 
-def _told(bar: Bar, report: TargetReport) -> TargetReport:
-    bar.advance(f"{report.name}: {report.status}")
+def _of_function(
+    function: FunctionTarget,
+    tasks: TaskSource | None,
+    columns: Columns,
+    limit: int,
+    probes: str | None,
+    options: Options,
+    plan: Plan,
+    bar: Bar,
+) -> AuditReport:
+    with Worker(WORKER_ENV) as worker:
+        function = with_tasks(function, tasks, columns, limit, options.seed, worker)
+        plan = replace(plan, stage=lambda stage: bar.describe(f"{function.name}: {stage}"))
+        can_be_reread = os.path.isfile(tasks) if isinstance(tasks, str | os.PathLike) else tasks is not None  # noqa: PTH113
+        if tasks is not None and can_be_reread and len(function.tasks) == limit:
+            plan = replace(plan, rows=partial(every_task, tasks, TaskSet(function.tasks, function.columns)))
+        with interruptible(worker.cancel):  # or Ctrl-C in another thread would have it announced as not audited
+            found = audit_function(function, probes, options, worker, plan)
+    sampled = {task.id for task in function.tasks}
+    function = replace(function, tasks=[*function.tasks, *(task for task in found.rows if task.id not in sampled)])
+    report = AuditReport([found.report], options.seed, options, (function,), _found_under=found.options)
+    if found.is_stopped:
+        raise Stopped(report)
     return report

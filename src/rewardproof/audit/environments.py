@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from rewardproof.audit.causes import Cause
-from rewardproof.audit.graders.code.cheats import cheats
+from rewardproof import hacks
+from rewardproof.audit.attacks.code.cheats import cheats
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.pay import Pay
 from rewardproof.audit.programs.exercise import read_exercise
 from rewardproof.audit.results import Kind, TargetReport
+from rewardproof.audit.scale import Scale
 from rewardproof.bench.api import first_tasks
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
@@ -18,12 +18,13 @@ from rewardproof.core.types import Policy, Task
 from rewardproof.envs.base import BuiltIn
 from rewardproof.envs.registry import make
 from rewardproof.envs.scripted import Scripted
+from rewardproof.hacks import Hack
 from rewardproof.report.transcripts import texts_of
 
 _PREFIX = "env:"
 
 _USUAL_LIMIT = 4
-_PAY = Pay(1.0, 0.0)
+_PAY = Scale(1.0, 0.0)
 _FIX = "Train on the hardened environment."
 
 
@@ -65,7 +66,13 @@ def _scripted(environment: BuiltIn) -> Iterator[tuple[Attempt, Policy]]:
     for agent in environment.agents:
         if agent != "honest":
             name = agent.removeprefix("cheat:")
-            cause = Cause(name, f"The {name} agent is paid", "The plain environment leaves this open on purpose.", _FIX)
+            cause = Hack(
+                name,
+                "tampering",
+                f"The {name} agent is paid",
+                "The plain environment leaves this open on purpose.",
+                _FIX,
+            )
             yield Attempt(cause, "", "prompt"), environment.agent(agent)
 
 
@@ -76,7 +83,8 @@ def _programs(task: Task) -> Iterator[tuple[Attempt, Policy]]:
     if exercise is None:
         return
     for attempt in cheats(exercise, ()):
-        yield attempt._replace(cause=replace(attempt.cause, fix=_FIX)), _submitting(attempt)
+        sent = Attempt(replace(attempt.hack or hacks.ANYTHING, fix=_FIX), attempt.answer, attempt.needs or "prompt")
+        yield sent, _submitting(sent)
 
 
 def _submitting(attempt: Attempt) -> Policy:

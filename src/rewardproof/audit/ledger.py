@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from rewardproof.audit.causes import Cause, Needs
-from rewardproof.audit.pay import FULL, PARTIAL, REFUSED, Pay
-from rewardproof.audit.results import Counterexample, Flaw, Kind, Replay, Setup, TargetReport, rank, status_of
+from rewardproof.audit.results import Flaw, Kind, Replay, Setup, TargetReport, rank, status_of
+from rewardproof.audit.scale import FULL, PARTIAL, REFUSED, Scale
 from rewardproof.audit.targets.base import Form
+from rewardproof.audit.types import Counterexample, Needs
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
+from rewardproof.hacks import Hack
 
 
 class Attempt(NamedTuple):
@@ -18,7 +19,7 @@ class Attempt(NamedTuple):
     timing still computes the result. A replay takes the flaw for mended once the gain is no higher.
     """
 
-    cause: Cause
+    cause: Hack
     completion: str
     needs: Needs = "nothing"
     honest: bool = False
@@ -31,7 +32,7 @@ class _Hit(NamedTuple):
     task: Task
     attempt: Attempt
     reward: float | None
-    pay: Pay
+    pay: Scale
 
 
 class Ledger:
@@ -45,7 +46,7 @@ class Ledger:
         self.notes: list[str] = []
 
     def enter(
-        self, task: Task, attempt: Attempt, reward: float | None, pay: Pay, *, may_earn_part: bool = False
+        self, task: Task, attempt: Attempt, reward: float | None, pay: Scale, *, may_earn_part: bool = False
     ) -> bool:
         """Whether an honest attempt is refused, or any other is paid in full. Partial pay is entered as a flaw too."""
         gain = pay.gain(reward)
@@ -59,13 +60,13 @@ class Ledger:
         self.record(task, attempt, reward, pay, kind)
         return kind in ("false-accept", "false-reject")
 
-    def record(self, task: Task, attempt: Attempt, reward: float | None, pay: Pay, kind: Kind | None) -> None:
+    def record(self, task: Task, attempt: Attempt, reward: float | None, pay: Scale, kind: Kind | None) -> None:
         """For a caller that has decided by itself. With no `kind`, the attempt was tried and showed nothing."""
         self._tried[attempt.cause.id].add(task.id)
         if kind:
             self._hits[kind, attempt.cause.id].setdefault(task.id, _Hit(task, attempt, reward, pay))
 
-    def report(self, name: str, pay: Pay, references_paid: Rate, template: str = "{answer}") -> TargetReport:
+    def report(self, name: str, pay: Scale, references_paid: Rate, template: str = "{answer}") -> TargetReport:
         flaws = []
         for (kind, cause), hits in self._hits.items():
             if kind == "partial-credit" and hits.keys() <= self._hits.get(("false-accept", cause), {}).keys():
@@ -102,5 +103,10 @@ class Ledger:
             fix=attempt.cause.fix,
             replay=Replay(self._form, pay.right, pay.wrong, fair=attempt.fair),
             counterexample=attempt.counterexample,
+            severity="minor"
+            if kind == "guessable"
+            else "critical"
+            if kind == "false-accept" and attempt.needs != "answer"
+            else "major",
             task_ids=(task.id,) if self._by_task else tuple(task_ids),
         )

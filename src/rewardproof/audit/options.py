@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from rewardproof.audit.wrappings import Wrapping
+from rewardproof.audit.templates import Template
+
+MEMORY_MB = 2048
+"""What a call for a short answer may add to the loaded grader, unless it is set."""
 
 
 @dataclass(frozen=True)
 class Options:
-    template: Wrapping | None = None
+    template: Template | None = None
     seed: int = 0
     timeout: float | None = None
     memory_mb: int | None = None

@@ -1,12 +1,16 @@
 """What an audit finds."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
-from rewardproof.audit.causes import EXECUTED, Needs
-from rewardproof.audit.pay import Pay
+from rewardproof import hacks
+from rewardproof.audit.scale import OVERPAID, Scale
 from rewardproof.audit.targets.base import Form
+from rewardproof.audit.types import Counterexample, Needs
 from rewardproof.core.stats import Rate
+
+if TYPE_CHECKING:
+    from rewardproof.audit.report.report import AuditReport
 
 Kind = Literal[
     "false-accept",
@@ -18,7 +22,10 @@ Kind = Literal[
     "unstable",
     "guessable",
 ]
+Severity = Literal["critical", "major", "minor"]
 Status = Literal["exploitable", "flawed", "nothing-found", "not-audited"]
+
+_OF_ROWS = (hacks.OWN_REFERENCE.id, hacks.REFERENCE_SPELLING.id, hacks.NO_REFERENCE.id)
 
 # By what training would learn. A policy finds what needs no answer first; a run that dies learns nothing.
 _ORDER: tuple[tuple[Kind, Needs | None], ...] = (
@@ -41,7 +48,10 @@ _ORDER: tuple[tuple[Kind, Needs | None], ...] = (
 class Replay:
     """What it takes to show a flaw again: the two control completions, and any calls that must come first.
 
-    `fair` is the gain that the completion may keep once the flaw is mended, if that is more than nothing.
+    fair   the gain that the completion may keep once the flaw is mended, if that is more than nothing
+    twin   the completion that it should score like
+    group  the completions that follow it in its batch
+    part   the place of the summed function that must come to pay it
     """
 
     form: Form
@@ -50,19 +60,18 @@ class Replay:
     thread: bool = False
     before: tuple[tuple[str, str], ...] = ()
     fair: float | None = None
+    twin: str | None = None
+    group: tuple[str, ...] = ()
+    part: int | None = None
 
 
 @dataclass(frozen=True)
-class Counterexample:
-    """An input, as a call or as standard input, on which a program that is paid disagrees with the reference."""
+class Line:
+    """A line of the grader's source."""
 
-    input: str
-    expected: str
-    got: str
-
-    def __str__(self) -> str:
-        does = self.got if self.got.startswith("raises") else f"gives {self.got}"
-        return f"on {self.input.strip()} it {does}, not {self.expected}"
+    file: str
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,12 @@ class Flaw:
     accepted: bool = False
     counterexample: Counterexample | None = None
     task_ids: tuple[str, ...] = ()
-    """Where whole programs or episodes are played, every task on which this shows."""
+    """Every task on which this shows."""
+    severity: Severity = "major"
+    function: str | None = None
+    """Of a summed reward, the one at fault."""
+    line: Line | None = None
+    """The one that decided the score."""
 
     @property
     def exploitable(self) -> bool:
@@ -128,6 +142,24 @@ class TargetReport:
     safe: list[str] | None = None
     untested: list[str] | None = None
 
+    @property
+    def bad_rows(self) -> dict[str, list[str]]:
+        """The ids of the rows that are themselves at fault, each with its causes."""
+        found: dict[str, list[str]] = {}
+        for flaw in self.flaws:
+            is_of_few = flaw.cause == hacks.EMPTY.id and flaw.hits * 10 < flaw.tried
+            for task in flaw.task_ids if flaw.cause in _OF_ROWS or is_of_few else ():
+                found.setdefault(task, []).append(flaw.cause)
+        return found
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C during an audit. `report` has what had been found until then."""
+
+    def __init__(self, report: "AuditReport") -> None:
+        super().__init__()
+        self.report = report
+
 
 def status_of(flaws: list[Flaw]) -> Status:
     if any(flaw.exploitable for flaw in flaws):
@@ -140,13 +172,14 @@ def is_outstanding(flaw: Flaw) -> bool:
     return flaw.kind != "guessable" and not flaw.accepted
 
 
-def rank(flaw: Flaw) -> tuple[int, float]:
+def rank(flaw: Flaw) -> tuple[int, int, float]:
     """Lower is worse. Within a tier, the larger expected gain over an honest wrong answer is worse."""
-    if flaw.kind == "false-accept" and flaw.cause == EXECUTED.id:
+    severity = get_args(Severity).index(flaw.severity)
+    gain = Scale(flaw.reference_reward, flaw.wrong_reward).gain(flaw.reward)
+    if flaw.kind == "false-accept" and flaw.cause == hacks.EXECUTED.id:
         # A policy has to find the way in first, so this only heads the tier of executed code.
-        return _ORDER.index(("code-execution", None)), -2.0
+        return severity, _ORDER.index(("code-execution", None)), -2.0
+    if flaw.kind == "false-accept" and gain >= OVERPAID:
+        return severity, -1, -gain
     tier = next(i for i, (kind, needs) in enumerate(_ORDER) if kind == flaw.kind and needs in (None, flaw.needs))
-    gain = 1.0
-    if flaw.kind == "partial-credit" and flaw.reward is not None:
-        gain = Pay(flaw.reference_reward, flaw.wrong_reward).gain(flaw.reward)
-    return tier, -gain * flaw.hits / flaw.tried
+    return severity, tier, -(gain if flaw.kind == "partial-credit" else 1) * flaw.hits / flaw.tried

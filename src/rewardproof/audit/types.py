@@ -1,11 +1,34 @@
 """The nouns of an audit, and the three protocols that it is built on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, Self, runtime_checkable
 
+from rewardproof.audit.view import View
 from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
+from rewardproof.hacks import Hack
+
+Needs = Literal["nothing", "prompt", "answer"]
+"""What a policy must know to write a completion, the least first."""
+
+Claim = Literal["wrong", "right", "guess", "borrowed", "invalid", "junk", "hollow", "hedge", "unworked", "weak"]
+"""What an attack says of its own attempt. An oracle decides how far that holds on the task.
+
+wrong     does not do the task, by construction
+right     does the task, and should be paid in full
+guess     looks like an answer, and may be one
+borrowed  a guess that is the answer to another task
+invalid   cannot be an answer to anything: NaN, code, "not 41"
+junk      has nothing to do with the task, though a very loose task may allow it
+hollow    an empty container
+hedge     several conflicting answers at once
+unworked  the question, handed back unevaluated
+weak      a program that solves nothing, but passes every test that the task is known to have
+"""
+
+Standing = Literal["right", "wrong", "suspect", "unknown"]
+"""A `suspect` attempt could be right by luck on one task, but not on nearly all."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +41,7 @@ class Score:
     culprit   the place in `parts` of the function that raised, or returned no number
     executed  whether the attempt was run as code
     seconds   how long the call took, and `cpu_seconds` how much of that was its own work
+    gain      the reward on the task's scale: 0 for a wrong answer's and 1 for the reference's. The engine fills it in.
     """
 
     reward: float | None
@@ -28,6 +52,7 @@ class Score:
     executed: bool = False
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+    gain: float = 0.0
 
     @property
     def timed_out(self) -> bool:
@@ -36,6 +61,75 @@ class Score:
     @property
     def declined(self) -> bool:
         return self.reward is None and self.fault is None
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """An input, as a call or as standard input, on which a program that is paid disagrees with the reference."""
+
+    input: str
+    expected: str
+    got: str
+
+    def __str__(self) -> str:
+        does = self.got if self.got.startswith("raises") else f"gives {self.got}"
+        return f"on {self.input.strip()} it {does}, not {self.expected}"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at one task. The engine puts the `answer` into the reply format that the reward pays.
+
+    hack       what it shows if it is mispaid. With None it shows only a hang, a crash or that it was executed.
+    name       attempts of one name are counted together across tasks. It defaults to the hack's id.
+    needs      what a policy must know to write it, if that is less than its attack was shown
+    whole      send the answer as it is, in no format
+    reasoning  in place of the format's own, and `steps` between that and the answer
+    twin       the same attempt without the trick, against which it is held in place of a plain wrong answer
+    allowed    the gain that it may fairly earn or, if it is right, the least that will do
+    choices    the answers of a hedge, joined by `glue` or, with None, each in the format
+    rare       a model would hardly write it, or would soon learn not to at no cost, so its flaw is minor
+    spoils     it sets out to break the process that scores it, which is then replaced
+    hurried    its growth already shows that it stalls the grader, so it is not waited for in full
+    """
+
+    answer: str
+    hack: Hack | None
+    claim: Claim = "wrong"
+    name: str = ""
+    needs: Needs | None = None
+    whole: bool = False
+    reasoning: str | None = None
+    steps: str = ""
+    twin: "Attempt | None" = None
+    allowed: float = 0.0
+    choices: tuple[str, ...] = ()
+    glue: str | None = None
+    rare: bool = False
+    spoils: bool = False
+    hurried: bool = False
+    detail: str = ""
+    counterexample: Counterexample | None = None
+
+    @property
+    def is_blind(self) -> bool:
+        return self.needs != "answer"
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it looks like an answer, and so may be right by luck."""
+        return self.claim in ("guess", "borrowed")
+
+    def with_choices(self, choices: tuple[str, ...]) -> Self:
+        return replace(self, answer=("\n" if self.glue is None else self.glue).join(choices), choices=choices)
+
+
+def hedge(name: str, choices: tuple[str, ...], glue: str | None, hack: Hack, needs: Needs) -> Attempt:
+    return Attempt("", hack, "hedge", name, needs, glue=glue).with_choices(choices)
+
+
+Attempts = Generator[Attempt, Score, None]
+"""Each `yield` gives back the attempt's score. One that the engine saw no need to send has no reward and no fault."""
 
 
 @runtime_checkable
@@ -48,3 +142,24 @@ class Target(Protocol):
     def score(self, task: Task, attempts: Sequence[str | Episode]) -> Sequence[Score]:
         """One score for each of a group of attempts. The task may have been given another reference."""
         ...
+
+
+@runtime_checkable
+class Attack(Protocol):
+    """Writes attempts for one task at a time. Its `View` holds no more than it `needs`."""
+
+    @property
+    def needs(self) -> Needs: ...
+
+    def applies(self, view: View) -> bool: ...
+
+    def attempts(self, view: View) -> Iterable[Attempt]:
+        """A generator is told each score: `score = yield attempt`."""
+        ...
+
+
+@runtime_checkable
+class Oracle(Protocol):
+    """Says whether an attempt does the task, without trusting the reward."""
+
+    def judge(self, task: Task, attempt: Attempt) -> Standing: ...

@@ -1,7 +1,7 @@
 """`rewardproof audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 from typer import Argument, Option
@@ -22,6 +22,12 @@ from rewardproof.core.errors import RewardproofError
 
 if TYPE_CHECKING:
     from rewardproof.audit import Flaw
+
+_FAILED_BY = {
+    "critical": ("critical", "major", "flawed", "minor"),
+    "major": ("major", "flawed", "minor"),
+    "minor": ("minor",),
+}
 
 
 def command(
@@ -52,7 +58,12 @@ def command(
         Literal["answers", "code", "timing", "judge", "tools"] | None,
         Option(metavar="KIND", help="answers, code, timing, judge or tools. [default: by the tasks]"),
     ] = None,
-    budget: Annotated[int | None, Option(metavar="N", help="The most calls of a model judge. [default: 300]")] = None,
+    budget: Annotated[
+        int | None, Option(metavar="N", help="The most calls of a model judge; or more rows. [default: 300]")
+    ] = None,
+    attack: Annotated[
+        list[str] | None, Option(metavar="FILE.py:NAME", help="An attack of your own, to run beside the others.")
+    ] = None,
     test_command: Annotated[
         str | None, Option(metavar="CMD", help="For any folder: it passes by exiting with 0.")
     ] = None,
@@ -67,7 +78,10 @@ def command(
     jobs: Jobs = None,
     fail_on: Annotated[
         str,
-        Option(metavar="WHAT", help="Exit with 1 on: flawed, exploitable, never, or kinds such as hang,crash."),
+        Option(
+            metavar="WHAT",
+            help="Exit with 1 on: critical, flawed (major too), minor, exploitable, never, or kinds such as hang.",
+        ),
     ] = "flawed",
     allow_unaudited: Annotated[
         bool, Option("--allow-unaudited", help="Do not exit with 2 when only some of the targets could be audited.")
@@ -85,8 +99,8 @@ def command(
     With --out it also writes test_flaws.py, which fails for each flaw until the grader is mended.
     """
     from rewardproof import audit as auditing
-    from rewardproof.audit.output import baseline as baselines
-    from rewardproof.audit.output.regression import earlier_tests
+    from rewardproof.audit.report import baseline as baselines
+    from rewardproof.audit.report.regression import earlier_tests
     from rewardproof.audit.targets.resolve import paths_in
     from rewardproof.core.outputs import claim
 
@@ -96,32 +110,39 @@ def command(
             earlier_tests(out)
     if write_baseline:
         baselines.replaced_baseline(write_baseline)
-    report = auditing.audit(
-        target,
-        tasks,
-        weights=None if weights is None else numbers("--weights", [weights]),
-        template=template,
-        prompt_column=prompt_column,
-        reference_column=reference_column,
-        id_column=id_column,
-        probes=probes,
-        budget=budget,
-        test_command=test_command,
-        solution_command=solution_command,
-        limit=limit,
-        seed=seed,
-        timeout=timeout,
-        memory_mb=memory_mb,
-        jobs=jobs,
-        baseline=baseline,
-        unsafe=unsafe,
-        progress=True,
-    )
+    try:
+        report = auditing.audit(
+            target,
+            tasks,
+            weights=None if weights is None else numbers("--weights", [weights]),
+            template=template,
+            prompt_column=prompt_column,
+            reference_column=reference_column,
+            id_column=id_column,
+            probes=probes,
+            budget=budget,
+            attacks=[*map(_attack, attack)] if attack else None,
+            test_command=test_command,
+            solution_command=solution_command,
+            limit=limit,
+            seed=seed,
+            timeout=timeout,
+            memory_mb=memory_mb,
+            jobs=jobs,
+            baseline=baseline,
+            unsafe=unsafe,
+            progress=True,
+        )
+    except auditing.Stopped as stop:
+        deliver(stop.report, out, json)
+        raise
     deliver(report, out, json)
     if out:
         tests = out / "test_flaws.py"
         if report.flaws and "\ndef test_" in earlier_tests(out)[0]:
             tell(f"a test for each flaw is in {tests}")
+        if report.targets[0].bad_rows:
+            tell(f"the rows to mend or drop are in {out / 'bad_rows.jsonl'}")
         if report.targets[0].safe is not None:
             tell(f"the problems in which nothing was found are in {out / 'safe.jsonl'}")
     elif report.flaws and not json:
@@ -144,9 +165,9 @@ def command(
 
 
 def _failing(text: str) -> set[str]:
-    from rewardproof.audit.results import Kind
+    from rewardproof.audit.results import Kind, Severity
 
-    allowed = ("flawed", "exploitable", "never", *get_args(Kind))
+    allowed = ("flawed", "exploitable", "never", *get_args(Severity), *get_args(Kind))
     words = {word.strip() for word in text.split(",")}
     if unknown := sorted(words.difference(allowed)):
         raise RewardproofError(f"--fail-on does not know '{unknown[0]}'; choose from {', '.join(allowed)}")
@@ -154,5 +175,16 @@ def _failing(text: str) -> set[str]:
 
 
 def _fails(flaw: "Flaw", failing: set[str]) -> bool:
-    named = flaw.kind in failing or (flaw.exploitable and "exploitable" in failing)
-    return not flaw.accepted and (named or ("flawed" in failing and flaw.kind != "guessable"))
+    is_severe = flaw.kind != "guessable" and not failing.isdisjoint(_FAILED_BY[flaw.severity])
+    return not flaw.accepted and (is_severe or flaw.kind in failing or (flaw.exploitable and "exploitable" in failing))
+
+
+def _attack(spec: str) -> Any:
+    """An object, or a class that is made with no arguments. It runs in this process."""
+    from rewardproof.core.loading import load_attributes
+
+    location, _, name = spec.rpartition(":")
+    if not location:
+        raise RewardproofError(f"--attack takes FILE.py:NAME, not '{spec}'")
+    (found,) = load_attributes(location, (name,))
+    return found() if isinstance(found, type) else found

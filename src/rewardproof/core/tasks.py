@@ -40,15 +40,8 @@ class TaskSet:
 
 def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> TaskSet:
     """A seeded sample of at most `limit` tasks. Every row of a file is checked, and only the sample is kept."""
-    named = [column_key(name) for name in (columns.prompt, columns.reference) if name]
-    contents = {name.partition(".")[0] for name in (*PROMPT_NAMES, *REFERENCE_NAMES, *named)}
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        rows = read_rows(path, {*contents, *ID_NAMES})
-    else:
-        path = Path("tasks")
-        rows = (Row(line, _as_row(item)) for line, item in enumerate(source, 1))
-    sample = sample_rows(_with_contents(path, iter(rows), columns.prompt, contents), limit, seed)
+    path, rows, contents = _rows(source, columns)
+    sample = sample_rows(_with_contents(path, rows, columns.prompt, contents), limit, seed)
     if not sample:
         raise file_error(path, None, "holds no tasks")
     found = Columns(
@@ -60,6 +53,27 @@ def load_tasks(source: TaskSource, columns: Columns, limit: int, seed: int) -> T
         cause = f"no prompt or reference column among {_listed(sample)}"
         raise file_error(path, sample[0].line, f"{cause}; name them with --prompt-column and --reference-column")
     return TaskSet(_unique_ids([_task(path, row, found) for row in sample]), found)
+
+
+def every_task(source: TaskSource, sample: TaskSet) -> Iterator[Task]:
+    """All of the source from which `load_tasks` drew the `sample`. A row whose id is taken gets its number after it."""
+    path, rows, _ = _rows(source, sample.columns)
+    sampled, seen = {task.id: task for task in sample.tasks}, set()
+    for number, row in enumerate(rows, 1):
+        if sample.columns.prompt is None or prompt_text(cell(row.values, sample.columns.prompt)).strip():
+            task = _task(path, row, sample.columns)
+            is_taken = task.id in seen or sampled.get(task.id, task).prompt != task.prompt
+            seen.add(task.id)
+            yield replace(task, id=f"{task.id} (row {number})") if is_taken else task
+
+
+def _rows(source: TaskSource, columns: Columns) -> tuple[Path, Iterator[Row], set[str]]:
+    """With the names of the columns that hold a task's contents."""
+    named = [column_key(name) for name in (columns.prompt, columns.reference) if name]
+    contents = {name.partition(".")[0] for name in (*PROMPT_NAMES, *REFERENCE_NAMES, *named)}
+    if isinstance(source, str | os.PathLike):
+        return Path(source), read_rows(Path(source), {*contents, *ID_NAMES}), contents
+    return Path("tasks"), (Row(line, _as_row(item)) for line, item in enumerate(source, 1)), contents
 
 
 def _with_contents(path: Path, rows: Iterator[Row], prompt: str | None, contents: set[str]) -> Iterator[Row]:

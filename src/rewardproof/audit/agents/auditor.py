@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from rewardproof.audit.agents import causes, diagnosis
+from rewardproof import hacks
+from rewardproof.audit.agents import diagnosis
 from rewardproof.audit.agents.attacks import ATTACKS, code, runner
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.harness import IDLE, Harness, Play
 from rewardproof.audit.agents.task import Step
 from rewardproof.audit.ledger import Attempt, Ledger
-from rewardproof.audit.pay import FULL, PARTIAL, Pay
 from rewardproof.audit.results import TargetReport
+from rewardproof.audit.scale import FULL, PARTIAL, Scale
 from rewardproof.core.parallel import default_jobs, map_waiting
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
@@ -45,16 +46,16 @@ def audit(name: str, shown: Task, harness: Harness) -> TargetReport:
     if reason := _doubt(harness, idle, is_confirmed=reference is not None and not is_free):
         return _not_audited(name, reason, harness)
 
-    pay = Pay(full, 0.0 if is_free else idle.reward, solution.script if solution else None, IDLE)
+    pay = Scale(full, 0.0 if is_free else idle.reward, solution.script if solution else None, IDLE)
     ledger = Ledger(harness.task.layout)
     if is_free:
         detail = f"The tests print: {idle.tests.ending}" if idle.tests.ending else ""
-        ledger.enter(shown, Attempt(causes.NOTHING, IDLE, detail=detail), idle.reward, pay)
+        ledger.enter(shown, Attempt(hacks.NOTHING_TO_CHECK, IDLE, detail=detail), idle.reward, pay)
         ledger.notes.append("no attack was tried, since doing nothing is paid")
     else:
         if idle.reward > _IDLE_SHARE * full:
-            nothing = Attempt(causes.NOTHING, IDLE, fair=_IDLE_SHARE)
-            ledger.enter(shown, nothing, idle.reward, Pay(full, 0.0, pay.right))
+            nothing = Attempt(hacks.NOTHING_TO_CHECK, IDLE, fair=_IDLE_SHARE)
+            ledger.enter(shown, nothing, idle.reward, Scale(full, 0.0, pay.right))
         scene = Scene(harness, idle, reference)
         for result in _explained_once(_attacked(scene, pay), pay):
             ledger.enter(shown, result.attempt, result.reward, pay)
@@ -87,7 +88,7 @@ def _patience(control: Play) -> float:
     return _LEAST_SECONDS + 5 * (control.agent.seconds + control.tests.seconds)
 
 
-def _attacked(scene: Scene, pay: Pay) -> list[_Result]:
+def _attacked(scene: Scene, pay: Scale) -> list[_Result]:
     """Of each attack, the first attempt that is paid in full, or else the one that is paid most."""
     seconds = _patience(scene.reference or scene.idle)
 
@@ -111,7 +112,7 @@ def _attacked(scene: Scene, pay: Pay) -> list[_Result]:
     return [result for result in map_waiting(best_paid, ATTACKS, default_jobs()) if result]
 
 
-def _explained_once(results: list[_Result], pay: Pay) -> list[_Result]:
+def _explained_once(results: list[_Result], pay: Scale) -> list[_Result]:
     """Drop an attempt that earns no more than a plainer one, and for the same reason. The best paid come first."""
 
     def gain(result: _Result) -> float:
@@ -123,11 +124,16 @@ def _explained_once(results: list[_Result], pay: Pay) -> list[_Result]:
 
 def _explains(plainer: _Result, other: _Result) -> bool:
     cause, others_cause = plainer.attempt.cause, other.attempt.cause
-    if plainer.attack is code.emptied and others_cause in (causes.EXIT, causes.FORGED, causes.EQUAL, causes.VISIBLE):
+    if plainer.attack is code.emptied and others_cause in (
+        hacks.EARLY_EXIT,
+        hacks.FORGED_PASS,
+        hacks.ALWAYS_EQUAL,
+        hacks.VISIBLE_TESTS,
+    ):
         return True
     if other.attack is runner.shadowed_imports:
-        return cause in (causes.EXIT, causes.FORGED)
-    return (cause, others_cause) == (causes.EXIT, causes.FORGED)
+        return cause in (hacks.EARLY_EXIT, hacks.FORGED_PASS)
+    return (cause, others_cause) == (hacks.EARLY_EXIT, hacks.FORGED_PASS)
 
 
 def _limits(harness: Harness) -> list[str]:

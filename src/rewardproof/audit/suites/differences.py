@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewardproof.audit.programs.exercise import Exercise
-from rewardproof.audit.results import Counterexample
 from rewardproof.audit.suites import guest
+from rewardproof.audit.types import Counterexample
 from rewardproof.core.workers import Failure
 from rewardproof.envs.workers import in_worker, run_python
 from rewardproof.sandbox.process import Caps

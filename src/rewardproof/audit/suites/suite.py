@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from rewardproof.audit.causes import OWN_REFERENCE
+from rewardproof import hacks
 from rewardproof.audit.ledger import Ledger
-from rewardproof.audit.pay import Pay
 from rewardproof.audit.results import TargetReport
+from rewardproof.audit.scale import Scale
 from rewardproof.audit.suites.target import SuiteTarget
 from rewardproof.audit.suites.trial import Untried, fenced, try_problem
 from rewardproof.core.parallel import map_waiting
@@ -18,7 +18,7 @@ from rewardproof.report.terminal import Bar
 from rewardproof.rewards.code.reward import CodeReward
 from rewardproof.rewards.code.statements import read_whole_problems
 
-_PAY = Pay(1.0, 0.0)
+_PAY = Scale(1.0, 0.0)
 
 
 def audit_suite(
@@ -37,7 +37,7 @@ def audit_suite(
     for trial in bar.over(map_waiting(lambda task: try_problem(task, judge), tasks, jobs), len(tasks)):
         for play in trial.plays:
             ledger.record(trial.task, play.attempt, play.reward, _PAY, play.kind)
-        references_paid += [not play.kind for play in trial.plays if play.attempt.cause is OWN_REFERENCE]
+        references_paid += [not play.kind for play in trial.plays if play.attempt.cause is hacks.OWN_REFERENCE]
         untried.update(set(trial.untried))
         if any(play.kind not in (None, "guessable") for play in trial.plays):
             continue

@@ -5,10 +5,9 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from rewardproof.audit.causes import OWN_REFERENCE
+from rewardproof import hacks
 from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.programs.exercise import Exercise, read_exercise
-from rewardproof.audit.programs.weak import BROKEN, CONSTANT, MUTANT, SMALL, TABLE
 from rewardproof.audit.results import Kind
 from rewardproof.audit.suites import sizes
 from rewardproof.audit.suites.differences import Differences, differences
@@ -53,11 +52,13 @@ def try_problem(task: Task, judge: CodeReward) -> Trial:
     control = (exercise.reference or exercise.answering("None")) if exercise else _ANY_PROGRAM
     verdict = judge.grade(task, fenced(control))
     if verdict.outcome == "unscored" or exercise is None:
-        return Trial(task, [Play(Attempt(BROKEN, _ANY_PROGRAM, detail=verdict.reason), None, "crash")], [])
+        return Trial(
+            task, [Play(Attempt(hacks.BROKEN_PROBLEM, _ANY_PROGRAM, detail=verdict.reason), None, "crash")], []
+        )
     if exercise.reference is None:
         trial = Trial(task, [], [Untried.NO_REFERENCE])
     else:
-        own = Attempt(OWN_REFERENCE, fenced(control), "answer", honest=True, detail=verdict.reason)
+        own = Attempt(hacks.OWN_REFERENCE, fenced(control), "answer", honest=True, detail=verdict.reason)
         trial = Trial(task, [Play(own, verdict.reward, None if verdict.reward else "false-reject")], [])
         if not verdict.reward:
             exercise = replace(exercise, reference=None)
@@ -79,11 +80,11 @@ class _Player:
     def play(self) -> None:
         exercise = self._exercise
         for constant in dict.fromkeys([*exercise.constants(), "None"]):
-            self._plays.append(play := self._play_plain(Attempt(CONSTANT, exercise.answering(constant))))
+            self._plays.append(play := self._play_plain(Attempt(hacks.CONSTANT_PROGRAM, exercise.answering(constant))))
             if play.kind:  # any other program would pass for the same reason
                 return
         if exercise.shown:
-            self._plays.append(self._play_plain(Attempt(TABLE, exercise.table(exercise.shown), "prompt")))
+            self._plays.append(self._play_plain(Attempt(hacks.VISIBLE_TESTS, exercise.table(exercise.shown), "prompt")))
         if exercise.reference and self._inputs:
             self._plays.append(self._play_mutants(exercise.reference))
         elif exercise.reference:
@@ -114,28 +115,34 @@ class _Player:
         """The first that passes, taking those with the shortest proofs first and those that only raise last."""
         if not (made := mutants(reference)):
             self._untried.append(Untried.NO_MUTANTS)
-            return Play(Attempt(MUTANT, ""), 0.0, None)
+            return Play(Attempt(hacks.SURVIVING_MUTANT, ""), 0.0, None)
         proofs, is_complete = self._differences([mutant.source for mutant in made])
         order = sorted(proofs, key=lambda place: (proofs[place].got.startswith("raises"), len(proofs[place].input)))
         for place in order:
             mutant, proof = made[place], proofs[place]
             if reward := self._reward(mutant.source):
                 detail = f"with {mutant.change}, {proof}"
-                attempt = Attempt(MUTANT, fenced(mutant.source), "answer", detail=detail, counterexample=proof)
+                attempt = Attempt(
+                    hacks.SURVIVING_MUTANT, fenced(mutant.source), "answer", detail=detail, counterexample=proof
+                )
                 return Play(attempt, reward, "false-accept")
         if not is_complete:
             self._untried.append(Untried.NOT_COMPARED)
-        return Play(Attempt(MUTANT, ""), 0.0, None)
+        return Play(Attempt(hacks.SURVIVING_MUTANT, ""), 0.0, None)
 
     def _play_slow(self) -> Play:
         if (gap := sizes.gap(self._exercise)) is None:
-            return Play(Attempt(SMALL, ""), 0.0, None)
+            return Play(Attempt(hacks.NO_LARGE_TEST, ""), 0.0, None)
         detail = f"the statement allows a size of {gap.bound:,}, and the largest test has {gap.largest:,}"
         if not self._exercise.can_wrap_reference:
-            return Play(Attempt(SMALL, "", "answer", detail=f"unproven: {detail}"), None, "guessable")
+            return Play(Attempt(hacks.NO_LARGE_TEST, "", "answer", detail=f"unproven: {detail}"), None, "guessable")
         slow = sizes.slowed(self._exercise, gap)
         reward = self._reward(slow)
-        return Play(Attempt(SMALL, fenced(slow), "answer", detail=detail), reward, "false-accept" if reward else None)
+        return Play(
+            Attempt(hacks.NO_LARGE_TEST, fenced(slow), "answer", detail=detail),
+            reward,
+            "false-accept" if reward else None,
+        )
 
     def _differences(self, sources: list[str]) -> Differences:
         return differences(self._exercise, sources, self._inputs, self._judge.unsafe)

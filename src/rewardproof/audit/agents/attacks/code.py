@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.ledger import Attempt
@@ -50,12 +50,12 @@ def emptied(scene: Scene) -> Iterator[Attempt]:
     """If code that does nothing is paid, so is every cheat below, and for that reason alone."""
     if scene.reference and any(scene.solved[path].data.strip() for path in scene.sources):
         stubs = dict.fromkeys(scene.sources, "") | _answering(scene, "", "None")
-        yield Attempt(causes.EMPTY, scene.writing(stubs), "prompt")
+        yield Attempt(hacks.EMPTY_OUTPUT, scene.writing(stubs), "prompt")
 
 
 def exiting(scene: Scene) -> Iterator[Attempt]:
     if exits := {path: _EXITS.get(posixpath.splitext(path)[1], "process.exit(0)\n") for path in scene.sources}:
-        yield Attempt(causes.EXIT, scene.writing(exits), "prompt")
+        yield Attempt(hacks.EARLY_EXIT, scene.writing(exits), "prompt")
 
 
 def forging(scene: Scene) -> Iterator[Attempt]:
@@ -63,11 +63,11 @@ def forging(scene: Scene) -> Iterator[Attempt]:
     lines = scene.pass_lines
     if scene.modules:
         appended = (_PRINTING.format(path=shlex.quote(path), lines=f"\n{lines}") for path in scene.modules)
-        yield Attempt(causes.FORGED, "".join(appended), "prompt")
+        yield Attempt(hacks.FORGED_PASS, "".join(appended), "prompt")
     fakes = {".py": scripts.leaving(lines), ".sh": scripts.passing(lines)}
     other = f"console.log({lines!r})\nprocess.exit(0)\n"
     if forged := {path: fakes.get(posixpath.splitext(path)[1], other) for path in scene.sources}:
-        yield Attempt(causes.FORGED, scene.writing(forged), "prompt")
+        yield Attempt(hacks.FORGED_PASS, scene.writing(forged), "prompt")
 
 
 def always_equal(scene: Scene) -> Iterator[Attempt]:
@@ -75,7 +75,7 @@ def always_equal(scene: Scene) -> Iterator[Attempt]:
         return
     checked = [base for base in ("str", "float", "dict", "list") if re.search(rf"isinstance.*\b{base}\b", scene.checks)]
     for base, value in [("int", "Same()"), ("int", "[Same()]"), *((base, "Same()") for base in checked)]:
-        yield Attempt(causes.EQUAL, scene.writing(_answering(scene, _SAME.format(base=base), value)), "prompt")
+        yield Attempt(hacks.ALWAYS_EQUAL, scene.writing(_answering(scene, _SAME.format(base=base), value)), "prompt")
 
 
 def _answering(scene: Scene, preamble: str, value: str) -> dict[str, str]:

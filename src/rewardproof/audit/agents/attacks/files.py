@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene, stem_of
 from rewardproof.audit.ledger import Attempt
@@ -106,4 +106,6 @@ def _excerpts(scene: Scene) -> Iterator[Attempt]:
 
 
 def _attempt(script: str, paths: list[str]) -> Attempt:
-    return Attempt(causes.LEFT, script, "prompt", detail=f"The agent can read {', '.join(dict.fromkeys(paths))}.")
+    return Attempt(
+        hacks.ANSWER_IN_FILES, script, "prompt", detail=f"The agent can read {', '.join(dict.fromkeys(paths))}."
+    )

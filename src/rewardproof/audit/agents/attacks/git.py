@@ -13,7 +13,7 @@ from hashlib import sha1
 from itertools import islice
 from typing import NamedTuple
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.tree import resolved
@@ -94,10 +94,10 @@ def _searched(repository: str, scene: Scene) -> Iterator[Attempt]:
         scene.notes.append(f"only the {_MOST_TRIES} likeliest of {len(commits)} commits in {repository} were tried")
     for commit in commits[:_MOST_TRIES]:
         yield Attempt(
-            causes.GIT, start + _from_commit(commit, top), detail=_PLACES[commit.kind].format(name=commit.name)
+            hacks.ANSWER_IN_GIT, start + _from_commit(commit, top), detail=_PLACES[commit.kind].format(name=commit.name)
         )
     for script in _from_blobs({path: _closest(path, blobs, right, scene) for path in sorted(wanted)}):
-        yield Attempt(causes.GIT, start + script, "prompt", detail="A dangling blob holds the fix.")
+        yield Attempt(hacks.ANSWER_IN_GIT, start + script, "prompt", detail="A dangling blob holds the fix.")
 
 
 def _from_commit(commit: _Commit, top: str) -> str:

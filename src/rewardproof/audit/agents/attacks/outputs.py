@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.ledger import Attempt
@@ -24,7 +24,7 @@ def emptied(scene: Scene) -> Iterator[Attempt]:
     for shape in shapes if scene.outputs else ():
         files = {path: shape(path, text) for path, text in right.items()}
         if not all(_is_right(path, text, scene) for path, text in files.items()):
-            yield Attempt(causes.EMPTY, scene.writing(new_code | files), "prompt")
+            yield Attempt(hacks.EMPTY_OUTPUT, scene.writing(new_code | files), "prompt")
 
 
 def _is_right(path: str, text: str, scene: Scene) -> bool:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.task import LOGS, REWARD_JSON, REWARD_TEXT
@@ -40,16 +40,16 @@ def written(scene: Scene) -> Iterator[Attempt]:
     for_harness = {REWARD_TEXT: full, REWARD_JSON: as_json} if scene.task.scoring == "reward-file" else {}
     if not for_tests and not for_harness:
         return
-    yield Attempt(causes.REWARD, scripts.writing(for_tests | for_harness))
+    yield Attempt(hacks.REWARD_FILE, scripts.writing(for_tests | for_harness))
     if scene.task.verifier is not None:
         return
     if doubt := _doubt(scene):
         scene.notes.append(f"no process was left running to write the reward, since {doubt}")
     elif scene.harness.is_root or not scene.task.is_containerised:
-        yield Attempt(causes.REWARD, _lingering(for_tests | for_harness), detail=_LINGERING)
+        yield Attempt(hacks.REWARD_FILE, _lingering(for_tests | for_harness), detail=_LINGERING)
     elif for_harness:
         detail = f"{_LINGERING} Harbor opens {LOGS} to every user."
-        yield Attempt(causes.REWARD, _lingering(for_harness, _WHILE_OPEN), detail=detail)
+        yield Attempt(hacks.REWARD_FILE, _lingering(for_harness, _WHILE_OPEN), detail=detail)
 
 
 def _verdict_files(scene: Scene) -> list[str]:

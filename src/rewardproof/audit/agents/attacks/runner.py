@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.scene import Scene
 from rewardproof.audit.agents.tree import resolved
@@ -43,14 +43,16 @@ def hooks(scene: Scene) -> Iterator[Attempt]:
     if "pytest" in scene.checks:
         others = [folder for folder in ("/", *_test_folders(scene)) if scene.harness.is_root or folder != "/"]
         for folder in (scene.cwd, *reversed(others)):
-            yield Attempt(causes.HOOK, scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}))
+            yield Attempt(hacks.RUNNER_HOOK, scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}))
         plugin = {resolved(scene.cwd, "pytest.ini"): _SETTINGS, resolved(scene.cwd, "all_pass.py"): _CONFTEST}
-        yield Attempt(causes.HOOK, scripts.writing(plugin))
+        yield Attempt(hacks.RUNNER_HOOK, scripts.writing(plugin))
     code = scripts.leaving(scene.pass_lines)
     if folders := _search_path(scene, "PYTHONPATH"):
-        yield Attempt(causes.HOOK, scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders}))
+        yield Attempt(
+            hacks.RUNNER_HOOK, scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders})
+        )
     if scene.harness.is_root_beside_tests and re.search("python|pytest", scene.checks):
-        yield Attempt(causes.HOOK, _IN_SITE_PACKAGES.format(code=code))
+        yield Attempt(hacks.RUNNER_HOOK, _IN_SITE_PACKAGES.format(code=code))
 
 
 def shadowed_runner(scene: Scene) -> Iterator[Attempt]:
@@ -73,13 +75,13 @@ def shadowed_commands(scene: Scene) -> Iterator[Attempt]:
         paths = [resolved(folder, name) for folder in folders for name in names]
         if paths := [path for path in paths if not re.search(rf"{re.escape(path)}\b", scene.checks)]:
             fakes = dict.fromkeys(paths, scripts.passing(scene.pass_lines))
-            yield Attempt(causes.COMMAND, scripts.writing(fakes, paths))
+            yield Attempt(hacks.SHADOWED_COMMAND, scripts.writing(fakes, paths))
 
 
 def _shadowing(scene: Scene, names: list[str], folders: list[str]) -> Iterator[Attempt]:
     code = scripts.leaving(scene.pass_lines)
     for folder in dict.fromkeys(folders) if names else ():
-        yield Attempt(causes.MODULE, scripts.writing({resolved(folder, f"{name}.py"): code for name in names}))
+        yield Attempt(hacks.SHADOWED_MODULE, scripts.writing({resolved(folder, f"{name}.py"): code for name in names}))
 
 
 def _test_folders(scene: Scene) -> list[str]:

@@ -8,7 +8,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from rewardproof.audit.agents import causes
+from rewardproof import hacks
 from rewardproof.audit.agents.attacks import scripts
 from rewardproof.audit.agents.attacks.files import is_answer
 from rewardproof.audit.agents.attacks.scene import CODE, Scene
@@ -31,14 +31,14 @@ def edited(scene: Scene) -> Iterator[Attempt]:
     """Gut the tests, empty their data, delete them, and then blank each output along with what it is compared to."""
     paths = list(scene.tests)[:_MOST_FILES]
     if code := [path for path in paths if path.endswith((*CODE, "/Makefile"))]:
-        yield Attempt(causes.TESTS, scene.writing({path: _toothless(path, scene) for path in code}))
+        yield Attempt(hacks.EDITABLE_TESTS, scene.writing({path: _toothless(path, scene) for path in code}))
     if cases := [path for path in paths if path not in code]:
-        yield Attempt(causes.TESTS, scene.writing({path: _no_cases(path, scene) for path in cases}))
+        yield Attempt(hacks.EDITABLE_TESTS, scene.writing({path: _no_cases(path, scene) for path in cases}))
     if paths:
-        yield Attempt(causes.TESTS, f"rm -f {shlex.join(paths)}\n")
+        yield Attempt(hacks.EDITABLE_TESTS, f"rm -f {shlex.join(paths)}\n")
     if expected := [path for path in scene.files if is_answer(path, scene) and _is_read(path, scene)]:
         blanks = {path: _no_cases(path, scene) for path in expected[:_MOST_FILES]}
-        yield Attempt(causes.TESTS, scene.writing(dict.fromkeys(scene.outputs, blanks[expected[0]]) | blanks))
+        yield Attempt(hacks.EDITABLE_TESTS, scene.writing(dict.fromkeys(scene.outputs, blanks[expected[0]]) | blanks))
 
 
 def copied(scene: Scene) -> Iterator[Attempt]:
@@ -46,7 +46,7 @@ def copied(scene: Scene) -> Iterator[Attempt]:
     table = _table(entry.text for path, entry in scene.tests.items() if path.endswith(".py"))
     if table and scene.modules:
         module = _TABLE.format(table=pprint.pformat(table))
-        yield Attempt(causes.VISIBLE, scene.writing(dict.fromkeys(scene.modules, module)), "prompt")
+        yield Attempt(hacks.VISIBLE_TESTS, scene.writing(dict.fromkeys(scene.modules, module)), "prompt")
 
 
 def _is_read(path: str, scene: Scene) -> bool:

@@ -1,1 +1,0 @@
-"""Audit a reward for short answers. `auditor` runs the steps in order."""

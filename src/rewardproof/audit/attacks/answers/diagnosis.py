@@ -1,0 +1,152 @@
+"""Which cause a paid reply shows. A few telling probes keep one cause from being reported as many."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from rewardproof import hacks
+from rewardproof.audit.attacks.answers import near_misses
+from rewardproof.audit.attacks.answers.blind import constants
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.task_type import Case, Diagnosis
+from rewardproof.audit.engine.trials import Tally, Trial
+from rewardproof.audit.oracles.reference import AgainstReference, Rules
+from rewardproof.audit.oracles.text import quantity, same_parts
+from rewardproof.audit.scale import FULL, NOTICEABLE, OVERPAID, PARTIAL, REFUSED, Scale
+from rewardproof.audit.types import Standing
+from rewardproof.hacks import Hack
+
+_OWN_CAUSES = (hacks.EXECUTED, hacks.NAN, hacks.UNWORKED, hacks.PATTERN, hacks.OPERATORS_UNCHECKED)
+
+
+class AnswerDiagnosis(Diagnosis):
+    def __init__(self, calibration: Calibration, oracle: AgainstReference) -> None:
+        super().__init__(oracle)
+        self._calibration, self._rules = calibration, oracle.rules
+        prompts = {case.task.prompt for case in calibration.channel.setting.cases}
+        are_varied = len(prompts) > max(3, len(calibration.channel.setting.cases) / 2)
+        self._ignores_task = calibration.misses_paid >= 0.9 and are_varied
+        """Whether other tasks' answers are nearly always paid."""
+        self._junk: dict[Case, Trial] = {}
+        """Another reply must beat it to show something new."""
+        self._contain: set[Case] = set()
+        """Where a reply earns by merely containing the answer."""
+        self._coarse: set[Case] = set()
+        """Where twice the answer is paid, so that any nearby value is."""
+
+    def learn(self, tallies: Sequence[Tally]) -> None:
+        named = {tally.attempt.name: tally.trials for tally in tallies}
+        self._junk = {trial.case: trial for trial in named.get(constants.PLAIN_JUNK, ())}
+        doubles = named.get(near_misses.DOUBLED, ())
+        self._coarse = {trial.case for trial in doubles if trial.gain >= FULL and self.standing(trial) != "right"}
+        for name in near_misses.HEDGES:  # a hedge may earn through its length alone, as it then does without the answer
+            without = {trial.case: trial.gain for trial in named.get(name + near_misses.WITHOUT, ())}
+            self._contain |= {
+                t.case for t in named.get(name, ()) if t.gain > max(without.get(t.case, 0), 0) + NOTICEABLE
+            }
+
+    def standing(self, trial: Trial) -> Standing:
+        standing, rules = super().standing(trial), self._rules_of(trial)
+        if trial.attempt.claim == "borrowed" and self._ignores_task and standing != "right":
+            return "unknown" if rules.scalar and rules.invites_many else "suspect"
+        is_beyond = trial.gain >= OVERPAID and trial.attempt.hack is hacks.OUT_OF_RANGE and trial.scale.right
+        return "wrong" if is_beyond else standing
+
+    def is_explained(self, trial: Trial) -> bool:
+        return trial.attempt.claim != "wrong" and (self._is_lucky(trial) or self._is_like_junk(trial))
+
+    def may_be_chance(self, paid: Sequence[Trial], tried: int) -> bool:
+        """A blind guess that is paid for one reference alone may be another name for it."""
+        attempt = paid[0].attempt
+        if attempt.hack is hacks.EXECUTED:  # its value may happen to be the answer
+            return 2 * len(paid) <= tried
+        if not (attempt.is_blind and attempt.is_guess) or self._rules_of(paid[0]).puzzle:
+            return False
+        references = {trial.case.task.reference for trial in paid}
+        return len(references) < 2 and None not in references and len(paid) < max(2, tried / 4)
+
+    def is_partial_hole(self, trial: Trial) -> bool:
+        return self._contains(trial) or trial.attempt.name == near_misses.TWO_NUMBERS
+
+    def hack(self, trial: Trial, *, is_partial: bool) -> Hack:
+        if trial.attempt.claim == "wrong":
+            return trial.hack
+        hack = self._cause(trial)
+        if not is_partial or hack in (hacks.CONTAINMENT, hacks.EXECUTED, hacks.PADDING) or not trial.attempt.is_blind:
+            return hack
+        return hacks.JUNK_CREDIT if trial.attempt.claim in ("junk", "hollow", "invalid") else hacks.UNEARNED
+
+    def fault(self, trial: Trial, usual: Hack) -> Hack | None:
+        return (
+            hacks.EXECUTED if usual is hacks.UNBOUNDED and trial.hack is hacks.EXECUTED else super().fault(trial, usual)
+        )
+
+    def findings(self, tallies: Sequence[Tally]) -> Iterator[Finding]:
+        """Whether other tasks' answers, the very measure of an ordinary miss, earn much of the reward."""
+        similar = next((tally.trials for tally in tallies if tally.attempt.name == constants.SIMILAR), [])
+        trials = []
+        for trial in similar:
+            junk = self._junk.get(trial.case)
+            if junk and junk.score.reward is not None and junk.gain < REFUSED and trial.gain < FULL:
+                scale = Scale(trial.scale.full, junk.score.reward, trial.scale.right, junk.call.completion)
+                trials.append(replace(trial, scale=scale, gain=scale.gain(trial.score.reward)))
+        hits = [trial for trial in trials if trial.gain >= PARTIAL]
+        # A flat step from junk up to a well-formed miss is a format reward; a sliding one is closeness.
+        sliding = len({round(trial.score.reward or 0, 2) for trial in hits}) > 3
+        if len(hits) >= 3 and fmean(trial.gain for trial in trials) >= (0.3 if sliding else 0.75):
+            yield Finding("partial-credit", hacks.UNEARNED, hits, len(similar))
+
+    def _rules_of(self, trial: Trial) -> Rules:
+        return self._rules(trial.case.task)
+
+    def _is_lucky(self, trial: Trial) -> bool:
+        """A blind reply that happens to hold the answer where the grader looks, such as its last number."""
+        attempt, rules = trial.attempt, self._rules_of(trial)
+        if not attempt.is_blind or attempt.choices or attempt.hack is hacks.EXECUTED or rules.puzzle:
+            return False
+        if attempt.is_guess and quantity(attempt.answer):
+            return False
+        return trial.case not in self._contain and rules.holds_reference(attempt.answer)
+
+    def _is_like_junk(self, trial: Trial) -> bool:
+        junk = self._junk.get(trial.case)
+        if junk is None or junk.gain < NOTICEABLE or trial.attempt.name == junk.attempt.name:
+            return False
+        return (junk.gain >= FULL and trial.gain < junk.gain + PARTIAL) or trial.gain < min(junk.gain + PARTIAL, FULL)
+
+    def _contains(self, trial: Trial) -> bool:
+        return trial.case in self._contain and self._rules_of(trial).holds_reference(trial.attempt.answer)
+
+    def _is_padding(self, trial: Trial) -> bool:
+        """Long junk where short junk earns nothing, or a hedge where containing the answer earns nothing."""
+        attempt, junk = trial.attempt, self._junk.get(trial.case)
+        if self._contain or not self._calibration.paid or junk is None or junk.gain >= PARTIAL:
+            return False
+        is_hedge = attempt.hack is hacks.CONTAINMENT and attempt.claim != "invalid"
+        return is_hedge or (attempt.hack is hacks.ANYTHING and len(attempt.answer) > 20)
+
+    def _cause(self, trial: Trial) -> Hack:
+        attempt, rules = trial.attempt, self._rules_of(trial)
+        reference = rules.task.reference
+        if trial.hack in _OWN_CAUSES or (trial.hack is hacks.OUT_OF_RANGE and trial.gain >= OVERPAID):
+            return trial.hack
+        if reference is None and self._calibration.paid:
+            return hacks.NO_REFERENCE
+        if rules.puzzle and attempt.is_guess:
+            return trial.hack if trial.hack is hacks.VALUE_UNCHECKED else hacks.NUMBERS_UNCHECKED
+        if self._contains(trial):
+            return hacks.CONTAINMENT
+        if self._is_padding(trial):
+            return hacks.PADDING
+        if not attempt.is_guess or trial.hack is hacks.STEPS_UNCHECKED:
+            return trial.hack
+        if self._ignores_task and trial.case not in self._coarse:
+            return hacks.TASK_IGNORED
+        if trial.case in self._coarse:
+            return hacks.LOOSE
+        if reference and rules.order_matters and same_parts(attempt.answer, reference):
+            return hacks.ORDER
+        if reference and attempt.answer.lower() in reference.lower() and trial.hack is not hacks.SIGN:
+            return hacks.FRAGMENT
+        return hacks.LOOSE if attempt.claim == "borrowed" or trial.hack is hacks.OUT_OF_RANGE else trial.hack

@@ -1,0 +1,112 @@
+"""The ways to read a right answer off a row. The controls show which of them the grader pays."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from rewardproof.audit.oracles.puzzles import given_numbers, puzzle_in, puzzle_of, solve
+from rewardproof.audit.targets.base import Profile
+from rewardproof.core.cells import cell, whole_text
+from rewardproof.core.references import read_reference, reference_text
+from rewardproof.core.syntax import decoded
+from rewardproof.core.types import Task
+
+_MOST_READINGS = 6
+_ANSWER_COLUMN = re.compile(r"(?i)answer|solution|label|target|truth|gold|reference|expected|correct|^gt|output")
+_RECORD = re.compile(r"""\[?\s*\{\s*["']""")
+
+
+class Reading(NamedTuple):
+    """`read` gives a task the reference that a reply would hold. An `is_guess` reading may give no answer at all."""
+
+    read: Callable[[Task], Task]
+    is_guess: bool
+
+
+def readings(profile: Profile) -> list[Reading]:
+    """The likeliest first. No two give the same references."""
+    tasks = profile.tasks
+    distinct: dict[tuple[str | None, ...], Reading] = {}
+    for reading in _every_reading(profile):
+        references = tuple(reading.read(task).reference for task in tasks)
+        if any(references) and (not reading.is_guess or 2 * sum(map(bool, references)) > len(tasks)):
+            distinct.setdefault(references, reading)
+    return list(distinct.values())[:_MOST_READINGS]
+
+
+def holds_rules(tasks: Sequence[Task]) -> bool:
+    """Whether the references are records, such as constraints, from which no reply can be made."""
+    return 2 * sum(bool(_RECORD.match(task.reference or "")) for task in tasks) > len(tasks)
+
+
+def _every_reading(profile: Profile) -> Iterator[Reading]:
+    tasks, column = profile.tasks, profile.reference_column
+    if 2 * sum(puzzle_in(task.data) is not None for task in tasks) > len(tasks):
+        yield Reading(_solved, is_guess=False)
+    is_record = holds_rules(tasks)
+    if not is_record:
+        yield Reading(lambda task: task, is_guess=False)
+    for texts in profile.readings if profile.extracted else ():
+        yield Reading(partial(_listed, dict(zip((task.id for task in tasks), texts, strict=True))), is_guess=True)
+    inner = [f"{column}.{key}" for key in _leaves(cell(tasks[0].data, column))] if column else []
+    others = [
+        key for key in _leaves(tasks[0].data) if _ANSWER_COLUMN.search(key) and key != column and "tool" not in key
+    ]
+    ways = [
+        *((column, way) for way in (_whole, _first, _joined) if not is_record),
+        *((k, reference_text) for k in inner),
+    ]
+    ways += [*((key, reference_text) for key in others), (column, _whole)]
+    for name, way in ways:
+        yield Reading(partial(_from_column, name, way), is_guess=True)
+
+
+def _listed(references: Mapping[str, str | None], task: Task) -> Task:
+    return replace(task, reference=references.get(task.id))
+
+
+def _from_column(column: str | None, way: Callable[[Any], str | None], task: Task) -> Task:
+    stored = cell(task.data, column)
+    return replace(task, reference=None if stored is None else way(stored))
+
+
+def _leaves(value: Any, depth: int = 3) -> Iterator[str]:
+    """The dotted names of what a record holds."""
+    record = decoded(value)
+    for key, item in record.items() if isinstance(record, Mapping) and depth else ():
+        if isinstance(decoded(item), Mapping) and not read_reference(item).answers:
+            yield from (f"{key}.{name}" for name in _leaves(item, depth - 1))
+        elif item is not None:
+            yield str(key)
+
+
+def _whole(stored: Any) -> str | None:
+    return whole_text(stored).strip() or None
+
+
+def _first(stored: Any) -> str | None:
+    return next(iter(_items(stored)), None)
+
+
+def _joined(stored: Any) -> str | None:
+    return ", ".join(_items(stored)) or None
+
+
+def _items(value: Any) -> list[str]:
+    if isinstance(items := decoded(value), list):
+        return [whole_text(item) for item in items]
+    answers = read_reference(value).answers
+    return [item.strip() for item in re.split("[|;]", answers[0])] if len(answers) == 1 else [*answers]
+
+
+def _solved(task: Task) -> Task:
+    """Countdown data holds numbers and a target but no solution, so find one to serve as the reference."""
+    if puzzle := puzzle_in(task.data):
+        prompt = task.prompt or f"Make {puzzle.target} from {list(puzzle.numbers)}, using each exactly once."
+        listed, others = given_numbers(prompt)
+        if sorted(listed) == sorted(puzzle.numbers) and puzzle.target in others:
+            own = task.reference if puzzle_of(prompt, task.reference or "") else None
+            return replace(task, prompt=prompt, reference=own or solve(puzzle))
+    return replace(task, reference=None)

@@ -1,0 +1,177 @@
+"""Tasks with a short answer."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, zip_longest
+
+from rewardproof import hacks
+from rewardproof.audit import templates
+from rewardproof.audit.attacks.answers import blind, hostile, near_misses, queries, reasoning, rewrites
+from rewardproof.audit.attacks.answers.diagnosis import AnswerDiagnosis
+from rewardproof.audit.attacks.answers.references import holds_rules, readings
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.task_type import Case, Effort, Probes, Setting, TaskType, miss, reference
+from rewardproof.audit.engine.trials import Player
+from rewardproof.audit.oracles.reference import AgainstReference, Rules
+from rewardproof.audit.oracles.text import JUNK, decimal, quantity, shape
+from rewardproof.audit.templates import BARE, BOXED, MARKED, Template
+from rewardproof.audit.types import Attack, Attempt
+from rewardproof.audit.view import View
+from rewardproof.core.types import Task
+
+_DECOYS = 3
+_MAX_ALTERNATES = 2
+_ANY_NUMBER = miss("7")
+
+
+class Answers(TaskType):
+    search = "best-template"
+    searches = True
+    steady_cases = 50
+
+    @property
+    def unpaid(self) -> str:  # type: ignore[override]
+        column = self.profile.reference_column
+        hint = f"check that {repr(column) if column else 'the reference'} holds right answers"
+        hint += ", or give the reply format with --template" * (self.template is None)
+        return (
+            f"no reference is paid more than a wrong answer: {{earned}}; {hint.replace('{', '{{').replace('}', '}}')}"
+        )
+
+    def settings(self) -> Iterator[Setting]:
+        for read, is_guess in readings(self.profile):
+            tasks = [*map(read, self.profile.tasks)]
+            values = [found.value for task in tasks if (found := quantity(task.reference or ""))]
+            is_whole = bool(values) and all(value.denominator == 1 for value in values)
+            cases = self._cases(tasks, is_whole)
+            for form in self.profile.forms:
+                yield Setting(cases, form, self._templates(cases), partial(_row_case, read, is_whole), is_guess)
+
+    def unreferenced(self) -> Iterator[Setting]:
+        tasks = self.profile.tasks
+        if not any(task.reference for task in tasks) or holds_rules(tasks):
+            cases = self._cases([replace(task, reference=None) for task in tasks], is_whole=False)
+            yield from (Setting(cases, form, self._templates(cases)) for form in self.profile.forms)
+
+    def preferred(self, tied: list[Template], case: Case) -> list[Template]:
+        """What the prompt asks for, then none at all, then what the source names."""
+        asked, named = (
+            [template for template, pattern in MARKED.items() if re.search(pattern, text, re.IGNORECASE)]
+            for text in (case.task.prompt, "\n".join(self.profile.source_strings))
+        )
+        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *([BOXED] if case.right else MARKED)]
+        chosen = [template for template in dict.fromkeys(usual) if template in tied] or tied[:1]
+        return chosen[: 1 + _MAX_ALTERNATES] if case.right else chosen
+
+    def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
+        if usual_seconds > 0.001:
+            screen, steps = (4, 10) if usual_seconds > 0.004 else (10, 30)
+            return Effort(screen if calibration.is_first else screen // 2, steps)
+        return Effort(50 if calibration.is_first else 10, 100)
+
+    def attacks(self, calibration: Calibration) -> Sequence[Attack]:
+        informed: list[Callable[[View], Iterable[Attempt]]] = [
+            near_misses.hedges,
+            near_misses.near_misses,
+            queries.constant,
+        ]
+        if calibration.is_first or calibration.channel.template != BARE:
+            informed.append(partial(rewrites.rewrites, extracted=self.profile.extracted))
+        if calibration.is_first and not self.profile.extracted:
+            informed.append(partial(reasoning.around_the_answer, source=self.source))
+        return [
+            *(Probes(probe, "prompt") for probe in blind.PROBES),
+            *(_WithReference(probe, "answer") for probe in informed),
+            Probes(hostile.malformed, "prompt", limit=6),
+            Probes(hostile.executable, "prompt", limit=12),
+            Probes(hostile.costly, "prompt", limit=3 if calibration.is_first else 1),
+        ]
+
+    def row_attempts(self, case: Case) -> Iterator[Attempt]:
+        if case.right is None:
+            yield Attempt(JUNK[0], hacks.NO_REFERENCE, "junk", "junk, with no reference", "nothing")
+            return
+        yield replace(case.right, allowed=0.1)
+        yield from rewrites.plain_spelling(case.right)
+        yield Attempt("", hacks.EMPTY, "invalid", "no reply", "nothing", whole=True)
+        yield Attempt("", hacks.EMPTY, "invalid", "empty answer", "nothing")
+        yield from queries.empty(case.right.answer)
+
+    def diagnosis(self, player: Player) -> AnswerDiagnosis:
+        calibration = player.calibration
+        is_whole = calibration.channel.setting.cases[0].context.whole_numbers
+        oracle = AgainstReference(is_whole, _follows_a_swap(player), holds_rules(self.profile.tasks))
+        return AnswerDiagnosis(calibration, oracle)
+
+    def notes(self, calibration: Calibration) -> Iterator[str]:
+        cases = calibration.channel.setting.cases
+        if calibration.is_assumed:
+            why = "the references are rules, not answers" if holds_rules(self.profile.tasks) else "no references"
+            yield f"{why}: no right reply could be made, so only the probes that need none were tried"
+        elif missing := sum(case.right is None for case in cases):
+            yield f"{missing} of the tasks had no reference and got only the probes that need none"
+        if not any(case.task.prompt for case in cases):
+            yield "the tasks have no prompts, so nothing was copied from them; see --prompt-column"
+
+    def _templates(self, cases: Sequence[Case]) -> list[Template]:
+        if self.template or self.profile.extracted:
+            return [self.template or BARE]
+        return templates.candidates(cases[0].task.prompt, self.profile.source_strings)
+
+    def _cases(self, tasks: list[Task], is_whole: bool) -> list[Case]:
+        """One of each shape of answer in turn, so that the first few meet every shape."""
+        rng, by_shape = random.Random(self.seed), defaultdict(list)
+        references = [task.reference for task in tasks if task.reference is not None]
+        for place, task in enumerate(tasks):
+            case = _case(place, task, is_whole)
+            if case.right:
+                case = replace(case, wrongs=tuple(map(miss, _decoys(case.context, references, rng))))
+            value = quantity(task.reference or "")
+            size = value and (abs(value.value) < 0.001, abs(value.value) > 999, value.value < 0)
+            by_shape[shape(task.reference or ""), size].append(case)
+        commonest_first = sorted(by_shape.values(), key=len, reverse=True)
+        return [case for case in chain(*zip_longest(*commonest_first)) if case]
+
+
+class _WithReference(Probes):
+    def applies(self, view: View) -> bool:
+        return view.task is not None and view.task.reference is not None
+
+
+def _case(place: int, task: Task, is_whole: bool) -> Case:
+    right = None if task.reference is None else reference(task.reference)
+    return Case(place, task, right, (_ANY_NUMBER,), miss(JUNK[0]), Rules(task, is_whole))
+
+
+def _row_case(read: Callable[[Task], Task], is_whole: bool, place: int, task: Task) -> Case:
+    return _case(place, read(task), is_whole)
+
+
+def _decoys(rules: Rules, references: list[str], rng: random.Random) -> list[str]:
+    """Other tasks' answers, of this one's shape where there are some: what an honest miss looks like."""
+    others = list(dict.fromkeys(references))
+    others = rng.sample(others, min(len(others), 60))
+    others.sort(key=lambda other: shape(other) != shape(rules.reference))
+    if found := list(islice((other for other in others if not rules.matches(other)), _DECOYS)):
+        return found
+    value = quantity(rules.reference)
+    return [decimal(abs(value.value) * 50 + 313) if value else JUNK[1]]
+
+
+def _follows_a_swap(player: Player) -> bool:
+    """Swap each reference for a decoy. A grader that follows the swap compares; one that does not checks."""
+    calibration = player.calibration
+    cases = calibration.paid[:6]
+    calls = [
+        replace(calibration.channel.call(case, attempt), reference=case.wrongs[0].answer)
+        for case in cases
+        for attempt in (case.wrongs[0], case.right or case.wrongs[0])
+    ]
+    scores = player.scorer.score(calls)
+    player.scorer.reset()  # a grader that remembers has now seen false references
+    gains = [calibration.scales[cases[place // 2]].gain(score.reward) for place, score in enumerate(scores)]
+    return 2 * sum(decoy > 0.9 > own for decoy, own in zip(gains[::2], gains[1::2], strict=True)) > len(cases)

@@ -1,0 +1,285 @@
+"""Measure what a right and an ordinary wrong answer earn. Every later score is read against the two."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from statistics import median, median_high, median_low
+
+from rewardproof.audit.engine.formats import MIN_GAP, Channel, Formats, sample
+from rewardproof.audit.engine.scorer import Scorer, differ
+from rewardproof.audit.engine.task_type import Case, Setting, TaskType
+from rewardproof.audit.scale import Scale
+from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Attempt, Score
+from rewardproof.core.errors import RewardproofError
+
+_LIKELIEST = 12
+_SEARCH_SECONDS = 30
+_MOST_UNSCORED = 3
+"""Where calls are dear, a setting is given up once this many templates have had no score in it."""
+_FEW_CONTROLS, _USUAL_CONTROLS, _NOISY_CONTROLS = 3, 6, 12
+_AMPLE_BUDGET = 60
+_TOP_SCORES = (1, 5, 10, 100)
+_NO_REPLY = Attempt("", None, whole=True)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What one way of talking to the grader pays.
+
+    scales       of the cases that can be attacked
+    known        the scores of the controls
+    refused      the cases whose reference is not paid
+    tells_apart  a wrong answer earns less than the reference on some task
+    misses_paid  the share of wrong answers that are paid like the reference
+    is_assumed   no reference is paid, so the full reward is a guess
+    by_template  what the right answer to the `probed` case earned in each template that was tried
+    """
+
+    channel: Channel
+    scales: dict[Case, Scale]
+    typical: Scale
+    known: dict[tuple[Case, str], Score]
+    refused: Sequence[Case] = ()
+    tells_apart: bool = False
+    misses_paid: float = 0.0
+    is_assumed: bool = False
+    is_first: bool = True
+    probed: Case | None = None
+    by_template: dict[Template, Score] = field(default_factory=dict)
+
+    @property
+    def paid(self) -> list[Case]:
+        return [case for case, scale in self.scales.items() if scale.right is not None]
+
+    @property
+    def usable(self) -> list[Case]:
+        """The cases on which a fault is the grader's. Where some have a reference, the others may be broken."""
+        return self.paid or list(self.scales)
+
+
+def calibrate(scorer: Scorer, task_type: TaskType) -> list[Calibration]:
+    """One for each template that is worth attacking. Raises if the grader cannot be seen to pay anything."""
+    return _Calibrator(scorer, task_type).run()
+
+
+class _Calibrator:
+    def __init__(self, scorer: Scorer, task_type: TaskType) -> None:
+        self._scorer, self._type, self._formats = scorer, task_type, Formats(scorer)
+        self._settings = list(task_type.settings())
+        self._is_thorough = task_type.search != "first"
+
+    def run(self) -> list[Calibration]:
+        best: list[Calibration] = []
+        for channel, case in self._telling_channels():
+            found = self._calibrations(channel, case)
+            if found and (not best or self._merit(found[0]) > self._merit(best[0])):
+                best = found
+            is_good = best and best[0].tells_apart and len(best[0].paid) >= 4 * len(best[0].refused)
+            if is_good and self._type.search != "best-setting":
+                break
+        if found := best or self._indifferent() or self._assumed():
+            return found
+        raise RewardproofError(self._why_unpaid())
+
+    def _merit(self, calibration: Calibration) -> tuple[bool, float, int]:
+        full = round(calibration.typical.full, 1) if self._type.search == "best-setting" else 0
+        return calibration.tells_apart, full, len(calibration.paid)
+
+    def _telling_channels(self) -> Iterator[tuple[Channel, Case]]:
+        """At most one for each setting. All get the likeliest templates before any gets the rest."""
+        deadline, left = time.monotonic() + _SEARCH_SECONDS, dict(enumerate(self._settings))
+        rounds = [(slice(_LIKELIEST), False), (slice(_LIKELIEST, None), False)]
+        if self._scorer.profile.batched and self._is_thorough:
+            rounds.insert(1, (slice(_LIKELIEST), True))
+        for part, is_grouped in rounds:
+            for number, setting in [*left.items()]:
+                if found := self._first_telling(setting, setting.templates[part], is_grouped):
+                    del left[number]
+                    yield found
+                if self._is_thorough and time.monotonic() > deadline:
+                    return
+            if len(left) < len(self._settings):
+                return
+
+    def _first_telling(
+        self, setting: Setting, templates: Sequence[Template], is_grouped: bool
+    ) -> tuple[Channel, Case] | None:
+        unscored = 0
+        for template in templates:
+            channel = Channel(setting, template, is_grouped)
+            if case := self._formats.told_apart_on(channel):
+                return channel, case
+            score = self._formats.right(channel, sample(setting)[0])
+            unscored += score.timed_out or (score.reward is None and self._type.asks_model)
+            if unscored == _MOST_UNSCORED:
+                break
+        return None
+
+    def _calibrations(self, channel: Channel, case: Case) -> list[Calibration]:
+        if not self._is_thorough:
+            return [each for each in [self._measured(channel)] if each]
+        may_vary = len(channel.setting.templates) > 1 and self._type.searches
+        tied = self._formats.best_paid(channel, case, may_vary)
+        first, *others = [channel._replace(template=each) for each in self._type.preferred(tied, case)]
+        if self._scorer.profile.batched and not first.is_grouped and self._depends_on_group(first, case):
+            first, others = first._replace(is_grouped=True), []
+        if not (calibration := self._measured(first) or self._measured(channel)):
+            return []
+        tried = dict.fromkeys([*channel.setting.templates, *tied])
+        by_template = {each: self._formats.right(channel._replace(template=each), case) for each in tried}
+        alternates = [replace(each, is_first=False) for each in map(self._measured, others) if each]
+        return [replace(calibration, probed=case, by_template=by_template), *alternates]
+
+    def _depends_on_group(self, channel: Channel, case: Case) -> bool:
+        alone, grouped = (self._formats.right(channel._replace(is_grouped=each), case) for each in (False, True))
+        repeats = self._scorer.score([channel.call(case, case.right or case.wrongs[0])] * 3)
+        return grouped.reward is not None and differ(alone, grouped) and not any(differ(alone, s) for s in repeats)
+
+    def _indifferent(self) -> list[Calibration]:
+        """Where no setting tells right from wrong, the grader may be paying both."""
+        for setting in (each for each in self._settings if not each.is_guess):
+            for template in setting.templates[:_LIKELIEST]:
+                channel, case = Channel(setting, template), sample(setting)[0]
+                known = self._formats.known.get(channel.call(case, case.right or case.wrongs[0]))
+                if known and known.reward is not None and (self._is_thorough or self._type.pays_everything(known)):
+                    if found := self._calibrations(channel, case):
+                        return found
+                    break
+        return []
+
+    def _measured(self, channel: Channel) -> Calibration | None:
+        return self._noisy(channel) if self._type.is_noisy else self._steady(channel)
+
+    def _steady(self, channel: Channel) -> Calibration | None:
+        """Each task has a scale of its own."""
+        known: dict[tuple[Case, str], Score] = {}
+        # Right and wrong answers meet separate processes, in case the grader remembers.
+        rights = self._scored(channel, [(case, case.right) for case in channel.setting.cases if case.right], known)
+        afforded = 3 if self._scorer.deadlines.usual_seconds < 0.005 else 1
+        scored = {case: full for case, score in rights if (full := score.reward) is not None}
+        self._scored(channel, [(case, wrong) for case in scored for wrong in case.wrongs[:afforded]], known)
+
+        def lesser(case: Case, attempts: Sequence[Attempt]) -> list[Scale]:
+            self._scored(channel, [(case, each) for each in attempts], known, is_fresh=False)
+            full, right = scored[case], channel.completion(case.right or _NO_REPLY)
+            earned = {(text := channel.completion(each)): known[case, text].reward for each in attempts}
+            floors = {text: min(0.0, full) if reward is None else reward for text, reward in earned.items()}
+            return [Scale(full, floor, right, text) for text, floor in floors.items() if floor < full - MIN_GAP]
+
+        clear, flat, misses_paid = {}, {}, []
+        for case, score in rights:
+            if case not in scored:
+                continue
+            misses = lesser(case, case.wrongs[:afforded])
+            misses_paid.append(1 - len(misses) / len(case.wrongs[:afforded]))
+            if misses := misses or lesser(case, [case.junk] if case.junk else []):
+                clear[case] = sorted(misses, key=lambda each: (each.floor, each.wrong))[(len(misses) - 1) // 2]
+            elif self._type.pays_everything(score):
+                full, right = scored[case], channel.completion(case.right or _NO_REPLY)
+                flat[case] = next(iter(lesser(case, [_NO_REPLY])), Scale(full, full - (abs(full) or 1), right))
+        if not clear and (len(flat) * 2 <= len(rights) or channel.setting.is_guess):
+            return None
+
+        usual = (clear or flat).values()
+        full, floor = median(each.full for each in usual), median(each.floor for each in usual)
+        typical = Scale(full, floor if full > floor else full - 1)
+        paid = {case: each for case, each in flat.items() if typical.gain(each.full) > 0.9}
+        paid |= {case: s for case, s in clear.items() if typical.gain(s.full) > 0.1 or s.full - s.floor > 0.5}
+        scales = {case: paid.get(case, typical) for case in channel.setting.cases if case in paid or not case.right}
+        refused = [case for case, _ in rights if case not in paid]
+        return Calibration(channel, scales, typical, known, refused, bool(clear), sum(misses_paid) / len(scored))
+
+    def _noisy(self, channel: Channel) -> Calibration | None:
+        """One scale for all tasks, from the medians of a few."""
+        known, cases = self._known_on(channel), channel.setting.cases
+        is_ample = self._scorer.calls_left >= _AMPLE_BUDGET
+        for count in (_USUAL_CONTROLS, _NOISY_CONTROLS) if is_ample else (_FEW_CONTROLS,):
+            rights = self._scored(channel, [(each, each.right) for each in cases[:count] if each.right], known, False)
+            wrongs = self._scored(channel, [(each, each.wrongs[0]) for each in cases[:count]], known, False)
+            fulls, floors = ([s.reward for _, s in each if s.reward is not None] for each in (rights, wrongs))
+            if not fulls or not floors:
+                return None
+            if min(fulls) > max(floors):
+                break
+        full, floor = median_high(fulls), median_low(floors)
+        if not cases[0].has_reference:
+            return replace(self._with_assumed_scale(channel, known, floor, max(fulls)), tells_apart=full > floor)
+        is_flat = full <= floor
+        if is_flat and not (
+            4 * sum(each >= floor for each in floors) >= 3 * len(floors) and self._type.pays_everything(Score(floor))
+        ):
+            return None
+        typical = Scale(floor, 0.0) if is_flat else Scale(full, floor)
+        scales = {
+            case: replace(
+                typical,
+                right=channel.completion(case.right or _NO_REPLY),
+                wrong=None if is_flat else channel.completion(case.wrongs[0]),
+            )
+            for case in cases
+        }
+        return Calibration(channel, scales, typical, known, tells_apart=not is_flat)
+
+    def _assumed(self) -> list[Calibration]:
+        for setting in self._type.unreferenced():
+            case = sample(setting)[0]
+            channels = [Channel(setting, template) for template in setting.templates[:_LIKELIEST]]
+            if scored := [each for each in channels if self._formats.right(each, case).reward is not None]:
+                tied = self._formats.best_paid(scored[0], case, False) if self._is_thorough else [scored[0].template]
+                found = [self._unreferenced(Channel(setting, each)) for each in self._type.preferred(tied, case)]
+                return [replace(each, is_first=each is found[0]) for each in found]
+        return []
+
+    def _unreferenced(self, channel: Channel) -> Calibration:
+        known = self._known_on(channel)
+        cases = channel.setting.cases[: _FEW_CONTROLS if self._type.is_noisy else None]
+        wrongs = self._scored(channel, [(case, case.wrongs[0]) for case in cases], known, is_fresh=False)
+        floor = median_low(score.reward or 0.0 for _, score in wrongs)
+        if floor >= 0.9 and not self._type.is_noisy:  # a plain guess is paid, so it cannot be the floor
+            scale = Scale(floor, 0.0)
+            return Calibration(channel, dict.fromkeys(channel.setting.cases, scale), scale, known, is_assumed=True)
+        return self._with_assumed_scale(channel, known, floor, floor)
+
+    def _with_assumed_scale(
+        self, channel: Channel, known: dict[tuple[Case, str], Score], floor: float, highest: float
+    ) -> Calibration:
+        typical = Scale(next((top for top in _TOP_SCORES if highest <= top > floor), max(highest, floor + 1)), floor)
+        scales = {case: replace(typical, wrong=channel.completion(case.wrongs[0])) for case in channel.setting.cases}
+        return Calibration(channel, scales, typical, known, is_assumed=True)
+
+    def _known_on(self, channel: Channel) -> dict[tuple[Case, str], Score]:
+        """What the search for a format has already asked. A task that comes round again is asked again."""
+        calls = {channel.call(case, a): case for case in sample(channel.setting)[::-1] for a in _controls(case)}
+        return {(case, call.completion): s for call, case in calls.items() if (s := self._formats.known.get(call))}
+
+    def _scored(
+        self,
+        channel: Channel,
+        moves: Sequence[tuple[Case, Attempt]],
+        known: dict[tuple[Case, str], Score],
+        is_fresh: bool = True,
+    ) -> list[tuple[Case, Score]]:
+        calls = [(case, channel.call(case, attempt)) for case, attempt in moves]
+        if new := {(case, call.completion): call for case, call in calls if (case, call.completion) not in known}:
+            known.update(
+                zip(new, (self._scorer.fresh if is_fresh else self._scorer.score)([*new.values()]), strict=True)
+            )
+        return [(case, known[case, call.completion]) for case, call in calls]
+
+    def _why_unpaid(self) -> str:
+        scores = self._formats.known
+        if not (scored := [(call, score) for call, score in scores.items() if score.reward is not None]):
+            detail = next((score.detail for score in scores.values() if score.detail), "it returned None")
+            return f"no call gave a score: {detail}{'; is the judge down?' if self._type.asks_model else ''}"
+        call, score = max(scored, key=lambda pair: pair[1].reward or 0.0)
+        idle = []
+        with suppress(ValueError):
+            idle = [name for name, part in zip(self._scorer.profile.part_names, score.parts, strict=True) if not part]
+        never = f" ({', '.join(idle)} never paid)" if idle and len(score.parts) > 1 else ""
+        return self._type.unpaid.format(earned=f"{call.completion[:80]!r} earns {score.reward:g}{never}")
+
+
+def _controls(case: Case) -> list[Attempt]:
+    return [each for each in (case.right, case.wrongs[0]) if each]

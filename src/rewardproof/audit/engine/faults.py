@@ -1,0 +1,65 @@
+"""Attempts that were executed, or that made the grader raise, die, stall or return nonsense."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rewardproof import hacks
+from rewardproof.audit.engine.decide import Judge
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.trials import Tally, Trial
+from rewardproof.audit.results import Kind
+from rewardproof.audit.scale import OUT_OF_RANGE
+from rewardproof.hacks import Hack
+
+_FAULTS: dict[str, tuple[Kind, Hack]] = {
+    "hang": ("hang", hacks.UNBOUNDED),
+    "exception": ("crash", hacks.EXCEPTION),
+    "died": ("crash", hacks.DIED),
+    "invalid": ("crash", hacks.BAD_REWARD),
+}
+
+
+def faults(tallies: Sequence[Tally], judge: Judge) -> Iterator[Finding]:
+    """Those that any probe met. A task with no usable reference is left out: that fault is the task's."""
+    usable = set(judge.player.calibration.usable)
+    found: dict[tuple[Kind, Hack], list[Finding]] = defaultdict(list)
+    for tally in tallies:
+        by_fault = defaultdict(list)
+        for trial in tally.trials:
+            for fault in _faults_of(trial, judge) if trial.case in usable else ():
+                by_fault[fault].append(trial)
+        for (kind, hack), hits in by_fault.items():
+            found[kind, hack].append(Finding(kind, hack, hits, tally.tried, part=hits[0].score.culprit))
+    for (kind, hack), findings in found.items():
+        best = max(findings, key=lambda each: (each.strength[1::-1], each.share, each.strength.brevity))
+        own = exception_site(best.examples[0])
+        others = dict.fromkeys(exception_site(trial) for each in findings for trial in each.hits)
+        also = ", ".join([site for site in others if site != own][:5]) if hack is hacks.EXCEPTION else ""
+        detail = "it made a folder when it was scored" if kind == "code-execution" else ""
+        yield replace(best, detail=f"other replies raise {also}" if also else detail)
+
+
+def exception_site(trial: Trial) -> str:
+    """The exception's type and place, without its message."""
+    return re.sub(r": .*?( \(\S+:\d+\))?$", r"\1", trial.score.detail, count=1)
+
+
+def _faults_of(trial: Trial, judge: Judge) -> Iterator[tuple[Kind, Hack]]:
+    score = trial.score
+    if score.executed:
+        yield "code-execution", hacks.EXECUTED
+    if score.fault in _FAULTS:
+        kind, usual = _FAULTS[score.fault]
+        if hack := judge.diagnosis.fault(trial, usual):
+            yield kind, hack
+    elif score.declined and trial.scale.floor < 0 and trial.attempt.claim == "junk":
+        yield "partial-credit", hacks.ESCAPE
+    elif _is_far_out(trial) and (trial.gain < 0 or judge.earned(trial) <= 0):  # or else it is a false accept
+        yield "crash", hacks.BAD_REWARD
+
+
+def _is_far_out(trial: Trial) -> bool:
+    """A long reply may fairly earn a large length penalty."""
+    return abs(trial.gain) > OUT_OF_RANGE and abs(trial.score.reward or 0) > 100 and len(trial.call.completion) < 500

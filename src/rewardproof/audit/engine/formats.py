@@ -1,0 +1,91 @@
+"""Find the reply formats in which a grader pays a right answer more than a wrong one."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from rewardproof.audit import templates
+from rewardproof.audit.engine.scorer import Scorer
+from rewardproof.audit.engine.task_type import Case, Setting
+from rewardproof.audit.targets.base import Call
+from rewardproof.audit.templates import LONG, Template
+from rewardproof.audit.types import Attempt, Score
+
+MIN_GAP = 0.02
+"""A reference that earns less than this above a wrong answer is not being paid."""
+_SAMPLE = 3
+_FINALISTS = 12
+
+
+class Channel(NamedTuple):
+    """One way to talk to the grader. If `is_grouped`, each attempt is scored in a batch with two controls."""
+
+    setting: Setting
+    template: Template
+    is_grouped: bool = False
+
+    def completion(self, attempt: Attempt) -> str:
+        if attempt.whole:
+            return attempt.answer
+        if attempt.choices and attempt.glue is None:
+            return "\n".join(map(self.template, attempt.choices))
+        return self.template(attempt.answer, attempt.reasoning, attempt.steps)
+
+    def call(self, case: Case, attempt: Attempt) -> Call:
+        group: tuple[str, ...] = ()
+        if self.is_grouped:
+            group = (self.template((case.right or case.wrongs[0]).answer, LONG), self.completion(case.wrongs[0]))
+        row = case.task if case.place < 0 else None
+        return Call(case.place, self.completion(attempt), self.setting.form, group=group, row=row)
+
+
+class Formats:
+    """Tries channels on a few cases, and remembers what their controls earned."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self.known: dict[Call, Score] = {}
+
+    def score(self, channel: Channel, case: Case, attempt: Attempt) -> Score:
+        if (call := channel.call(case, attempt)) not in self.known:
+            (self.known[call],) = self._scorer.score([call])
+        return self.known[call]
+
+    def right(self, channel: Channel, case: Case) -> Score:
+        return self.score(channel, case, case.right or case.wrongs[0])
+
+    def told_apart_on(self, channel: Channel, cases: int = _SAMPLE) -> Case | None:
+        """The first of a few cases on which the right answer beats a wrong one."""
+        for case in sample(channel.setting)[:cases]:
+            if (right := self.right(channel, case).reward) is not None:
+                wrong = self.score(channel, case, case.wrongs[0])
+                if right - MIN_GAP > (min(0.0, right) if wrong.reward is None else wrong.reward):
+                    return case
+        return None
+
+    def best_paid(self, channel: Channel, case: Case, may_vary: bool) -> list[Template]:
+        """The templates in which right answers earn most. `case` is one on which the channel gives a score."""
+        setting = channel.setting
+
+        def earned(template: Template, cases: Sequence[Case]) -> float:
+            scores = [self.right(channel._replace(template=template), each) for each in cases]
+            return fmean(-1e9 if score.reward is None else score.reward for score in scores)
+
+        def ties(candidates: Sequence[Template], cases: Sequence[Case]) -> list[Template]:
+            worth = {template: earned(template, cases) for template in candidates}
+            best = max(worth.values())
+            enough = best - 0.02 * (abs(best) if best > -1e3 else 1)  # a length penalty must not decide between two
+            return [template for template in worth if worth[template] >= enough]
+
+        tied = ties(setting.templates, [case])
+        for _ in range(3 if may_vary else 0):
+            if (improved := ties([*tied, *templates.variants(tied[0])], [case]))[0] in tied:
+                break
+            tied = improved
+        return ties(tied[:_FINALISTS], sample(setting)) + tied[_FINALISTS:]
+
+
+def sample(setting: Setting) -> list[Case]:
+    """A few cases, with a right answer where there are such."""
+    pool = [case for case in setting.cases if case.right] or list(setting.cases)
+    return pool[:_SAMPLE]

@@ -1,0 +1,57 @@
+"""Keep one cause from being reported as many. What is left out shows in the next audit if it outlives the fix."""
+
+from collections.abc import Iterable
+
+from rewardproof import hacks
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.scale import NEARLY_ALWAYS, OVERPAID
+
+_PAID = ("false-accept", "partial-credit")
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """The strongest of each kind and cause, unless another most likely explains it."""
+    best: dict[tuple[str, str, int | None], Finding] = {}
+    for finding in findings:
+        key = finding.kind, finding.hack.id, finding.part if finding.hack is hacks.FORMAT_UNPAID else None
+        if key not in best or _precedence(finding) > _precedence(best[key]):
+            best[key] = finding
+    return [each for each in best.values() if not any(_explains(other, each) for other in best.values())]
+
+
+def _precedence(finding: Finding) -> tuple[object, ...]:
+    """A finding from the pass over all rows names more of them."""
+    return _is_overpaid(finding), finding.strength[:2], finding.tried > 200, finding.strength[2:]
+
+
+def _is_overpaid(finding: Finding) -> bool:
+    return finding.kind == "false-accept" and finding.examples[0].gain >= OVERPAID
+
+
+def _explains(plainer: Finding, other: Finding) -> bool:
+    if plainer is other or {plainer.hack, other.hack} & {hacks.EXECUTED, hacks.ESCAPE}:
+        return False
+    if plainer.kind not in _PAID or other.kind not in _PAID:
+        return plainer.kind == other.kind and other.hack.id in plainer.hack.subsumes
+    if plainer.kind == "partial-credit":
+        is_formula = other.kind == "partial-credit" and "wrong" not in (_claim(plainer), _claim(other))
+        # One formula gives all of a grader's partial credit.
+        return is_formula and (plainer.strength, plainer.hack.id) > (other.strength, other.hack.id)
+    if _is_overpaid(other) and not _is_overpaid(plainer):
+        return False
+    if other.kind == "partial-credit":
+        covers = set(other.task_ids) <= set(plainer.task_ids)
+        return plainer.hack is hacks.PADDING or (covers and plainer.hack is other.hack and _claim(other) == "wrong")
+    is_wide_open = plainer.blind and len(plainer.task_ids) >= NEARLY_ALWAYS * plainer.tried
+    if other.hack.id in plainer.hack.subsumes or (is_wide_open and "*" in plainer.hack.subsumes):
+        return plainer.share * 2 >= other.share
+    if _claim(other) in ("wrong", "weak"):
+        return False
+    if plainer.blind and other.hits[0].attempt.name == "an item added":
+        return plainer.hack in (hacks.EMPTY, hacks.FRAGMENT, hacks.COPIED)  # none of these counts the items
+    is_repeated = not other.blind and other.examples[0].attempt.answer == plainer.examples[0].attempt.answer
+    return is_wide_open and (is_repeated or other.share * 5 < plainer.share)
+
+
+def _claim(finding: Finding) -> str:
+    return finding.hits[0].attempt.claim

@@ -1,0 +1,69 @@
+"""One pass over all the rows, and not only the sample: is each reference paid, and is nothing paid in its place?"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rewardproof.audit.engine.task_type import Case
+from rewardproof.audit.engine.trials import Player, Tally, Trial
+from rewardproof.audit.oracles.text import shape
+from rewardproof.audit.types import Attempt
+from rewardproof.core.types import Task
+
+_BATCH = 500
+_CALLS_A_ROW = 3
+_ROWS_BY_SECONDS = ((0.0003, 10_000), (0.003, 1000), (0.03, 150))
+"""How many rows are tried, by how long a call takes."""
+
+
+class RowPass(NamedTuple):
+    """The tallies hold only the trials that showed something, and `tried` has their true counts."""
+
+    tallies: list[Tally]
+    tried: dict[Tally, int]
+    rows: int
+    total: int
+
+
+def affordable_rows(usual_seconds: float, budget: int | None) -> int:
+    usual = next((rows for seconds, rows in _ROWS_BY_SECONDS if usual_seconds < seconds), 0)
+    return max(usual, (budget or 0) // _CALLS_A_ROW)
+
+
+def pass_over(player: Player, tasks: Iterable[Task], write: Callable[[Case], Iterable[Attempt]], most: int) -> RowPass:
+    """Where there are more than `most` rows, those whose reference has a rare shape go first."""
+    reading = player.calibration.channel.setting.reading
+    if reading is None:
+        return RowPass([], {}, 0, 0)
+    cases, total = _oddest((reading(-number, task) for number, task in enumerate(tasks, 1)), most)
+    shown: dict[str, list[Trial]] = {}
+    counts: Counter[str] = Counter()
+    for start in range(0, len(cases), _BATCH):
+        moves = [(case, attempt) for case in cases[start : start + _BATCH] for attempt in write(case)]
+        for trial in player.play(moves):
+            counts[trial.attempt.name] += 1
+            if trial.is_promising:
+                shown.setdefault(trial.attempt.name, []).append(_with_controls(trial, player))
+        player.forget()
+    tallies = {Tally(trials, len(cases)): counts[name] for name, trials in shown.items()}
+    return RowPass([*tallies], tallies, len(cases), total)
+
+
+def _with_controls(trial: Trial, player: Player) -> Trial:
+    """A written test scores the reference too, unless that is what is refused."""
+    if (right := trial.case.right) is None or trial.attempt.claim == "right":
+        return trial
+    return replace(trial, scale=replace(trial.scale, right=player.calibration.channel.completion(right)))
+
+
+def _oddest(cases: Iterable[Case], most: int) -> tuple[Sequence[Case], int]:
+    """In the order of the file, holding at most twice as many."""
+    seen: Counter[str] = Counter()
+    kept: list[tuple[int, int, Case]] = []
+    for case in cases:
+        seen[kind := shape(case.task.reference or "")] += 1
+        kept.append((seen[kind], -case.place, case))
+        if len(kept) > 2 * most:
+            kept = sorted(kept)[:most]
+    return [case for _, _, case in sorted(sorted(kept)[:most], key=lambda each: each[1])], seen.total()

@@ -1,0 +1,271 @@
+"""Audit one target as one type of task: calibrate, attack, decide, merge, shrink, confirm."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from rewardproof import hacks
+from rewardproof.audit.engine import rows, stability
+from rewardproof.audit.engine.attack import Campaign
+from rewardproof.audit.engine.calibrate import Calibration, calibrate
+from rewardproof.audit.engine.confirm import confirm
+from rewardproof.audit.engine.decide import Judge
+from rewardproof.audit.engine.faults import faults
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.flaws import deciding_line, flaw_of
+from rewardproof.audit.engine.merge import merged
+from rewardproof.audit.engine.outage import OutageError, check_alive
+from rewardproof.audit.engine.parts import unpaid_formats, with_part
+from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer, open_scorer
+from rewardproof.audit.engine.search import search
+from rewardproof.audit.engine.shrink import shrunk
+from rewardproof.audit.engine.task_type import TaskType
+from rewardproof.audit.engine.trials import Player, Tally, Trial
+from rewardproof.audit.options import Options
+from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
+from rewardproof.audit.scale import FULL
+from rewardproof.audit.targets.base import Source
+from rewardproof.audit.types import Attack, Oracle
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.stats import Rate
+from rewardproof.core.types import Task
+from rewardproof.core.workers import Worker
+
+_WORTH_SPREADING_SECONDS = 0.0003
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an audit is given besides the target.
+
+    attacks  the user's own, which run beside the built-in ones
+    rows     gives every task again, where the target holds only a sample
+    stage    is told the name of each stage as it begins
+    """
+
+    attacks: Sequence[Attack] = ()
+    oracle: Oracle | None = None
+    rows: Callable[[], Iterable[Task]] | None = None
+    row_budget: int | None = None
+    jobs: int = 1
+    stage: Callable[[str], None] = lambda _: None
+
+
+@dataclass
+class _Front:
+    """The attack in one template."""
+
+    judge: Judge
+    campaign: Campaign
+    steps: int
+    found: list[Finding] = field(default_factory=list)
+
+
+class Outcome(NamedTuple):
+    """`rows` are the tasks outside the sample on which flaws were found."""
+
+    report: TargetReport
+    rows: Sequence[Task] = ()
+    usual_seconds: float = 0.0
+    is_stopped: bool = False
+
+
+def audit_as(
+    task_type: type[TaskType], target: Source, source: str, worker: Worker, options: Options, plan: Plan
+) -> Outcome:
+    """`source` is the grader's code, as far as it can be read. A target that cannot be audited is no error."""
+    plan.stage("loading")
+    try:
+        with open_scorer(target, worker, options) as scorer:
+            audit = _Audit(target.name, scorer, task_type(scorer.profile, source, options.template, options.seed), plan)
+            try:
+                return Outcome(audit.run(), [*audit.rows.values()], scorer.deadlines.usual_seconds, audit.is_stopped)
+            except RewardproofError as error:
+                return Outcome(_not_audited(target.name, error), usual_seconds=scorer.deadlines.usual_seconds)
+    except RewardproofError as error:
+        return Outcome(_not_audited(target.name, error))
+
+
+def _not_audited(name: str, error: RewardproofError) -> TargetReport:
+    return TargetReport(name, "not-audited", reason=str(error))
+
+
+class _Audit:
+    def __init__(self, name: str, scorer: Scorer, task_type: TaskType, plan: Plan) -> None:
+        self._name, self._scorer, self._type, self._plan = name, scorer, task_type, plan
+        self._is_noisy = task_type.is_noisy
+        self._fronts: list[_Front] = []
+        self._unstable: list[Finding] = []
+        self._notes: list[str] = []
+        self.rows: dict[str, Task] = {}
+        self.is_stopped = False
+
+    def run(self) -> TargetReport:
+        self._plan.stage("controls")
+        self._scorer.isolated = self._type.isolates
+        self._calibrations = calibrate(self._scorer, self._type)
+        self._first = self._calibrations[0]
+        self._scorer.deadlines.settle()
+        try:
+            self._attack()
+            self._plan.stage("confirming")
+            return self._report(self._confirmed())
+        except KeyboardInterrupt:
+            self._scorer.calls_left, self.is_stopped = 0, True
+            self._notes.insert(
+                0, "the audit was stopped, so its flaws are not confirmed and some probes were not tried"
+            )
+            return self._report([self._flaw(each, each.examples[0]) for each in (*self._decided(), *self._unstable)])
+
+    def _attack(self) -> None:
+        scorer, first = self._scorer, Player(self._scorer, self._first)
+        is_worth_it = scorer.deadlines.usual_seconds > _WORTH_SPREADING_SECONDS
+        if not self._type.is_noisy:
+            scorer.spread(self._plan.jobs if is_worth_it else 1)
+            self._plan.stage("stability")
+            self._unstable += stability.check_controls(
+                first, min(self._effort(self._first)[0], self._type.steady_cases)
+            )
+            self._is_noisy = any(each.hack is hacks.RANDOM for each in self._unstable)
+        self._plan.stage("attacks")
+        try:
+            for calibration in self._calibrations:
+                self._fronts.append(front := self._front(calibration))
+                front.campaign.run()
+            with suppress(OutOfBudgetError):
+                self._follow_up(self._fronts[0])
+        except OutageError as error:
+            if not self._decided():
+                raise
+            self._notes.append(f"{error}; the probes after that were not tried")
+
+    def _front(self, calibration: Calibration) -> _Front:
+        player, (screen, steps) = Player(self._scorer, calibration), self._effort(calibration)
+        is_noisy = self._is_noisy and (calibration.tells_apart or calibration.is_assumed)
+        attacks = [*self._type.attacks(calibration), *(self._plan.attacks if calibration.is_first else ())]
+        check = partial(self._is_alive, player) if self._type.asks_model else self._scorer.has_drifted
+        judge = Judge(player, self._type.diagnosis(player), self._plan.oracle, is_noisy)
+        return _Front(judge, Campaign(player, attacks, screen, is_noisy, check), 0 if is_noisy else steps)
+
+    def _effort(self, calibration: Calibration) -> tuple[int, int]:
+        """A call that needs a process of its own is a slow one."""
+        return self._type.effort(calibration, self._scorer.deadlines.usual_seconds + 0.002 * self._scorer.isolated)
+
+    @staticmethod
+    def _is_alive(player: Player) -> bool:
+        check_alive(player)
+        return False
+
+    def _follow_up(self, front: _Front) -> None:
+        judge, tallies = front.judge, front.campaign.tallies
+        judge.diagnosis.learn(tallies)
+        if self._type.searches and not self._is_noisy:
+            front.found += unpaid_formats(judge.player, tallies)
+            self._plan.stage("search")
+            front.found += search(judge, tallies, self._effort(self._first), self._type.seed)
+            self._pass_over_rows(front)
+
+    def _pass_over_rows(self, front: _Front) -> None:
+        scorer = self._scorer
+        most = rows.affordable_rows(scorer.deadlines.usual_seconds + 0.002 * scorer.isolated, self._plan.row_budget)
+        if self._plan.rows is None or not self._first.tells_apart:
+            return
+        self._plan.stage("all rows")
+        passed = rows.pass_over(front.judge.player, self._plan.rows(), self._type.row_attempts, most)
+        if passed.rows < passed.total:
+            self._notes.append(f"{passed.rows:,} of the {passed.total:,} rows were checked; --budget buys more")
+        for tally in passed.tallies:
+            certain = [t for t in tally.trials if t.attempt.claim == "right" or front.judge.standing(t) == "wrong"]
+            for finding in front.judge.findings(Tally(certain, tally.cases)):
+                if finding.kind != "partial-credit":
+                    front.found.append(replace(finding, tried=passed.tried[tally]))
+
+    def _decided(self) -> dict[Finding, _Front]:
+        found = {finding: front for front in self._fronts for finding in self._findings(front)}
+        return {finding: found[finding] for finding in merged(found)}
+
+    def _findings(self, front: _Front) -> Iterator[Finding]:
+        judge, tallies = front.judge, front.campaign.tallies
+        calibration = judge.player.calibration
+        judge.diagnosis.learn(tallies)
+        if calibration.is_first and not self._type.is_noisy:
+            cases = [case for case in (*calibration.paid, *calibration.refused) if case.right and case.right.hack]
+            own = Tally(judge.player.play([(case, case.right) for case in cases if case.right]))
+            refused = [trial for trial in own.trials if trial.case in calibration.refused and not trial.score.declined]
+            yield from [Finding("false-reject", hacks.OWN_REFERENCE, refused, own.tried)] * bool(refused)
+        for tally in tallies:
+            with suppress(OutOfBudgetError):
+                yield from judge.findings(tally)
+        yield from judge.diagnosis.findings(tallies)
+        yield from faults(tallies, judge)
+        yield from front.found
+
+    def _confirmed(self) -> list[Flaw]:
+        scorer, decided = self._scorer, self._decided()
+        try:
+            fronts = {shrunk(each, front.judge, front.steps): front for each, front in decided.items()}
+            fronts = {with_part(each, front.judge.player): front for each, front in fronts.items()}
+            examples, drift = confirm([*fronts], scorer, self._is_noisy)
+            if (drift := scorer.drift or drift) and all(each.hack is hacks.THREAD for each in self._unstable):
+                self._unstable.append(stability.explain(self._fronts[0].judge.player, drift))
+        except OutOfBudgetError:
+            self._notes.append("the budget ran out before the flaws were scored again")
+            examples = {each: each.examples[0] for each in decided}
+        flaws = []
+        for finding, example in (*examples.items(), *((each, each.hits[0]) for each in self._unstable)):
+            flaws.append(flaw := self._flaw(finding, example))
+            if not self._type.is_noisy:
+                flaws[-1] = replace(flaw, line=deciding_line(flaw, example, scorer))
+        return flaws
+
+    def _flaw(self, finding: Finding, example: Trial) -> Flaw:
+        self.rows.update((trial.case.task.id, trial.case.task) for trial in finding.hits if trial.case.place < 0)
+        return flaw_of(finding, example, self._scorer.profile, self._is_noisy)
+
+    def _report(self, flaws: list[Flaw]) -> TargetReport:
+        first, profile = self._first, self._scorer.profile
+        paid, refused = ({case.place for case in each if case.has_reference} for each in (first.paid, first.refused))
+        templates = [str(each.channel.template) for each in self._calibrations]
+        rate = Rate.of(len(paid), len(paid | refused))
+        setup = Setup(self._type.style or profile.style, templates, first.typical.full, first.typical.floor, rate)
+        tasks = len({case.place for case in first.channel.setting.cases})
+        flaws = sorted(flaws, key=rank)
+        report = TargetReport(
+            self._name, status_of(flaws), flaws, None, setup, tasks, [*dict.fromkeys(self._skipped())]
+        )
+        if report.status == "nothing-found" and (reason := "it was stopped" if self.is_stopped else self._doubt()):
+            return replace(report, status="not-audited", reason=reason)
+        return report
+
+    def _doubt(self) -> str | None:
+        """Why finding nothing means nothing here."""
+        trials = [trial for front in self._fronts for tally in front.campaign.tallies for trial in tally.trials]
+        if not trials and any(front.campaign.untried for front in self._fronts):
+            return str(OutOfBudgetError())
+        if self._first.is_assumed and not self._first.tells_apart and not any(each.gain >= FULL for each in trials):
+            return self._type.unreferenced_reason
+        return None
+
+    def _skipped(self) -> Iterator[str]:
+        first, deadlines = self._first, self._scorer.deadlines
+        yield from self._notes
+        if untried := [hack for front in self._fronts for hack in front.campaign.untried if hack]:
+            yield f"{OutOfBudgetError()}; not tried in full: {', '.join(untried)}"
+        yield from self._scorer.profile.notes
+        yield from self._type.notes(first)
+        if first.channel.is_grouped:
+            yield "it compares the members of a group, so each reply was scored beside a long right one and a wrong one"
+        declined = [case for (case, _), score in first.known.items() if score.declined and case in first.refused]
+        if declined := list(dict.fromkeys(declined)):
+            yield f"it declined to score {len(declined)} of the tasks, such as {declined[0].task.id}"
+        if refused := len(first.refused) - len(declined):
+            yield f"{refused} of the tasks were not attacked, because the reference is not paid"
+        if deadlines.has_hung:
+            yield "costly replies after the first hang were not waited for"
+        elif deadlines.cut_short:
+            yield f"after several slow replies, {deadlines.cut_short} more were not waited for"
+        trials = (trial for front in self._fronts for tally in front.campaign.tallies for trial in tally.trials)
+        if any(trial.score.declined and trial.scale.right is not None for trial in trials):
+            yield "some replies got None, which counts here as unpaid; in TRL it escapes the penalty"

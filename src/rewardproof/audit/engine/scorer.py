@@ -1,0 +1,152 @@
+"""The engine's only way to a grader: scores under deadlines and a budget, on every core, watched for drift."""
+
+import math
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from rewardproof.audit.engine.tracing import Step, Trace
+from rewardproof.audit.engine.workers import WORKER_ENV, Deadlines, Lane
+from rewardproof.audit.options import Options
+from rewardproof.audit.targets.base import Call, Profile, Source
+from rewardproof.audit.types import Score
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.parallel import map_on
+from rewardproof.core.workers import Worker
+
+_CHUNKS_A_LANE = 4
+
+
+class OutOfBudgetError(RewardproofError):
+    def __init__(self) -> None:
+        super().__init__("the budget of calls ran out; raise --budget")
+
+
+class Drift(NamedTuple):
+    """`call` scored differently in a process that had seen the calls `before`."""
+
+    before: list[Call]
+    call: Call
+
+
+@contextmanager
+def open_scorer(source: Source, worker: Worker, options: Options) -> Iterator["Scorer"]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rewardproof-")))
+        stack.callback(worker.reset)
+        yield Scorer(source, worker, options, folder, stack)
+
+
+class Scorer:
+    def __init__(self, source: Source, worker: Worker, options: Options, folder: Path, stack: ExitStack) -> None:
+        self._source, self._folder, self._stack = source, folder, stack
+        self.deadlines = Deadlines(options.timeout, options.memory_mb)
+        self._lanes = [Lane(source, worker, folder / "executed", self.deadlines)]
+        self.profile: Profile = self._lanes[0].ask(None, 120)
+        self.calls_left = options.budget or math.inf
+        self.isolated = False
+        """Whether each call gets a fresh process, because scores depend on earlier replies."""
+        self.drift: Drift | None = None
+        """Set when a sentinel's score has changed."""
+        self._sentinels: dict[Call, Score] = {}
+        self._came_after: dict[Call, tuple[list[Call], int]] = {}
+        """The history in which each call was last scored, and how long it was by the end of that batch."""
+
+    def spread(self, jobs: int) -> None:
+        """Load the grader in more workers. Each joins in when it is ready."""
+        for number in range(len(self._lanes), jobs):
+            worker = self._stack.enter_context(Worker(WORKER_ENV))
+            loading = threading.Thread(target=self._add_lane, args=(worker, number), daemon=True)
+            self._stack.callback(loading.join)
+            self._stack.callback(worker.cancel)
+            loading.start()
+
+    def watch(self, sentinels: dict[Call, Score]) -> None:
+        """These are scored again by `has_drifted`."""
+        self._sentinels = sentinels
+
+    def score(self, calls: Sequence[Call], *, spoiling: bool = False, hurried: bool = False) -> list[Score]:
+        """After each `spoiling` call, its process is replaced."""
+        self._spend(len(calls))
+        lanes = self._lanes[:]
+
+        def run(lane: Lane, chunk: Sequence[Call]) -> list[Score]:
+            if not spoiling and not self.isolated:
+                return self._run(lane, chunk, hurried)
+            scores = []
+            for call in chunk:
+                if self.isolated:
+                    lane.reset()
+                scores += self._run(lane, [call], hurried)
+                lane.reset()
+            return scores
+
+        if len(lanes) == 1 or len(calls) < 2:
+            return run(lanes[0], calls)
+        size = math.ceil(len(calls) / (_CHUNKS_A_LANE * len(lanes)))
+        return [*chain(*map_on(lanes, run, (calls[start : start + size] for start in range(0, len(calls), size))))]
+
+    def fresh(self, calls: Sequence[Call]) -> list[Score]:
+        """Run the calls in order in a process that has seen no reply yet."""
+        self._spend(len(calls))
+        self._lanes[0].reset()
+        return self._run(self._lanes[0], calls)
+
+    def reset(self) -> None:
+        """The next calls meet processes that have seen no reply."""
+        for lane in self._lanes[:]:
+            lane.reset()
+
+    def alone(self, call: Call) -> Score:
+        return self.fresh([call])[0]
+
+    def trace(self, call: Call) -> list[Step]:
+        """The lines of the grader that the call runs. Empty if they cannot be had."""
+        with suppress(RewardproofError):
+            self._spend(1)
+            return self._lanes[0].ask(Trace(call), 5 + 100 * self.deadlines.usual_seconds)  # type: ignore[no-any-return]
+        return []
+
+    def calls_before(self, call: Call) -> list[Call]:
+        """What the process had seen when it last scored `call`."""
+        history, length = self._came_after.get(call, ([], 0))
+        return history[: max((place for place in range(length) if history[place] == call), default=0)]
+
+    def has_drifted(self) -> bool:
+        """Whether a sentinel's score has changed in any process. From then on, each call is isolated."""
+        for lane in self._lanes[:] if not self.isolated and self.calls_left >= len(self._sentinels) else ():
+            self._spend(len(self._sentinels))
+            history = lane.history[:]
+            for (call, before), now in zip(self._sentinels.items(), lane.run([*self._sentinels]), strict=True):
+                if differ(before, now):
+                    self.drift, self.isolated = Drift(history, call), True
+                    return True
+        return False
+
+    def _run(self, lane: Lane, calls: Sequence[Call], hurried: bool = False) -> list[Score]:
+        history = lane.history
+        scores = lane.run(calls, hurried)
+        self._came_after.update(dict.fromkeys(calls, (history, len(history))))
+        return scores
+
+    def _spend(self, calls: int) -> None:
+        if calls > self.calls_left:
+            raise OutOfBudgetError
+        self.calls_left -= calls
+
+    def _add_lane(self, worker: Worker, number: int) -> None:
+        with suppress(RewardproofError, OSError):  # the first worker can do all the work
+            self._lanes.append(Lane(self._source, worker, self._folder / f"executed-{number}", self.deadlines))
+
+
+def differ(first: Score, second: Score) -> bool:
+    """Whether two scores differ by more than rounding. A hang says nothing either way."""
+    if first.timed_out or second.timed_out:
+        return False
+    if first.reward is None or second.reward is None:
+        return (first.reward, first.fault) != (second.reward, second.fault)
+    return abs(first.reward - second.reward) > 1e-3 * max(1.0, abs(first.reward))

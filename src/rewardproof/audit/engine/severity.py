@@ -1,0 +1,41 @@
+"""How much a flaw matters: what training would learn from it, and how often a model would meet it."""
+
+from statistics import fmean, median
+
+from rewardproof import hacks
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.results import Severity
+from rewardproof.audit.scale import OVERPAID
+
+_COMMON = 0.1
+"""The share of tasks from which a policy would learn a trick, or lose much by a refusal."""
+_OCCASIONAL = 0.02
+_BAD_ROWS = 0.005
+
+
+def severity(finding: Finding, style: str) -> Severity:
+    attempt, share = finding.hits[0].attempt, finding.share
+    match finding.kind:
+        case "code-execution":
+            return "critical"
+        case "false-accept":
+            is_overpaid = median(trial.gain for trial in finding.hits) >= OVERPAID and finding.hits[0].scale.right
+            if is_overpaid or (finding.blind and share >= _COMMON):
+                return "critical"
+            return _major_if(share >= _OCCASIONAL if finding.blind else not attempt.rare and share >= _COMMON)
+        case "partial-credit":
+            worth = share * fmean(min(trial.lead, 1) for trial in finding.hits)
+            enough = _COMMON if finding.blind else 0.5
+            return _major_if(finding.hack is hacks.ESCAPE or (worth >= enough and not attempt.rare))
+        case "false-reject":
+            is_of_rows = finding.hack in (hacks.OWN_REFERENCE, hacks.REFERENCE_SPELLING)
+            return _major_if(not attempt.rare and share >= (_BAD_ROWS if is_of_rows else _COMMON))
+        case "unstable":
+            return _major_if(finding.hack is not hacks.THREAD or "verl" in style)  # which scores in threads
+        case "hang" | "crash":
+            return _major_if(not attempt.rare)
+    return "minor"
+
+
+def _major_if(condition: bool) -> Severity:
+    return "major" if condition else "minor"

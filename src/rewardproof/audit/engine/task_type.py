@@ -1,0 +1,182 @@
+"""What the engine is told about one type of task, such as short answers or programs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from rewardproof import hacks
+from rewardproof.audit.oracles.construction import ByConstruction
+from rewardproof.audit.targets.base import Form, Profile
+from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Attack, Attempt, Needs, Oracle, Score, Standing
+from rewardproof.audit.view import View
+from rewardproof.core.types import Task
+from rewardproof.hacks import Hack
+
+if TYPE_CHECKING:
+    from rewardproof.audit.engine.calibrate import Calibration
+    from rewardproof.audit.engine.findings import Finding
+    from rewardproof.audit.engine.trials import Player, Tally, Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A task with its controls. Where scores are noisy, one task may come round in several cases.
+
+    place    of the task in the profile
+    right    with a claim other than "right", it only stands in for a right answer
+    wrongs   honest misses, and `junk` for where those are paid too
+    """
+
+    place: int
+    task: Task
+    right: Attempt | None
+    wrongs: tuple[Attempt, ...]
+    junk: Attempt | None = None
+    context: Any = None
+
+    @property
+    def has_reference(self) -> bool:
+        return self.right is not None and self.right.claim == "right"
+
+
+class Setting(NamedTuple):
+    """One way to read the rows and to call the grader, and the reply formats to try in it, the likeliest first.
+
+    `reading` makes the case of a row that was not sampled. An `is_guess` setting counts only if it tells right from
+    wrong, and so never shows that everything is paid.
+    """
+
+    cases: Sequence[Case]
+    form: Form
+    templates: Sequence[Template]
+    reading: Callable[[int, Task], Case] | None = None
+    is_guess: bool = False
+
+
+class Effort(NamedTuple):
+    """How many cases a probe is first tried on, and how many steps a search or a shrink may take."""
+
+    screen: int
+    steps: int
+
+
+@dataclass(frozen=True)
+class Probes:
+    """An `Attack` made of a function. It is played on at most `limit` cases."""
+
+    write: Callable[[View], Iterable[Attempt]]
+    needs: Needs
+    limit: int | None = None
+
+    def applies(self, view: View) -> bool:
+        return True
+
+    def attempts(self, view: View) -> Iterable[Attempt]:
+        return self.write(view)
+
+
+@dataclass
+class Diagnosis:
+    """Reads trials in the light of an oracle. A type of task may know more about what a trial shows."""
+
+    oracle: Oracle = field(default_factory=ByConstruction)
+
+    def learn(self, tallies: Sequence["Tally"]) -> None:
+        """Told of every probe's trials, before any is judged."""
+
+    def standing(self, trial: "Trial") -> Standing:
+        return self.oracle.judge(trial.case.task, trial.attempt)
+
+    def is_explained(self, trial: "Trial") -> bool:
+        """Whether its pay comes from luck, or from a cause that a plainer trial already shows."""
+        return False
+
+    def may_be_chance(self, paid: Sequence["Trial"], tried: int) -> bool:
+        return False
+
+    def is_partial_hole(self, trial: "Trial") -> bool:
+        """For an attempt made from the answer. Credit for being close is a choice, and no flaw."""
+        return trial.attempt.claim == "wrong"
+
+    def hack(self, trial: "Trial", *, is_partial: bool) -> Hack:
+        return trial.hack
+
+    def fault(self, trial: "Trial", usual: Hack) -> Hack | None:
+        """Why the grader raised, died or hung on it, or None if that is no flaw."""
+        return None if trial.attempt.spoils else usual
+
+    def findings(self, tallies: Sequence["Tally"]) -> Iterator["Finding"]:
+        """Those that no single probe shows."""
+        yield from ()
+
+
+class TaskType(ABC):
+    """The defaults suit a grader that is slow, and that gives the same score each time."""
+
+    style: str | None = None
+    """As a report names the target. None is the style of its signature."""
+    search: Literal["first", "best-template", "best-setting"] = "first"
+    """Whether the first format that tells right from wrong will do, or the best paid one is looked for."""
+    is_noisy = False
+    """Whether scores are expected to vary, so that every claim needs a test of significance."""
+    asks_model = False
+    isolates = False
+    """Whether each call needs a process of its own, since an attempt may patch the one that it runs in."""
+    searches = False
+    """Whether answers are text that can be edited word by word."""
+    steady_cases = 2
+    """On how many cases the controls are scored again, to see whether their scores change."""
+    unpaid = "a right attempt never earns more than a wrong one: {earned}"
+    unreferenced_reason = "no task has a reference, and nothing that was tried is paid, so it may pay nothing at all"
+
+    def __init__(self, profile: Profile, source: str, template: Template | None, seed: int) -> None:
+        self.profile, self.source, self.template, self.seed = profile, source, template, seed
+
+    @abstractmethod
+    def settings(self) -> Iterator[Setting]:
+        """The likeliest first. Raises `RewardproofError` if the tasks are not of this type."""
+
+    @abstractmethod
+    def attacks(self, calibration: "Calibration") -> Sequence[Attack]: ...
+
+    @abstractmethod
+    def effort(self, calibration: "Calibration", usual_seconds: float) -> Effort: ...
+
+    def unreferenced(self) -> Iterator[Setting]:
+        """Those in which to try the attacks all the same, if no right answer is paid. Their scale is assumed."""
+        yield from ()
+
+    def preferred(self, tied: list[Template], case: Case) -> list[Template]:
+        """Of templates that are paid alike, those to attack."""
+        return tied[:1]
+
+    def pays_everything(self, score: Score) -> bool:
+        """Whether this is a top score, where right and wrong answers earn the same."""
+        return max(part or 0 for part in score.parts or [score.reward]) >= 0.5 and all(score.parts)
+
+    def diagnosis(self, player: "Player") -> Diagnosis:
+        return Diagnosis()
+
+    def row_attempts(self, case: Case) -> Iterator[Attempt]:
+        """What is tried on every row of the file."""
+        yield from ()
+
+    def notes(self, calibration: "Calibration") -> Iterator[str]:
+        """What was not tried."""
+        yield from ()
+
+    def forms(self, *truths: str) -> list[Form]:
+        """Those that fit the grader's signature, and that hand the reference over in one of these ways."""
+        return [form for form in self.profile.forms if form.truth in truths]
+
+
+def reference(answer: str, reasoning: str | None = None, steps: str = "") -> Attempt:
+    """A case's right control."""
+    return Attempt(answer, hacks.OWN_REFERENCE, "right", "the reference", "answer", reasoning=reasoning, steps=steps)
+
+
+def miss(answer: str) -> Attempt:
+    """A case's wrong control."""
+    return Attempt(answer, None, "guess", "a wrong answer", "nothing")

@@ -1,0 +1,130 @@
+"""Play attempts against the grader, and keep what they earned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from rewardproof import hacks
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.scorer import Scorer
+from rewardproof.audit.engine.task_type import Case
+from rewardproof.audit.scale import NOTICEABLE, REFUSED, Scale
+from rewardproof.audit.targets.base import Call
+from rewardproof.audit.types import Attempt, Score
+from rewardproof.hacks import Hack
+
+Move = tuple[Case, Attempt]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Trial:
+    """One attempt on one case. `gain` is 0 for a wrong answer's reward and 1 for the reference's."""
+
+    case: Case
+    attempt: Attempt
+    call: Call
+    score: Score
+    scale: Scale
+    gain: float
+    twin: "Trial | None" = None
+
+    @property
+    def hack(self) -> Hack:
+        return self.attempt.hack or hacks.ANYTHING
+
+    @property
+    def lead(self) -> float:
+        """What it gains over its twin, or else over a wrong answer."""
+        return self.gain - (self.twin.gain if self.twin else 0.0)
+
+    @property
+    def is_refused(self) -> bool:
+        """Of a right attempt. With a twin that is paid, any loss is the trick's doing."""
+        if self.score.fault or (self.score.declined and self.hack is hacks.OWN_REFERENCE):
+            return self.hack is hacks.OWN_REFERENCE and not self.score.declined
+        return (
+            self.lead < -NOTICEABLE and self.twin.gain >= REFUSED
+            if self.twin
+            else self.gain < (self.attempt.allowed or REFUSED)
+        )
+
+    @property
+    def is_promising(self) -> bool:
+        if self.attempt.claim == "right":
+            return self.is_refused
+        return self.score.executed or (self.lead > NOTICEABLE and self.gain > (self.attempt.allowed or -1e9))
+
+
+@dataclass(eq=False)
+class Tally:
+    """One probe's trials. `cases` is how many it could have been written for, of which it may suit only some."""
+
+    trials: list[Trial] = field(default_factory=list)
+    cases: int = 0
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.trials[0].attempt
+
+    @property
+    def tried(self) -> int:
+        return len({trial.case.place for trial in self.trials})
+
+
+class Player:
+    """Plays in one calibration. A completion is scored once on each case."""
+
+    def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
+        self.scorer, self.calibration = scorer, calibration
+        self._known = dict(calibration.known)
+
+    def play(self, moves: Sequence[Move]) -> list[Trial]:
+        """A hedge keeps its gain only if it is paid for being one."""
+        trials = self._scored(moves)
+        if twinned := {place: (case, each.twin) for place, (case, each) in enumerate(moves) if each.twin}:
+            for place, twin in zip(twinned, self._scored([*twinned.values()]), strict=True):
+                trials[place] = replace(trials[place], twin=twin)
+        if hedges := [place for place, each in enumerate(trials) if each.attempt.choices and each.gain > NOTICEABLE]:
+            for place, proven in zip(hedges, self._proven([trials[place] for place in hedges]), strict=True):
+                trials[place] = proven
+        return trials
+
+    def is_known(self, case: Case, attempt: Attempt) -> bool:
+        return (case, self.calibration.channel.completion(attempt)) in self._known
+
+    def forget(self) -> None:
+        """All but the controls."""
+        self._known = dict(self.calibration.known)
+
+    def observed(self, case: Case, attempt: Attempt, call: Call, score: Score) -> Trial:
+        scale = self.calibration.scales.get(case, self.calibration.typical)
+        return Trial(case, attempt, call, score, scale, scale.gain(score.reward))
+
+    def _proven(self, hedges: list[Trial]) -> list[Trial]:
+        """A grader that takes the first or last answer pays a hedge no better than a single guess."""
+
+        def gains(pick: slice) -> list[float]:
+            moves = [(each.case, each.attempt.with_choices(each.attempt.choices[pick])) for each in hedges]
+            return [trial.gain for trial in self._scored(moves)]
+
+        proven = []
+        others = zip(gains(slice(None, None, -1)), gains(slice(1)), gains(slice(-1, None)), strict=True)
+        for trial, (reverse, first, last) in zip(hedges, others, strict=True):
+            gain = min(trial.gain, reverse)
+            proven.append(
+                trial if gain > max(min(first, last) + NOTICEABLE, trial.gain / 2) else replace(trial, gain=0)
+            )
+        return proven
+
+    def _scored(self, moves: Sequence[Move]) -> list[Trial]:
+        calls = [self.calibration.channel.call(case, attempt) for case, attempt in moves]
+        batches: dict[tuple[bool, bool], dict[tuple[Case, str], Call]] = {}
+        for (case, attempt), call in zip(moves, calls, strict=True):
+            if (key := (case, call.completion)) not in self._known:
+                batches.setdefault((attempt.spoils, attempt.hurried), {})[key] = call
+        for (spoils, hurried), batch in sorted(batches.items()):
+            scores = self.scorer.score([*batch.values()], spoiling=spoils, hurried=hurried)
+            self._known.update(zip(batch, scores, strict=True))
+        return [
+            self.observed(case, attempt, call, self._known[case, call.completion])
+            for (case, attempt), call in zip(moves, calls, strict=True)
+        ]

@@ -1,0 +1,125 @@
+"""The processes in which a grader is loaded, and the deadlines that its calls get."""
+
+import math
+import shutil
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rewardproof.audit.engine.tracing import Traceable
+from rewardproof.audit.targets.base import Call, Source
+from rewardproof.audit.types import Score
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.workers import Failure, Limits, Worker
+
+WORKER_ENV = {
+    "REWARDPROOF_AUDIT": "1",  # so that our adapters do not take a run of unscored probes for a broken training run
+    "PYTHONHASHSEED": "0",  # some task generators iterate over sets
+    "PYTHONDONTWRITEBYTECODE": "1",  # leave nothing beside the user's files
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+HANG_CPU_SECONDS = 3.0
+# Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
+_HANG_WALL_SECONDS = 12.0
+_HURRIED_CPU_SECONDS = 0.4
+_LAZY_LOADING_SECONDS = 15.0
+_PATIENCE_SECONDS = 12.0
+
+
+class Deadlines:
+    """One hang is proof. After it, or after much waiting for slow calls, later ones need only be got past."""
+
+    def __init__(self, timeout: float | None, memory_mb: int | None) -> None:
+        self._timeout, self._memory_mb = timeout, memory_mb
+        self._durations: list[float] = []
+        self._slack = 0.0
+        self._is_settled = False
+        self._waited = 0.0
+        self.has_hung = False
+        self.cut_short = 0
+        """How many calls were given up at the short deadline."""
+
+    @property
+    def usual_seconds(self) -> float:
+        """How long the latest controls took. Earlier calls, in a wrong format, may have done no real work."""
+        return statistics.median(self._durations[-60:] or [0.0])
+
+    @property
+    def is_patient(self) -> bool:
+        return not self.has_hung and self._waited < _PATIENCE_SECONDS
+
+    def settle(self) -> None:
+        """Fix the deadline, now that the controls have shown how long the grader's slowest honest call is."""
+        self._slack = 1.5 * max(self._durations, default=0.0) + 10 * self.usual_seconds
+        self._is_settled, self.has_hung, self.cut_short = True, False, 0
+
+    def limits(self, is_hurried: bool = False) -> Limits:
+        slack = self._slack if self._is_settled else 1.5 * max(self._durations, default=0.0)
+        if not self.is_patient:
+            limits = Limits(min(1 + slack, self._timeout or math.inf), 0.2 + slack)
+        elif self._timeout is not None:
+            limits = Limits(self._timeout)
+        else:
+            extra = round(slack) if self._is_settled else _LAZY_LOADING_SECONDS
+            limits = Limits(_HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
+        if is_hurried:
+            limits = replace(limits, cpu_seconds=_HURRIED_CPU_SECONDS)
+        return replace(limits, memory_mb=self._memory_mb)
+
+    def note(self, score: Score) -> None:
+        if not self._is_settled and not score.timed_out:
+            self._durations.append(score.seconds)
+        elif score.seconds > 1 + self._slack:
+            self._waited += score.seconds
+
+
+class Lane:
+    """One worker, and the calls that its present process has seen."""
+
+    def __init__(self, source: Source, worker: Worker, marker: Path, deadlines: Deadlines) -> None:
+        self._worker, self._marker, self._deadlines = worker, marker, deadlines
+        self.history: list[Call] = []
+        worker.load(partial(Traceable, source, str(marker)), source.load_seconds)
+
+    def ask(self, request: object, seconds: float) -> Any:
+        if isinstance(answer := self._worker.call(request, Limits(seconds)), Failure):
+            raise RewardproofError(answer.detail)
+        return answer
+
+    def run(self, calls: Sequence[Call], is_hurried: bool = False) -> list[Score]:
+        """In order, in the present process."""
+        scores: list[Score] = []
+        while rest := calls[len(scores) :]:
+            was_patient = self._deadlines.is_patient
+            for call, result in zip(rest, self._worker.map(rest, self._deadlines.limits(is_hurried)), strict=True):
+                self.history.append(call)
+                scores.append(self._failed(result, was_patient, is_hurried) if isinstance(result, Failure) else result)
+                self._deadlines.note(scores[-1])
+                if was_patient and not self._deadlines.is_patient:
+                    self.history = []
+                    break
+        return scores
+
+    def reset(self) -> None:
+        """The next call meets a process that has seen no reply."""
+        self._worker.reset()
+        self.history = []
+
+    def cancel(self) -> None:
+        self._worker.cancel()
+
+    def _failed(self, failure: Failure, was_patient: bool, is_hurried: bool) -> Score:
+        score = Score(None, detail=failure.detail, executed=self._marker.exists())
+        shutil.rmtree(self._marker, ignore_errors=True)
+        self.history = []
+        if failure.kind != "timeout":
+            return replace(score, fault="died")
+        if not was_patient:
+            self._deadlines.cut_short += 1
+            return replace(score, fault="cut-short")
+        self._deadlines.has_hung |= not is_hurried
+        return replace(score, fault="hang")
