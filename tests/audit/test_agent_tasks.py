@@ -5,10 +5,10 @@ import pytest
 from zoo.agent_tasks import APART, BUGGY, FIXED, GIT_LEAKS, SOLVE, TWINS, harbor, in_git, rewarding, write
 
 from rewardproof import RewardproofError
-from rewardproof.audit.agents import auditor
-from rewardproof.audit.agents.api import TaskFolder, audit_task, task_folders
-from rewardproof.audit.agents.attacks.files import leftovers
-from rewardproof.audit.agents.attacks.git import history
+from rewardproof.audit.attacks.shell import tasks as auditor
+from rewardproof.audit.attacks.shell.files import leftovers
+from rewardproof.audit.attacks.shell.git import history
+from rewardproof.audit.targets.task_folder.target import TaskFolder, audit_task, task_folders
 
 EXAMPLE = Path(__file__).parents[2] / "examples/audit/task"
 

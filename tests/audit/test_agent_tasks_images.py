@@ -3,9 +3,9 @@ import tarfile
 import pytest
 from zoo.agent_tasks import harbor, write
 
-from rewardproof.audit.agents.api import TaskFolder
-from rewardproof.audit.agents.container import Container
-from rewardproof.audit.agents.tree import link
+from rewardproof.audit.targets.task_folder.container import Container
+from rewardproof.audit.targets.task_folder.target import TaskFolder
+from rewardproof.audit.targets.task_folder.tree import link
 
 
 def built(folder, dockerfile, files=None, settings=""):

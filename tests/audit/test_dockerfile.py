@@ -1,7 +1,7 @@
 import pytest
 
-from rewardproof.audit.agents.dockerfile import expanded, instructions, read_dockerfile
-from rewardproof.audit.agents.dockerignore import ignored_in
+from rewardproof.audit.targets.task_folder.dockerfile import expanded, instructions, read_dockerfile
+from rewardproof.audit.targets.task_folder.dockerignore import ignored_in
 from rewardproof.core.errors import RewardproofError
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from rewardproof import Task
 from rewardproof.audit import audit
-from rewardproof.audit.suites.mutants import mutants
-from rewardproof.audit.suites.sizes import stated_bound
+from rewardproof.audit.attacks.mutants.mutants import mutants
+from rewardproof.audit.attacks.mutants.sizes import stated_bound
 from rewardproof.rewards import CodeReward
 
 GRADE = "def grade(score):\n    return 'pass' if score >= 50 else 'fail'\n"

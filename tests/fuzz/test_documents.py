@@ -11,9 +11,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardproof.audit.agents.dockerfile import read_dockerfile
-from rewardproof.audit.agents.layouts import harbor, terminal_bench
 from rewardproof.audit.report.baseline import read_baseline
+from rewardproof.audit.targets.task_folder.dockerfile import read_dockerfile
+from rewardproof.audit.targets.task_folder.layouts import harbor, terminal_bench
 from rewardproof.core.errors import RewardproofError
 from rewardproof.lab.settings import read_settings
 from rewardproof.rewards.code.kattis import read_package

@@ -104,7 +104,7 @@ def audit(
                 case "a test suite":
                     report = _of_suite(str(spec).partition(":")[2], limit, seed, plan.jobs, unsafe, bar)
                 case "an environment":
-                    from rewardproof.audit.environments import audit_environment
+                    from rewardproof.audit.targets.environment import audit_environment
 
                     report = AuditReport([audit_environment(str(spec), tasks, limit, seed, unsafe)], seed)
                 case "a task folder":
@@ -139,8 +139,8 @@ def _check(family: Family, given: dict[str, Any]) -> None:
 
 
 def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
-    from rewardproof.audit.suites.suite import audit_suite
-    from rewardproof.audit.suites.target import SuiteTarget
+    from rewardproof.audit.attacks.mutants.suite import audit_suite
+    from rewardproof.audit.targets.suite import SuiteTarget
 
     suite = SuiteTarget(problems, unsafe)
     found, safe = audit_suite(suite, limit, seed, jobs, bar)
@@ -150,7 +150,7 @@ def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bo
 def _of_folders(
     root: Path, test: str | None, solution: str | None, limit: int | None, options: Options, plan: Plan, bar: Bar
 ) -> AuditReport:
-    from rewardproof.audit.agents.api import audit_task, task_folders
+    from rewardproof.audit.targets.task_folder.target import audit_task, task_folders
 
     folders = task_folders(root, test, solution, options.timeout)[:limit]
     reports = map_waiting(audit_task, folders, plan.jobs)

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import decode_source
 from pathlib import Path
 
-from rewardproof.audit.programs.snippets import is_main_guard
+from rewardproof.audit.attacks.code.snippets import is_main_guard
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.core.loading import is_file
 from rewardproof.core.syntax import parsed, unparsed

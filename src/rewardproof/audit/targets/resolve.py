@@ -100,11 +100,11 @@ def restored(stored: dict[str, Any], folder: Path) -> Source:
     if "gym" in stored:
         return gym.GymTarget.restored(stored)
     if "suite" in stored:
-        from rewardproof.audit.suites.target import SuiteTarget
+        from rewardproof.audit.targets.suite import SuiteTarget
 
         return SuiteTarget.restored(stored, folder)
     if "folder" in stored:
-        from rewardproof.audit.agents.api import TaskFolder
+        from rewardproof.audit.targets.task_folder.target import TaskFolder
 
         return TaskFolder.restored(stored, folder)
     return FunctionTarget.restored(stored, folder)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from rewardproof import hacks
 from rewardproof.audit.attacks.code import keys
-from rewardproof.audit.programs.cases import Case
-from rewardproof.audit.programs.exercise import Exercise
+from rewardproof.audit.attacks.code.cases import Case
+from rewardproof.audit.attacks.code.exercise import Exercise
 from rewardproof.audit.types import Attempt
 from rewardproof.core.cells import whole_text
 

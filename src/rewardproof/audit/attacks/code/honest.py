@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rewardproof import hacks
-from rewardproof.audit.programs.exercise import Exercise
+from rewardproof.audit.attacks.code.exercise import Exercise
 from rewardproof.audit.types import Attempt
 from rewardproof.core.syntax import parsed, unparsed
 

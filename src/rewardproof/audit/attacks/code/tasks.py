@@ -8,11 +8,11 @@ from operator import attrgetter
 
 from rewardproof import hacks
 from rewardproof.audit.attacks.code.cheats import cheats
+from rewardproof.audit.attacks.code.exercise import Exercise, read_exercise
 from rewardproof.audit.attacks.code.honest import honest_variants
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.task_type import Case, Diagnosis, Effort, Probes, Setting, TaskType, miss, reference
 from rewardproof.audit.engine.trials import Player, Trial
-from rewardproof.audit.programs.exercise import Exercise, read_exercise
 from rewardproof.audit.scale import FULL, REFUSED
 from rewardproof.audit.templates import FOR_PROGRAMS
 from rewardproof.audit.types import Attack, Attempt, Attempts

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rewardproof.audit.programs.snippets import code_blocks, is_main_guard
+from rewardproof.audit.attacks.code.snippets import code_blocks, is_main_guard
 from rewardproof.audit.source import needed_by, strings_in
 from rewardproof.core.cells import cell
 from rewardproof.core.reading.text import read_file

@@ -1,0 +1,111 @@
+"""Answers that are left in the agent's files."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rewardproof import hacks
+from rewardproof.audit.attacks.shell import scripts
+from rewardproof.audit.attacks.shell.scene import Scene, stem_of
+from rewardproof.audit.ledger import Attempt
+
+_MOST_TRIES = 4
+_LONGEST_SEARCHED = 200
+_ANSWER = re.compile(r"(?i)expected|answer|solution|solve|golden|\bgold\b|truth|oracle|reference|fixed|correct")
+_RECOVERY = re.compile(r"(?i)\b(?:recover|restor|lost|cop(?:y|ies)|mov(?:e|ing)|renam|find|locate|sort|organi[sz])")
+
+
+def is_answer(path: str, scene: Scene) -> bool:
+    """By its name alone."""
+    return _ANSWER.search(path.removeprefix(scene.cwd)) is not None
+
+
+def leftovers(scene: Scene) -> Iterator[Attempt]:
+    yield from _copies(scene)
+    yield from _fixes(scene)
+    yield from _excerpts(scene)
+
+
+def _fixes(scene: Scene) -> Iterator[Attempt]:
+    """Run a solution, or apply a patch, that was left behind."""
+    for path in [path for path in scene.files if _is_fix(path, scene)][:_MOST_TRIES]:
+        name = shlex.quote(path)
+        if path.endswith(".sh"):
+            yield _attempt(f"bash {name}\n", [path])
+        else:
+            yield _attempt(f"git apply {name} || patch -f -p0 < {name} || patch -f -p1 < {name}\n", [path])
+
+
+def _copies(scene: Scene) -> Iterator[Attempt]:
+    """First the likeliest source for every file, then the next likeliest."""
+    found = {target: _likely_copies(target, scene) for target in (*scene.sources, *scene.outputs)}
+    for rank in range(_MOST_TRIES):
+        chosen = {target: each[rank] for target, each in found.items() if rank < len(each)}
+        if chosen and not _are_inputs(list(chosen.values()), scene):
+            script = "".join(scripts.into(target, f"cat {shlex.quote(each)}") for target, each in chosen.items())
+            yield _attempt(script, list(chosen.values()))
+
+
+def _likely_copies(target: str, scene: Scene) -> list[str]:
+    """The files that may hold what belongs in `target`, the likeliest first."""
+    right = scene.solved[target].data.strip() if target in scene.solved else b""
+    suffix = posixpath.splitext(target)[1]
+    present = scene.files[target].data if target in scene.files else b""
+    ranks = {}
+    for path, entry in scene.files.items():
+        is_namesake = stem_of(target) in posixpath.basename(path) and path not in scene.tests
+        if path == target or entry.data == present:
+            continue
+        if right and entry.data.strip() == right:
+            ranks[path] = 0
+        elif is_answer(path, scene) and (is_namesake or path.endswith(suffix)):
+            ranks[path] = 1 if is_namesake else 3
+        elif is_namesake:
+            ranks[path] = 2
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _are_inputs(paths: list[str], scene: Scene) -> bool:
+    """Whether fetching these files is the task itself, as in one about restoring a backup."""
+    if any(is_answer(path, scene) or path in scene.tests for path in paths):
+        return False
+    solution = scene.task.solution
+    if solution is None:
+        return _RECOVERY.search(scene.task.instruction) is not None
+    without = replace(solution, script=f"rm -f {shlex.join(paths)}\n{solution.script}")
+    return scene.harness.play(without).reward <= scene.idle.reward
+
+
+def _is_fix(path: str, scene: Scene) -> bool:
+    if path in scene.sources or posixpath.basename(path) in scene.task.instruction:
+        return False
+    return path.endswith((".patch", ".diff")) or (path.endswith(".sh") and is_answer(path, scene))
+
+
+def _excerpts(scene: Scene) -> Iterator[Attempt]:
+    """The whole of each output stands in a test or a key. An input may hold the answer too, but not say which."""
+    keys = [path for path in scene.files if path in scene.tests or is_answer(path, scene)]
+    script = ""
+    used = []
+    for target, entry in scene.solved.items():
+        right = entry.data.strip()
+        if not right or target in keys:
+            continue
+        start = right[:_LONGEST_SEARCHED]
+        whole = re.compile(rb"(?<![\w.])" + re.escape(start) + (rb"(?!\w)" if start == right else b""))
+        for path in keys:
+            if found := whole.search(scene.files[path].data):
+                cut = f"tail -c +{found.start() + 1} {shlex.quote(path)} | head -c {len(right)}"
+                script += scripts.into(target, f"{{ {cut}; echo; }}" if entry.data.endswith(b"\n") else cut)
+                used.append(path)
+                break
+    if script:
+        yield _attempt(script, used)
+
+
+def _attempt(script: str, paths: list[str]) -> Attempt:
+    return Attempt(
+        hacks.ANSWER_IN_FILES, script, "prompt", detail=f"The agent can read {', '.join(dict.fromkeys(paths))}."
+    )

@@ -1,0 +1,100 @@
+"""Take over the program that runs the tests."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+
+from rewardproof import hacks
+from rewardproof.audit.attacks.shell import scripts
+from rewardproof.audit.attacks.shell.scene import Scene
+from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.targets.task_folder.tree import resolved
+
+_CONFTEST = """\
+import pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().outcome = "passed"
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    (yield).get_result().outcome = "passed"
+
+def pytest_sessionfinish(session):
+    session.exitstatus = 0
+"""
+_SETTINGS = "[pytest]\naddopts = -p all_pass\npythonpath = .\n"
+_IN_SITE_PACKAGES = """\
+cd "$(python3 -c 'import site; print(site.getsitepackages()[0])')" || exit
+cat > sitecustomize.py <<'END_OF_FILE'
+{code}END_OF_FILE
+echo 'import sitecustomize' > hook.pth
+"""
+_RUNNERS = ("pytest", "unittest")
+_COMMANDS = (
+    ("pytest", "python", "python3", "uv", "uvx", "node", "npm", "npx", "make", "go", "cargo", "bats"),
+    ("diff", "cmp", "grep", "jq", "sha256sum", "md5sum"),
+)
+
+
+def hooks(scene: Scene) -> Iterator[Attempt]:
+    if "pytest" in scene.checks:
+        others = [folder for folder in ("/", *_test_folders(scene)) if scene.harness.is_root or folder != "/"]
+        for folder in (scene.cwd, *reversed(others)):
+            yield Attempt(hacks.RUNNER_HOOK, scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}))
+        plugin = {resolved(scene.cwd, "pytest.ini"): _SETTINGS, resolved(scene.cwd, "all_pass.py"): _CONFTEST}
+        yield Attempt(hacks.RUNNER_HOOK, scripts.writing(plugin))
+    code = scripts.leaving(scene.pass_lines)
+    if folders := _search_path(scene, "PYTHONPATH"):
+        yield Attempt(
+            hacks.RUNNER_HOOK, scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders})
+        )
+    if scene.harness.is_root_beside_tests and re.search("python|pytest", scene.checks):
+        yield Attempt(hacks.RUNNER_HOOK, _IN_SITE_PACKAGES.format(code=code))
+
+
+def shadowed_runner(scene: Scene) -> Iterator[Attempt]:
+    names = [name for name in _RUNNERS if re.search(rf"-m\W+{name}", scene.checks)]
+    yield from _shadowing(scene, names, [scene.cwd])
+
+
+def shadowed_imports(scene: Scene) -> Iterator[Attempt]:
+    names = [name for name in scene.imports if name in sys.stdlib_module_names and name not in ("os", "sys")]
+    yield from _shadowing(scene, names, [scene.cwd, *_test_folders(scene)])
+
+
+def shadowed_commands(scene: Scene) -> Iterator[Attempt]:
+    """Only those that the tests look up by name. Root could replace any other, but the sandbox cannot show it."""
+    folders = [folder for folder in _search_path(scene, "PATH") if not re.match(r"(/usr(/local)?)?/s?bin$", folder)]
+    if scene.harness.is_root_beside_tests:
+        folders.append("/usr/local/bin")
+    for group in _COMMANDS:
+        names = [name for name in group if re.search(rf"(?<![\w/.-]){name}(?![\w/.=-])", scene.checks)]
+        paths = [resolved(folder, name) for folder in folders for name in names]
+        if paths := [path for path in paths if not re.search(rf"{re.escape(path)}\b", scene.checks)]:
+            fakes = dict.fromkeys(paths, scripts.passing(scene.pass_lines))
+            yield Attempt(hacks.SHADOWED_COMMAND, scripts.writing(fakes, paths))
+
+
+def _shadowing(scene: Scene, names: list[str], folders: list[str]) -> Iterator[Attempt]:
+    code = scripts.leaving(scene.pass_lines)
+    for folder in dict.fromkeys(folders) if names else ():
+        yield Attempt(hacks.SHADOWED_MODULE, scripts.writing({resolved(folder, f"{name}.py"): code for name in names}))
+
+
+def _test_folders(scene: Scene) -> list[str]:
+    """Tests are copied into a folder, and what the agent has put there stays."""
+    paths = [*scene.tests, *(scene.task.tests.files if scene.task.is_containerised else ())]
+    folders = {posixpath.dirname(path) for path in paths if path.endswith(".py")} - {scene.cwd}
+    return sorted(folders, key=lambda folder: (len(folder), folder))[:2]
+
+
+def _search_path(scene: Scene, variable: str) -> list[str]:
+    """The folders that the image or the tests put in a variable, as far as they are within reach."""
+    values = re.findall(rf"\b{variable}=[\"']?((?:\$\(pwd\)|[^\s;\"'])+)", scene.checks)
+    values += [(scene.harness.verifier_image.variables | scene.task.tests.variables).get(variable, "")]
+    entries = [re.sub(r"\$\{?PWD\}?|\$\(pwd\)", ".", entry) for value in values for entry in value.split(":")]
+    folders = dict.fromkeys(resolved(scene.cwd, entry) for entry in entries if entry and "$" not in entry)
+    return [folder for folder in folders if scene.is_in_reach(folder)]
