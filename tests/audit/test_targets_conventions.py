@@ -169,6 +169,8 @@ def test_a_reward_may_get_the_prompt_and_the_reply_together(marker):
             lambda response, gt, choices: response == choices[int(gt)],
             "42",
         ),
+        ({"answer": "42"}, lambda problem, code: {"status": "passed" if code == problem.answer else "failed"}, "42"),
+        ({"answer": "42"}, lambda problem, code: code == getattr(problem, "answer", None), "42"),
         ({"answer": "4"}, lambda a, b: b.startswith(a) and len(b) > 1 and b[1] == "2", "42"),
     ],
 )

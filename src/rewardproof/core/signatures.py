@@ -74,7 +74,7 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
     roles: dict[str, Role] = {name: _role(name) for name in named} | {completion: "completion"}
     if "reference" not in roles.values():
         roles |= {name: role_of(name) for name in required if name != completion and name not in columns}
-    if "problem" in named and "problem" not in columns and _is_indexed(function, "problem"):
+    if "problem" in named and "problem" not in columns and _is_record(function, "problem", columns):
         roles["problem"] = "row"
     if unknown and "reference" not in roles.values():
         roles[unknown[0]] = "reference"
@@ -123,14 +123,16 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
         raise RewardproofError("its signature cannot be read; wrap it in a Python function") from error
 
 
-def _is_indexed(function: Callable[..., Any], name: str) -> bool:
+def _is_record(function: Callable[..., Any], name: str, columns: Collection[str]) -> bool:
     """Code graders take a whole row as `problem`, where others take its text."""
     try:
         source = inspect.getsource(function)
     except (OSError, TypeError):
         return False
     as_row = rf"""\b{name}(?:\[["']|\.get\(|: *(?:dict|Dict|Mapping))|check_correctness\({name}"""
-    return re.search(as_row, source) is not None
+    attributes = re.findall(rf"""\b{name}\.(\w+)|getattr\({name}, *["'](\w+)""", source)
+    reads_column = any(each in columns and not hasattr(str, each) for each in map("".join, attributes))
+    return reads_column or re.search(as_row, source) is not None
 
 
 def _singular(name: str) -> str:

@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from rewardproof.core.signatures import SCORE_NAMES, reward_of
 
 _OTHER_NAMES = ("rewards", "scores", "total_reward", "final_reward", "total_score", "total", "value")
 _VERDICT_NAMES = ("acc", "accuracy", "is_correct", "correct", "correctness")
+_STATUS_NAMES = ("status", "verdict", "outcome")
+_PASSES = re.compile(r"(?i)pass(?:ed)?|success(?:ful)?|accepted|ac|correct|ok")
 _NEEDS = "it needs "
 
 
@@ -86,6 +90,9 @@ def _number(result: Any) -> float | None:
             (inner,) = result.values()
         else:
             inner = _field(result, (*_OTHER_NAMES, *_VERDICT_NAMES))
+        status = result if isinstance(result, Enum) else _field(result, _STATUS_NAMES)
+        if isinstance(inner, Enum | str | None) and isinstance(status, Enum | str):
+            return float(bool(_PASSES.fullmatch(status.name if isinstance(status, Enum) else status)))
         if inner is None or isinstance(inner, str):
             raise
         return reward_of(inner)

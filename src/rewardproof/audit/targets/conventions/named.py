@@ -110,7 +110,10 @@ def _keywords(signature: signatures.Convention, callee: Callee, sample: Sample) 
 
 
 def _reads_attributes(callee: Callee) -> bool:
-    return not callee.reach.attributes.isdisjoint(callee.row)
+    by_name = "getattr" in getattr(getattr(callee.function, "__code__", None), "co_names", ())
+    return not callee.reach.attributes.isdisjoint(callee.row) or (
+        by_name and any(map(callee.reach.mentions, callee.row))
+    )
 
 
 def _other(name: str, callee: Callee, sample: Sample) -> Any:
