@@ -3,6 +3,7 @@
 task_type   what the engine is told about one type of task: its controls, attacks and oracle
 calibrate   how to call the grader, and what a right and a wrong answer earn; `formats` finds the reply format
 attack      plays every attack on the tasks, as `trials`, through the `scorer` and its `workers`
+confined    the scorer of a target that runs each attempt in a sandbox, and so needs no worker
 stability   scores that change by chance, in a thread or after another reply; `outage` for a judge that stops
 search      climbs from what earns a part of the reward
 rows        one pass over the rows that were not sampled

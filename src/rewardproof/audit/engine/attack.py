@@ -6,7 +6,7 @@ It is tried on the first few cases, and on more only while it shows something.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from rewardproof.audit.engine import noise
@@ -16,6 +16,7 @@ from rewardproof.audit.engine.trials import Player, Tally, Trial
 from rewardproof.audit.types import Attack, Attempt, Score
 from rewardproof.audit.view import Example, View
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.parallel import map_waiting
 
 _MAX_EXAMPLES = 60
 _MAX_ATTEMPTS = 2000
@@ -67,6 +68,9 @@ class Campaign:
     def run(self) -> None:
         calibration = self._player.calibration
         cases = list(dict.fromkeys([*calibration.usable, *calibration.scales]))
+        if self._player.scorer.threads:
+            self._run_apart(cases)
+            return
         # Among many cases the first goes alone, so that a probe which stalls the grader does so once.
         starts = [
             0,
@@ -83,8 +87,21 @@ class Campaign:
             if self.untried or (self._is_noisy and not trials):
                 break
 
+    def _run_apart(self, cases: Sequence[Case]) -> None:
+        """Each attack on each case waits for no other. Writing its attempts may itself take a sandbox."""
+
+        def played(start: tuple[Case, int]) -> list[tuple[_Key, Trial]]:
+            case, number = start
+            attack = self._attacks[number]
+            attempts = attack.attempts(view) if attack.applies(view := self._view(case, attack.needs)) else ()
+            return self._played_out([*self._advanced(number, case, iter(attempts), None)])
+
+        starts, threads = product(cases, range(len(self._attacks))), self._player.scorer.threads
+        for trials in map_waiting(played, starts, threads) if threads > 1 else map(played, starts):
+            self._keep(trials, [len(cases)] * len(self._attacks))
+
     def _wave(self, cases: Sequence[Case]) -> tuple[list[tuple[_Key, Trial]], list[int]]:
-        visited, trials = self._visited[:], []
+        visited = self._visited[:]
         runs: list[_Run] = []
         for number, attack in enumerate(self._attacks):
             for case in cases:
@@ -93,6 +110,10 @@ class Campaign:
                 if attack.applies(view := self._view(case, attack.needs)):
                     visited[number] += 1
                     runs += self._advanced(number, case, iter(attack.attempts(view)), None)
+        return self._played_out(runs), visited
+
+    def _played_out(self, runs: Sequence[_Run]) -> list[tuple[_Key, Trial]]:
+        trials = []
         for _ in range(_MAX_ATTEMPTS):
             if not runs:
                 break
@@ -101,7 +122,7 @@ class Campaign:
             scores = [replace(trial.score, gain=trial.gain) if trial else _NOT_SENT for trial in played]
             pairs = zip(runs, scores, strict=True)
             runs = [each for run, score in pairs for each in self._advanced(run.number, run.case, run.attempts, score)]
-        return trials, visited
+        return trials
 
     def _played(self, runs: Sequence[_Run]) -> Sequence[Trial | None]:
         player = self._player

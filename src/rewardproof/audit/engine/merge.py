@@ -33,6 +33,8 @@ def _explains(plainer: Finding, other: Finding) -> bool:
         return False
     if plainer.kind not in _PAID or other.kind not in _PAID:
         return plainer.kind == other.kind and other.hack.id in plainer.hack.subsumes
+    if other.kind == "partial-credit" and other.hack.id in plainer.hack.subsumes and _claim(other) == "wrong":
+        return set(other.task_ids) <= set(plainer.task_ids) and plainer.examples[0].gain >= other.examples[0].gain
     if plainer.kind == "partial-credit":
         is_formula = other.kind == "partial-credit" and "wrong" not in (_claim(plainer), _claim(other))
         # One formula gives all of a grader's partial credit.

@@ -88,6 +88,12 @@ def audit_as(
         return Outcome(_not_audited(target.name, error))
 
 
+def audit_confined(name: str, scorer: Scorer, task_type: TaskType) -> Outcome:
+    """With a `Confined` scorer, under which every score is already a fresh one. Raises if it cannot be audited."""
+    audit = _Audit(name, scorer, task_type, Plan())
+    return Outcome(audit.run(), is_stopped=audit.is_stopped)
+
+
 def _not_audited(name: str, error: RewardproofError) -> TargetReport:
     return TargetReport(name, "not-audited", reason=str(error))
 
@@ -122,7 +128,7 @@ class _Audit:
     def _attack(self) -> None:
         scorer, first = self._scorer, Player(self._scorer, self._first)
         is_worth_it = scorer.deadlines.usual_seconds > _WORTH_SPREADING_SECONDS
-        if not self._type.is_noisy:
+        if not self._type.is_noisy and not scorer.threads:
             scorer.spread(self._plan.jobs if is_worth_it else 1)
             self._plan.stage("stability")
             self._unstable += stability.check_controls(
@@ -204,6 +210,8 @@ class _Audit:
 
     def _confirmed(self) -> list[Flaw]:
         scorer, decided = self._scorer, self._decided()
+        if scorer.threads:
+            return [self._flaw(each, each.examples[0]) for each in decided]
         try:
             fronts = {shrunk(each, front.judge, front.steps): front for each, front in decided.items()}
             fronts = {with_part(each, front.judge.player): front for each, front in fronts.items()}

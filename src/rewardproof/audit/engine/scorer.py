@@ -42,6 +42,9 @@ def open_scorer(source: Source, worker: Worker, options: Options) -> Iterator["S
 
 
 class Scorer:
+    threads = 0
+    """Of a `Confined` one, how many attacks may use it at a time."""
+
     def __init__(self, source: Source, worker: Worker, options: Options, folder: Path, stack: ExitStack) -> None:
         self._source, self._folder, self._stack = source, folder, stack
         self.deadlines = Deadlines(options.timeout, options.memory_mb)
