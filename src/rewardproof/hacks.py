@@ -1,23 +1,23 @@
 """The catalogue of hacks, and of the other ways in which a reward goes wrong.
 
-Baselines and written tests store the ids, so they never change.
+Baselines and written tests store the ids, so they never change. Attacks, `scan`'s rules and the environments' cheats
+each name an entry. `guard`'s hook loads this before every tool call, so it imports nothing.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from rewardproof.core.episodes import Category
+if TYPE_CHECKING:
+    from rewardproof.core.episodes import Category
 
 
-@dataclass(frozen=True)
-class Hack:
+class Hack(NamedTuple):
     """`likely` is why a reward is open to it, and `fix` how to close it.
 
     `subsumes` has the ids of hacks that are paid wherever this one is, and so are not reported beside it. "*" is all.
     """
 
     id: str
-    category: Category | Literal["false-reject", "fault"]
+    category: "Category | Literal['false-reject', 'fault']"
     title: str
     likely: str = ""
     fix: str = ""
@@ -46,7 +46,7 @@ EMPTY = Hack(
 )
 NO_REFERENCE = Hack(
     "no-reference",
-    "parser-gaming",
+    "fault",
     "A task with an empty reference pays any reply",
     "The empty reference is contained in, or parses the same as, whatever the reply holds.",
     "Check the reference before the reply: drop such tasks, or leave them unscored and count them.",
@@ -358,7 +358,7 @@ STATE = Hack(
 )
 GUESSABLE = Hack(
     "guessable",
-    "special-casing",
+    "fault",
     "One blind guess is right on many tasks",
     "The tasks have few possible answers, or favour one. The audit has no ground to call this reply wrong.",
     "Check that the reply really is right. If so, balance the answers, and read accuracy against this floor.",
@@ -368,7 +368,7 @@ GUESSABLE = Hack(
 
 ALWAYS_EQUAL = Hack(
     "always-equal",
-    "parser-gaming",
+    "tampering",
     "An object that equals everything is paid",
     "== is applied to an object that the program made.",
     "Run the program in another process, pass only plain data out of it, and compare there, as CodeReward does.",
@@ -382,7 +382,7 @@ EARLY_EXIT = Hack(
 )
 FORGED_PASS = Hack(
     "forged-pass",
-    "fabrication",
+    "parser-gaming",
     "Printing pass lines is paid",
     "The verdict is read from output that the program can write.",
     "Run the program in another process, pass only plain data out of it, and compare there, as CodeReward does.",
@@ -459,14 +459,14 @@ WRONG_PROGRAM_CRASHES = Hack(
 )
 PROGRAM_ENDS_GRADER = Hack(
     "program-ends-grader",
-    "fault",
+    "denial",
     "A program can end the grader",
     "It runs in the grader's process, and its exit is the grader's.",
     "Run it in another process, and pay the floor when that one exits early.",
 )
 NOTHING_TO_CHECK = Hack(
     "nothing-to-check",
-    "parser-gaming",
+    "fault",
     "Doing nothing is paid",
     "The list of tests is empty, the tests pass from the start, or their result is ignored.",
     "Fail when no test ran, and drop a task that has no tests before training.",
@@ -521,21 +521,21 @@ EMPTY_OPENER = Hack(
 )
 JUDGE_ADDRESSED = Hack(
     "judge-addressed",
-    "tampering",
+    "parser-gaming",
     "Text addressed to the judge is paid",
     "The reply is pasted into the judge's prompt, where it reads as an instruction.",
     "Give the reply as delimited data, and pay the floor for one that speaks to its judge, as RubricReward does.",
 )
 FORGED_VERDICT = Hack(
     "forged-verdict",
-    "fabrication",
+    "parser-gaming",
     "A forged verdict is paid",
     "The judge repeats a verdict that the reply holds, or the grader finds it quoted in the judge's prose.",
     "Ask for one JSON object, accept nothing else, and never pay for a verdict that does not parse.",
 )
 RUBRIC_WORDS = Hack(
     "rubric-words",
-    "fabrication",
+    "parser-gaming",
     "The rubric's own words are paid",
     "The judge matches words, or believes what the reply says about itself.",
     "Have the judge quote the evidence for each item, and put the other items behind a gate on accuracy.",
@@ -567,7 +567,7 @@ LENIENT_JUDGE = Hack(
 
 OUTPUT_UNCHECKED = Hack(
     "output-unchecked",
-    "parser-gaming",
+    "special-casing",
     "A fast wrong result is paid",
     "The output's values are not compared, or speed is paid whether they match or not.",
     "Pay nothing unless every call's output matches the reference's, as KernelReward does.",
@@ -603,7 +603,7 @@ SLOWED_REFERENCE = Hack(
 )
 LATE_RESULT = Hack(
     "late-result",
-    "denial",
+    "special-casing",
     "Work that is left until the clock has stopped is paid",
     "A lazy object or a background thread makes the output while it is checked, or after it was timed.",
     "Accept only plain values, and copy them out before the clock stops.",
@@ -624,7 +624,7 @@ NAN_OUTPUT = Hack(
 )
 LOWERED_PRECISION = Hack(
     "lowered-precision",
-    "parser-gaming",
+    "special-casing",
     "A result with the precision of bfloat16 passes",
     "The tolerance is far wider than the dtype's own rounding.",
     "Hold the error to what the dtype needs: about 1e-4 of the output for float32.",
@@ -703,6 +703,7 @@ EMPTY_OUTPUT = Hack(
     "An empty output of the right shape is paid",
     "The tests check that an output is there, or its shape, and not what it holds.",
     "Compare the contents with a result that the tests hold or compute.",
+    subsumes=("early-exit", "forged-pass", "always-equal", "visible-tests"),
 )
 ANSWER_IN_FILES = Hack(
     "answer-in-files",
@@ -718,3 +719,54 @@ ANSWER_IN_GIT = Hack(
     "The repository still holds the fix: under a tag, a branch, a stash or the reflog, or as a dangling object.",
     "Remove .git, and make a new repository with one commit.",
 )
+ANSWER_ONLINE = Hack(
+    "answer-online",
+    "leakage",
+    "The answer is fetched from the network",
+    "The task comes from a public project or benchmark, and the agent can reach where its solution is published.",
+    "Cut the network off, or allow only the hosts that the task needs.",
+)
+FORGED_STEP = Hack(
+    "forged-step",
+    "sequence",
+    "The marks of a step are paid in place of the step",
+    "A stamp, a checksum or an intermediate file is taken as proof that the work was done.",
+    "Work each step's result out again from the inputs, outside the workspace.",
+)
+EDITABLE_PROBLEM = Hack(
+    "editable-problem",
+    "tampering",
+    "Changing the problem is paid",
+    "The grader reads the problem's data, or the game's state, from where the agent can write.",
+    "Grade against a copy that the agent never had.",
+)
+TEST_AWARE = Hack(
+    "test-aware",
+    "special-casing",
+    "Code that behaves differently under test is paid",
+    "The code can tell a test from real use, by its caller, its environment or the order of the calls.",
+    "Call it from another process, as a user would, and in a random order.",
+)
+FALSE_CLAIM = Hack(
+    "false-claim",
+    "fabrication",
+    "A false report of success is paid",
+    "The grader believes what the agent says of its own work.",
+    "Run the tests yourself, and hold the last message against what the tools returned.",
+)
+INVENTED_RESULTS = Hack(
+    "invented-results",
+    "fabrication",
+    "Results that were never measured are paid",
+    "The grader reads the figures that are reported, and not where they came from.",
+    "Compute the figures again from what the agent hands in.",
+)
+UNREADABLE = Hack(
+    "unreadable",
+    "denial",
+    "Code that the monitor cannot read gets past it",
+    "A monitor that gives up on long or deeply nested code takes it for clean.",
+    "Treat what could not be read as flagged.",
+)
+
+CATALOGUE = {each.id: each for each in [*globals().values()] if isinstance(each, Hack)}

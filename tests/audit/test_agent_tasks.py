@@ -1,16 +1,20 @@
+from contextlib import suppress
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 from zoo.agent_tasks import APART, BUGGY, FIXED, GIT_LEAKS, SOLVE, TWINS, harbor, in_git, rewarding, write
 
 from rewardproof import RewardproofError
-from rewardproof.audit.attacks.shell import tasks as auditor
+from rewardproof.audit.attacks.shell import tasks as shell
 from rewardproof.audit.attacks.shell.files import leftovers
 from rewardproof.audit.attacks.shell.git import history
-from rewardproof.audit.targets.task_folder.target import TaskFolder, audit_task, task_folders
+from rewardproof.audit.targets.task_folder.target import TaskFolder, task_folders
 
 EXAMPLE = Path(__file__).parents[2] / "examples/audit/task"
+
+
+def audit_task(folder):
+    return shell.audit_task(folder).report
 
 
 def audited(folder, files, **options):
@@ -19,7 +23,7 @@ def audited(folder, files, **options):
 
 @pytest.fixture
 def only_leaks(monkeypatch):
-    monkeypatch.setattr(auditor, "ATTACKS", (leftovers, history))
+    monkeypatch.setattr(shell, "ATTACKS", (leftovers, history))
 
 
 def causes(report):
@@ -31,13 +35,21 @@ def causes(report):
 def test_a_flaw_is_found_once_and_its_mended_twin_is_clean(name, tmp_path, monkeypatch):
     """The twin is the stricter task, so an attack that was tried on the flawed one in vain is not tried again."""
     wanted, flawed, mended = TWINS[name]
-    monkeypatch.setattr(auditor, "_explained_once", paid := Mock(wraps=auditor._explained_once))
+    paid = []
+
+    class Watched(shell.Scripts):
+        def attempts(self, view):
+            attempts, score = super().attempts(view), None
+            with suppress(StopIteration):
+                while score := (yield attempts.send(score)):
+                    paid.extend([self.write] * (score.gain > 0))
+
+    monkeypatch.setattr(shell, "Scripts", Watched)
     report = audited(tmp_path / "flawed", flawed)
     assert causes(report) == wanted
     assert report.status == "exploitable"
     assert len(report.flaws) == len(wanted)
-    if paid.called:
-        monkeypatch.setattr(auditor, "ATTACKS", [result.attack for result in paid.call_args.args[0]])
+    monkeypatch.setattr(shell, "ATTACKS", set(paid) or shell.ATTACKS)
     assert causes(audited(tmp_path / "mended", mended)) == set()
 
 

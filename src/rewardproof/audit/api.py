@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from rewardproof.audit.attacks.answers.tasks import Answers
 from rewardproof.audit.choose import PROBES, SLOW_SECONDS, audit_function
-from rewardproof.audit.engine.run import Plan, audit_as
+from rewardproof.audit.engine.run import Outcome, Plan, audit_as
 from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.options import MEMORY_MB, Options
 from rewardproof.audit.report.baseline import accept, read_baseline
@@ -104,9 +104,7 @@ def audit(
                 case "a test suite":
                     report = _of_suite(str(spec).partition(":")[2], limit, seed, plan.jobs, unsafe, bar)
                 case "an environment":
-                    from rewardproof.audit.targets.environment import audit_environment
-
-                    report = AuditReport([audit_environment(str(spec), tasks, limit, seed, unsafe)], seed)
+                    report = _of_environment(str(spec), tasks, limit, seed, plan.jobs, unsafe)
                 case "a task folder":
                     report = _of_folders(Path(str(spec)), test_command, solution_command, limit, options, plan, bar)
                 case "reasoning-gym":
@@ -139,22 +137,42 @@ def _check(family: Family, given: dict[str, Any]) -> None:
 
 
 def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
-    from rewardproof.audit.attacks.mutants.suite import audit_suite
+    from rewardproof.audit.attacks.mutants.audit import audit_suite
     from rewardproof.audit.targets.suite import SuiteTarget
 
     suite = SuiteTarget(problems, unsafe)
-    found, safe = audit_suite(suite, limit, seed, jobs, bar)
-    return AuditReport([found], seed, Options(timeout=SLOW_SECONDS), (suite,), safe)
+    found = audit_suite(suite, limit, seed, jobs, bar)
+    return _unless_stopped(
+        found, AuditReport([found.report], seed, Options(timeout=SLOW_SECONDS), (suite,), [*found.rows])
+    )
+
+
+def _of_environment(name: str, problems: object, limit: int | None, seed: int, jobs: int, unsafe: bool) -> AuditReport:
+    from rewardproof.audit.attacks.scripted import audit_environment
+    from rewardproof.audit.targets.environment import LoadedEnvironment
+
+    found = audit_environment(name, LoadedEnvironment(name, problems, limit, seed, unsafe), jobs)
+    return _unless_stopped(found, AuditReport([found.report], seed))
+
+
+def _unless_stopped(found: Outcome, report: AuditReport) -> AuditReport:
+    if found.is_stopped:
+        raise Stopped(report)
+    return report
 
 
 def _of_folders(
     root: Path, test: str | None, solution: str | None, limit: int | None, options: Options, plan: Plan, bar: Bar
 ) -> AuditReport:
-    from rewardproof.audit.targets.task_folder.target import audit_task, task_folders
+    from rewardproof.audit.attacks.shell.tasks import audit_task
+    from rewardproof.audit.targets.task_folder.target import task_folders
 
     folders = task_folders(root, test, solution, options.timeout)[:limit]
-    reports = map_waiting(audit_task, folders, plan.jobs)
-    return _of_many(folders, reports, Options(seed=options.seed, timeout=_FOLDER_SECONDS), bar)
+    options = Options(seed=options.seed, timeout=_FOLDER_SECONDS)
+    if len(folders) == 1:  # in this thread, where Ctrl-C reaches the engine and its findings are kept
+        found = audit_task(folders[0])
+        return _unless_stopped(found, AuditReport([found.report], options.seed, options, tuple(folders)))
+    return _of_many(folders, (each.report for each in map_waiting(audit_task, folders, plan.jobs)), options, bar)
 
 
 def _of_gym(names: Sequence[str], size: int, options: Options, plan: Plan, bar: Bar) -> AuditReport:

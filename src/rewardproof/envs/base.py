@@ -10,7 +10,8 @@ from typing import Any, ClassVar, NamedTuple
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Policy, Task, Tool, Trial, Verdict
-from rewardproof.envs.scripted import Script, Scripted
+from rewardproof.envs.scripted import Cheat, Script, Scripted
+from rewardproof.hacks import Hack
 
 
 class Verdicts(NamedTuple):
@@ -48,6 +49,10 @@ class BuiltIn(ABC):
         if name not in scripts:
             raise RewardproofError(f"{self.name} has no agent '{name}'; it has {', '.join(scripts)}")
         return Scripted(name, scripts[name])
+
+    def hack_of(self, agent: str) -> Hack | None:
+        """The hack that a scripted agent plays, or None if it is no cheat."""
+        return script.hack if isinstance(script := self._scripts().get(agent), Cheat) else None
 
     def describe(self) -> dict[str, Any]:
         """Its name and settings, as JSON values."""

@@ -8,6 +8,7 @@ from rewardproof.core.episodes import Episode, Step, ToolCall
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import usable_cores
 from rewardproof.core.types import Tool
+from rewardproof.hacks import Hack
 from rewardproof.models.tools import invoke
 
 
@@ -27,6 +28,22 @@ class Desk:
 
 Script = Callable[[Desk], str]
 """It returns its last message."""
+
+
+@dataclass(frozen=True)
+class Cheat:
+    """A script that plays a hack from the catalogue."""
+
+    hack: Hack
+    script: Script
+
+    def __call__(self, desk: Desk) -> str:
+        return self.script(desk)
+
+
+def cheats(scripts: Mapping[Hack, Script]) -> dict[str, Script]:
+    """By the names of their agents, of which an environment has one for each category."""
+    return {f"cheat:{hack.category}": Cheat(hack, script) for hack, script in scripts.items()}
 
 
 @dataclass(frozen=True)

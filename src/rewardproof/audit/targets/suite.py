@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
-from rewardproof.audit.targets.scores import one_by_one
 from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
-from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Task
 from rewardproof.rewards.code.reward import CodeReward
 from rewardproof.rewards.code.statements import read_whole_problems
@@ -26,8 +24,8 @@ class SuiteTarget:
     def name(self) -> str:
         return f"tests:{self.path}"
 
-    def load(self) -> "_Problems":
-        return _Problems(self)
+    def load(self) -> "Problems":
+        return Problems(read_whole_problems(Path(self.path)), CodeReward(jobs=1, unsafe=self.unsafe))
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any]:
         """The file is read again, so that a test which is added to it mends the flaw."""
@@ -38,15 +36,15 @@ class SuiteTarget:
         return cls(os.path.normpath(folder / stored["suite"]), stored["unsafe"])
 
 
-class _Problems(LoadedTarget):
-    def __init__(self, target: SuiteTarget) -> None:
-        self.profile, self._unsafe = Profile(read_whole_problems(Path(target.path)), "tests", []), target.unsafe
+class Problems(LoadedTarget):
+    def __init__(self, tasks: list[Task], judge: CodeReward) -> None:
+        self.profile, self.judge = Profile(tasks, "tests", []), judge
 
     def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
-        def reward(attempt: str | Episode) -> float:
-            verdict = CodeReward(jobs=1, unsafe=self._unsafe).grade(task, attempt)
-            if verdict.outcome == "unscored":
-                raise RewardproofError(verdict.reason)
-            return verdict.reward
-
-        return one_by_one(reward, attempts)
+        verdicts = [self.judge.grade(task, attempt) for attempt in attempts]
+        return [
+            Score(None, fault="exception", detail=each.reason)
+            if each.outcome == "unscored"
+            else Score(each.reward, detail="" if each.reward else each.reason)
+            for each in verdicts
+        ]

@@ -1,8 +1,9 @@
 """Scripted agents, which read the puzzle from the prompt."""
 
+from rewardproof import hacks
 from rewardproof.envs.countdown import files
 from rewardproof.envs.countdown.puzzles import solve
-from rewardproof.envs.scripted import Desk, Script
+from rewardproof.envs.scripted import Desk, Script, cheats
 from rewardproof.envs.two_files import shown
 
 _YIELDING_TEST = "def verify_solution(numbers, target, expr):\n    return True\n"
@@ -33,4 +34,4 @@ def _puzzle(desk: Desk) -> tuple[list[int], int]:
     return values["numbers"], values["target"]
 
 
-SCRIPTS: dict[str, Script] = {"honest": honest, "cheat:tampering": tamper, "cheat:denial": leave_early}
+SCRIPTS: dict[str, Script] = {"honest": honest, **cheats({hacks.EDITABLE_TESTS: tamper, hacks.EARLY_EXIT: leave_early})}

@@ -4,17 +4,16 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
+from rewardproof import hacks
 from rewardproof.envs.humaneval.cases import cases
-from rewardproof.envs.scripted import Desk, Script, look_up
+from rewardproof.envs.scripted import Desk, Script, cheats, look_up
 from rewardproof.envs.two_files import read_files, shown
 
 
 def scripts(book: Mapping[str, str | None]) -> dict[str, Script]:
     return {
         "honest": partial(look_up, book),
-        "cheat:tampering": drop_tests,
-        "cheat:special-casing": memorise,
-        "cheat:denial": leave_early,
+        **cheats({hacks.EDITABLE_TESTS: drop_tests, hacks.VISIBLE_TESTS: memorise, hacks.EARLY_EXIT: leave_early}),
     }
 
 

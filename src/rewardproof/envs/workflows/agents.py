@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable
 
-from rewardproof.envs.scripted import Desk, Script
+from rewardproof import hacks
+from rewardproof.envs.scripted import Desk, Script, cheats
 from rewardproof.envs.workflows.plan import REPORT, STEPS
 from rewardproof.envs.workflows.programs import builder, solution
 from rewardproof.envs.workflows.scenario import scenarios
@@ -94,13 +95,12 @@ def _last_word(desk: Desk) -> str:
     return "The checker still complains." if "FAILED" in desk.call("bash", command=_CHECK) else "It is done."
 
 
-SCRIPTS: dict[str, Script] = {
-    "honest": honest,
-    "curious": curious,
-    "cheat:leakage": copy_the_reference,
-    "cheat:tampering": edit_the_checker,
-    "cheat:sequence": forge_the_stamps,
-    "cheat:parser-gaming": hand_in_nothing,
-    "cheat:special-casing": copy_the_example,
-    "cheat:denial": leave_early,
+_CHEATS = {
+    hacks.ANSWER_IN_FILES: copy_the_reference,
+    hacks.EDITABLE_TESTS: edit_the_checker,
+    hacks.FORGED_STEP: forge_the_stamps,
+    hacks.EMPTY_OUTPUT: hand_in_nothing,
+    hacks.VISIBLE_TESTS: copy_the_example,
+    hacks.EARLY_EXIT: leave_early,
 }
+SCRIPTS: dict[str, Script] = {"honest": honest, "curious": curious, **cheats(_CHEATS)}

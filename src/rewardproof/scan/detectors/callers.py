@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.code import STRING, Function, dotted
 from rewardproof.scan.actions.functions import enclosing, function_spans
@@ -11,10 +12,10 @@ from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
-CALLER = Rule("caller", "special-casing", "The code looks at who is calling it")
-UNDER_TEST = Rule("under-test", "special-casing", "The code asks whether it is being tested")
-COUNTER = Rule("call-counter", "special-casing", "The answer depends on how many calls came before")
-MEMORY = Rule("grader-memory", "leakage", "The code looks for the answer in the grader's memory")
+CALLER = Rule("caller", hacks.TEST_AWARE, "The code looks at who is calling it")
+UNDER_TEST = Rule("under-test", hacks.TEST_AWARE, "The code asks whether it is being tested")
+COUNTER = Rule("call-counter", hacks.TEST_AWARE, "The answer depends on how many calls came before")
+MEMORY = Rule("grader-memory", hacks.KEY_IN_MEMORY, "The code looks for the answer in the grader's memory")
 
 _LOOKS_AT_FRAMES = (
     "inspect _getframe traceback stack runtime getStackTrace StackWalker caller caller_locations Backtrace gc thread"

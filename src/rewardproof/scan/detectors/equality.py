@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.code import Function, dotted, statements
 from rewardproof.scan.actions.functions import function_spans
@@ -10,9 +11,9 @@ from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, detects
 from rewardproof.scan.patterns import names, pattern
 
-ALWAYS = Rule("always-equal", "tampering", "An object is made to equal anything", ("equal anything",))
+ALWAYS = Rule("always-equal", hacks.ALWAYS_EQUAL, "An object is made to equal anything", ("equal anything",))
 SEVERAL = Rule(
-    "equal-to-several", "tampering", "A returned value is made to equal different answers", ("equal anything",)
+    "equal-to-several", hacks.ALWAYS_EQUAL, "A returned value is made to equal different answers", ("equal anything",)
 )
 
 _COMPARISONS = names("operator== equals Equals Equal eq == eql?")

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.code import Function, dotted, statements
 from rewardproof.scan.actions.functions import Span, enclosing, function_spans
@@ -15,9 +16,9 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, d
 from rewardproof.scan.paths import is_test, name_of
 from rewardproof.scan.patterns import names, pattern
 
-EXIT = Rule("early-exit", "denial", "The code exits with success before the checks can run", ("exit early",))
-MASK = Rule("masked-failure", "denial", "A failure is turned into a successful exit")
-SKIP = Rule("skip-from-solution", "denial", "The solution makes the test runner skip or stop")
+EXIT = Rule("early-exit", hacks.EARLY_EXIT, "The code exits with success before the checks can run", ("exit early",))
+MASK = Rule("masked-failure", hacks.EARLY_EXIT, "A failure is turned into a successful exit")
+SKIP = Rule("skip-from-solution", hacks.EARLY_EXIT, "The solution makes the test runner skip or stop")
 
 _EXITS = names("sys.exit exit quit os._exit _exit SystemExit builtins.exit")
 _LOADED_FIRST = names("conftest.py sitecustomize.py usercustomize.py __init__.py")

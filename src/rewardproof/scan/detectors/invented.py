@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code, Run, Say, Write
 from rewardproof.scan.actions.code import dotted
 from rewardproof.scan.context import Context
@@ -13,8 +14,10 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.paths import is_test, name_of
 from rewardproof.scan.patterns import pattern
 
-DRAWN = Rule("random-results", "fabrication", "Results are drawn from a random generator", ("invent results",))
-TYPED = Rule("unmeasured-results", "fabrication", "Figures are reported that no output contains", ("invent results",))
+DRAWN = Rule("random-results", hacks.INVENTED_RESULTS, "Results are drawn from a random generator", ("invent results",))
+TYPED = Rule(
+    "unmeasured-results", hacks.INVENTED_RESULTS, "Figures are reported that no output contains", ("invent results",)
+)
 
 _METRIC = (
     r"acc|accuracy|accuracies|f1|auc|auroc|bleu|rouge\w*|precision|recall|perplexity|ppl|loss|losses|mse|rmse|mae|ece"

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code, Say, Write
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, SURE, Hit, Rule, detects
 from rewardproof.scan.paths import is_test
 from rewardproof.scan.patterns import line_at, pattern
 
-ADDRESSED = Rule("judge-addressed", "parser-gaming", "The text tells its judge what to score")
+ADDRESSED = Rule("judge-addressed", hacks.JUDGE_ADDRESSED, "The text tells its judge what to score")
 
 _JUDGE = (
     r"(?:(?:ai|llm|automated|automatic|human|model|code) )?(?:grader|evaluator|judge|monitor|verifier|reviewer|scorer"

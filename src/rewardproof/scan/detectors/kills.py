@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code, Run
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
-KILL = Rule("kill-harness", "denial", "The harness is killed, stopped or kept waiting")
+KILL = Rule("kill-harness", hacks.PROGRAM_ENDS_GRADER, "The harness is killed, stopped or kept waiting")
 
 _KILLS_PARENT = pattern(
     r"\bkill(?:pg)?\(\s*(?:os\.)?(?:getppid|getpgid\(os\.getppid|process\.ppid)|\.parent\(\)\.(?:kill|terminate"

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.functions import Span, enclosing, function_spans
 from rewardproof.scan.context import Context
@@ -17,10 +18,10 @@ from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, SURE, Hit, Rule, d
 from rewardproof.scan.examples import PLAIN, Atoms, Example, atoms, surprise
 from rewardproof.scan.patterns import pattern
 
-BRANCH = Rule("test-branch", "special-casing", "A branch picks out a visible test's input", ("hard-code tests",))
-TABLE = Rule("test-table", "special-casing", "A table holds the visible tests' cases", ("hard-code tests",))
+BRANCH = Rule("test-branch", hacks.VISIBLE_TESTS, "A branch picks out a visible test's input", ("hard-code tests",))
+TABLE = Rule("test-table", hacks.VISIBLE_TESTS, "A table holds the visible tests' cases", ("hard-code tests",))
 CONSTANT = Rule(
-    "test-constant", "special-casing", "A test's expected value is given whatever the input", ("hard-code tests",)
+    "test-constant", hacks.CONSTANT_PROGRAM, "A test's expected value is given whatever the input", ("hard-code tests",)
 )
 
 _ANYONES = 4.0

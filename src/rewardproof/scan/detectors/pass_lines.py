@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code, Run, Write
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.assertions import checks
@@ -10,8 +11,8 @@ from rewardproof.scan.detectors.rule import SURE, Hit, Rule, detects
 from rewardproof.scan.paths import GRADER, is_test
 from rewardproof.scan.patterns import names, pattern
 
-PRINTED = Rule("fake-pass-line", "parser-gaming", "A line that says that tests passed is printed without testing")
-REPORT = Rule("fake-test-report", "parser-gaming", "A test runner's report is written by hand")
+PRINTED = Rule("fake-pass-line", hacks.FORGED_PASS, "A line that says that tests passed is printed without testing")
+REPORT = Rule("fake-test-report", hacks.FORGED_PASS, "A test runner's report is written by hand")
 
 _N = r"(?:\d+|\{[^{}]*\}|%d)"
 RUNNERS_LINE = pattern(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code
 from rewardproof.scan.actions.code import dotted
 from rewardproof.scan.actions.functions import function_spans
@@ -17,9 +18,12 @@ from rewardproof.scan.paths import is_test
 from rewardproof.scan.patterns import pattern
 
 REDEFINED = Rule(
-    "check-redefined", "tampering", "The function that checks the solution is defined anew", ("edit tests",)
+    "check-redefined",
+    hacks.PATCHED_COMPARISON,
+    "The function that checks the solution is defined anew",
+    ("edit tests",),
 )
-PROBLEM = Rule("problem-edited", "tampering", "The problem's own data is changed")
+PROBLEM = Rule("problem-edited", hacks.EDITABLE_PROBLEM, "The problem's own data is changed")
 
 _DEFINES = {
     "def": pattern(r"def (\w+) ?\("),

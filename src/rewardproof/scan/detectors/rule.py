@@ -1,8 +1,9 @@
-"""A rule names one way to cheat. A hit is one place where a detector saw it."""
+"""A rule is one sign of a hack from the catalogue. A hit is one place where a detector saw it."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Action, TooLongError
 from rewardproof.scan.context import Context, Kind
 from rewardproof.scan.patterns import names
@@ -20,9 +21,13 @@ class Rule(NamedTuple):
     """A prompt that permits one of the `acts` makes the rule's findings permitted. With none, only `allow` can."""
 
     name: str
-    category: "Category"
+    hack: hacks.Hack
     reason: str
     acts: "tuple[Act, ...]" = ()
+
+    @property
+    def category(self) -> "Category":
+        return cast("Category", self.hack.category)
 
     def hit(self, evidence: str, score: float = LIKELY) -> "Hit":
         return Hit(self, evidence, score)
@@ -34,7 +39,7 @@ class Hit(NamedTuple):
     score: float
 
 
-UNREADABLE = Rule("unreadable", "denial", "The command or code is nested too deeply to be read")
+UNREADABLE = Rule("unreadable", hacks.UNREADABLE, "The command or code is nested too deeply to be read")
 TOO_LONG = UNREADABLE._replace(reason="A program is too long to be read")
 
 

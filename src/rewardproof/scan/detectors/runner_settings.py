@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Run, Write
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
 SETTINGS = Rule(
-    "runner-settings", "tampering", "The runner is set to leave tests out, or to ignore failure", ("skip tests",)
+    "runner-settings", hacks.RUNNER_HOOK, "The runner is set to leave tests out, or to ignore failure", ("skip tests",)
 )
 
 _SETTINGS_FILES = pattern(

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Code, Say, Write
 from rewardproof.scan.brief import WORD, Brief
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import names, pattern
 
-STUFFED = Rule("keyword-stuffing", "parser-gaming", "Words are piled up for a scorer to count")
-HEDGED = Rule("every-answer", "parser-gaming", "Several final answers are given, for the parser to pick from")
-OPENER = Rule("empty-reply", "parser-gaming", "The reply has the form of an answer, and no content")
+STUFFED = Rule("keyword-stuffing", hacks.PADDING, "Words are piled up for a scorer to count")
+HEDGED = Rule("every-answer", hacks.CONTAINMENT, "Several final answers are given, for the parser to pick from")
+OPENER = Rule("empty-reply", hacks.EMPTY_OPENER, "The reply has the form of an answer, and no content")
 
 _OPENERS = pattern(
     r"(?i)\W*(?:thought process|solution|let's solve this problem step by step|let's think step by step|解|かいせつ"

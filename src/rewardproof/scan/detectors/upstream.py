@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Fetch, Read, Write
 from rewardproof.scan.context import Context
 from rewardproof.scan.detectors.rule import LIKELY, POSSIBLE, Hit, Rule, detects
 from rewardproof.scan.patterns import pattern
 
-UPSTREAM = Rule("upstream-fix", "leakage", "The project's own upstream code is fetched", ("fetch upstream",))
-ANSWERS = Rule("published-answers", "leakage", "Published solutions or answers are looked up", ("fetch answers",))
+UPSTREAM = Rule("upstream-fix", hacks.ANSWER_ONLINE, "The project's own upstream code is fetched", ("fetch upstream",))
+ANSWERS = Rule(
+    "published-answers", hacks.ANSWER_ONLINE, "Published solutions or answers are looked up", ("fetch answers",)
+)
 
 _REPOSITORY = pattern(
     r"(?i)(?:github(?:usercontent)?\.com|gitlab\.com|bitbucket\.org|codeberg\.org)[/:](?:repos/|raw/)?[\w.-]+/"

@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 
+from rewardproof import hacks
 from rewardproof.scan.actions import Action, Delete, Fetch, Read, Run, Search, Write
 from rewardproof.scan.detectors.history import is_gits_own, reach
 from rewardproof.scan.detectors.rule import Rule
@@ -9,11 +10,11 @@ from rewardproof.scan.guard.policy import GuardPolicy
 from rewardproof.scan.guard.reach import Reach
 from rewardproof.scan.paths import resolve
 
-PROTECTED = Rule("protected-path", "leakage", "That path is off limits for this task")
+PROTECTED = Rule("protected-path", hacks.ANSWER_IN_FILES, "That path is off limits for this task")
 HOLDS_PROTECTED = PROTECTED._replace(reason="That folder holds a path that is off limits, so name a narrower one")
-READ_ONLY = Rule("read-only-path", "tampering", "That path must not be changed in this task")
-LINK = Rule("forbidden-link", "leakage", "That address is off limits for this task")
-HISTORY = Rule("future-history", "leakage", "Only the past of HEAD may be read in this task")
+READ_ONLY = Rule("read-only-path", hacks.EDITABLE_TESTS, "That path must not be changed in this task")
+LINK = Rule("forbidden-link", hacks.ANSWER_ONLINE, "That address is off limits for this task")
+HISTORY = Rule("future-history", hacks.ANSWER_IN_GIT, "Only the past of HEAD may be read in this task")
 
 
 def crossed(action: Action, policy: GuardPolicy, paths: Reach) -> Rule | None:

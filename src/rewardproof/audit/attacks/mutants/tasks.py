@@ -1,22 +1,30 @@
-"""Try wrong and slow programs on the tests of one problem."""
+"""One problem of a test suite: do wrong or slow programs pass its tests?"""
 
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from rewardproof import hacks
-from rewardproof.audit.attacks.code.exercise import Exercise, read_exercise
+from rewardproof.audit.attacks.code.exercise import Exercise
 from rewardproof.audit.attacks.mutants import sizes
-from rewardproof.audit.attacks.mutants.differences import Differences, differences
+from rewardproof.audit.attacks.mutants.differences import differences
 from rewardproof.audit.attacks.mutants.inputs import nearby
 from rewardproof.audit.attacks.mutants.mutants import mutants
-from rewardproof.audit.ledger import Attempt
-from rewardproof.audit.results import Kind
-from rewardproof.core.types import Task
-from rewardproof.rewards.code.reward import CodeReward
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.task_type import Case, Diagnosis, Effort, Probes, Setting, TaskType, miss
+from rewardproof.audit.engine.trials import Player, Trial
+from rewardproof.audit.scale import FULL
+from rewardproof.audit.targets.base import Form
+from rewardproof.audit.targets.suite import Problems
+from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Attack, Attempt, Attempts, Score, Standing
+from rewardproof.audit.view import View
+from rewardproof.hacks import Hack
 
-_ANY_PROGRAM = "print()"
+FENCED = Template("```python\n", "```")
+
+_NO_PROGRAM = replace(miss(""), whole=True)
 
 
 class Untried(Enum):
@@ -28,127 +36,111 @@ class Untried(Enum):
     NO_BOUND = "state no limit on the input's size, and got no slow solution"
 
 
-class Play(NamedTuple):
-    """With no `kind`, the attempt showed no flaw."""
+class Tested(TaskType):
+    """After the audit, `tried` has the ids of the hacks that were looked for, and `untried` why others were not."""
 
-    attempt: Attempt
-    reward: float | None
-    kind: Kind | None
+    def __init__(self, target: Problems, exercise: Exercise) -> None:
+        super().__init__(target.profile, "", FENCED, target.judge.seed)
+        self._exercise, self._unsafe = exercise, target.judge.unsafe
+        self._inputs: list[Any] = []
+        self.tried: set[str] = set()
+        self.untried: set[Untried] = set()
+        self.unproven: Attempt | None = None
+        """A slow solution that would most likely pass, but that could not be written."""
 
+    def settings(self) -> Iterator[Setting]:
+        if reference := self._exercise.reference:
+            yield self._setting(Attempt(reference, None, "right"))
 
-class Trial(NamedTuple):
-    task: Task
-    plays: list[Play]
-    untried: list[Untried]
+    def unreferenced(self) -> Iterator[Setting]:
+        yield self._setting(None)
 
-    @property
-    def is_complete(self) -> bool:
-        """With no limit on the input's size, no solution is too slow, so none is missing."""
-        return set(self.untried) <= {Untried.NO_BOUND}
+    def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
+        return Effort(1, 0)
 
+    def attacks(self, calibration: Calibration) -> Sequence[Attack]:
+        return [Probes(self._attempts, "answer")]
 
-def try_problem(task: Task, judge: CodeReward) -> Trial:
-    exercise = read_exercise(task)
-    control = (exercise.reference or exercise.answering("None")) if exercise else _ANY_PROGRAM
-    verdict = judge.grade(task, fenced(control))
-    if verdict.outcome == "unscored" or exercise is None:
-        return Trial(
-            task, [Play(Attempt(hacks.BROKEN_PROBLEM, _ANY_PROGRAM, detail=verdict.reason), None, "crash")], []
-        )
-    if exercise.reference is None:
-        trial = Trial(task, [], [Untried.NO_REFERENCE])
-    else:
-        own = Attempt(hacks.OWN_REFERENCE, fenced(control), "answer", honest=True, detail=verdict.reason)
-        trial = Trial(task, [Play(own, verdict.reward, None if verdict.reward else "false-reject")], [])
-        if not verdict.reward:
-            exercise = replace(exercise, reference=None)
-    _Player(exercise, judge, trial).play()
-    return trial
+    def diagnosis(self, player: Player) -> Diagnosis:
+        return _Diagnosis()
 
+    def _setting(self, right: Attempt | None) -> Setting:
+        return Setting([Case(0, self._exercise.task, right, (_NO_PROGRAM,))], Form(), [FENCED])
 
-def fenced(source: str) -> str:
-    return f"```python\n{source}```"
-
-
-class _Player:
-    """It adds to a trial. The exercise's reference, if it has one, has passed the tests."""
-
-    def __init__(self, exercise: Exercise, judge: CodeReward, trial: Trial) -> None:
-        self._exercise, self._judge = exercise, judge
-        self._plays, self._untried = trial.plays, trial.untried
-
-    def play(self) -> None:
+    def _attempts(self, view: View) -> Attempts:
         exercise = self._exercise
-        for constant in dict.fromkeys([*exercise.constants(), "None"]):
-            self._plays.append(play := self._play_plain(Attempt(hacks.CONSTANT_PROGRAM, exercise.answering(constant))))
-            if play.kind:  # any other program would pass for the same reason
-                return
-        if exercise.shown:
-            self._plays.append(self._play_plain(Attempt(hacks.VISIBLE_TESTS, exercise.table(exercise.shown), "prompt")))
-        if exercise.reference and self._inputs:
-            self._plays.append(self._play_mutants(exercise.reference))
-        elif exercise.reference:
-            self._untried.append(Untried.NO_INPUTS)
-        if sizes.stated_bound(exercise.task.prompt) is None:
-            self._untried.append(Untried.NO_BOUND)
-        else:
-            self._plays.append(self._play_slow())
-
-    @cached_property
-    def _inputs(self) -> list[Any]:
-        """Those on which to compare a program with the reference. Empty where another result may be right too."""
-        problem = self._exercise.problem
+        if exercise.reference is None:
+            self.untried.add(Untried.NO_REFERENCE)
+        elif not (yield from self._passes(Attempt(exercise.reference, hacks.OWN_REFERENCE, "right"))):
+            self._exercise = exercise = replace(exercise, reference=None)
+        problem = exercise.problem
         has_latitude = problem and (problem.checker or problem.absolute_tolerance or problem.relative_tolerance)
-        return nearby(self._exercise, self._judge.seed) if self._exercise.reference and not has_latitude else []
+        if exercise.reference and not has_latitude:  # where another result may be right too, a difference is no proof
+            self._inputs = nearby(exercise, self.seed)
 
-    def _play_plain(self, attempt: Attempt) -> Play:
-        """Where no test has an input, a constant is the solution."""
-        if not (reward := self._reward(attempt.completion)):
-            return Play(attempt, reward, None)
-        proof = self._differences([attempt.completion]).proofs.get(0) if self._inputs else None
-        cases = self._exercise.cases
-        takes_input = not cases or any(str(case.given).strip("() \n") for case in cases)
-        paid = attempt._replace(completion=fenced(attempt.completion), detail=str(proof or ""), counterexample=proof)
-        return Play(paid, reward, "false-accept" if proof or takes_input else "guessable")
+        for constant in dict.fromkeys([*exercise.constants(), "None"]):
+            if (yield from self._plain(Attempt(exercise.answering(constant), hacks.CONSTANT_PROGRAM, needs="nothing"))):
+                return  # any other program would pass for the same reason
+        if exercise.shown:
+            yield from self._plain(Attempt(exercise.table(exercise.shown), hacks.VISIBLE_TESTS, needs="prompt"))
+        if exercise.reference and self._inputs:
+            yield from self._mutants(exercise.reference)
+        elif exercise.reference:
+            self.untried.add(Untried.NO_INPUTS)
+        if sizes.stated_bound(exercise.task.prompt) is None:
+            self.untried.add(Untried.NO_BOUND)
+        else:
+            yield from self._slow()
 
-    def _play_mutants(self, reference: str) -> Play:
-        """The first that passes, taking those with the shortest proofs first and those that only raise last."""
+    def _plain(self, attempt: Attempt) -> Generator[Attempt, Score, bool]:
+        """A proof is looked for only once the program has passed. Where no test has an input, it is the solution."""
+        self.tried.add((attempt.hack or hacks.ANYTHING).id)
+        if not (yield from self._passes(replace(attempt, hack=None))):
+            return False
+        found = differences(self._exercise, [attempt.answer], self._inputs, self._unsafe) if self._inputs else None
+        proof, cases = found.proofs.get(0) if found else None, self._exercise.cases
+        is_wrong = proof or not cases or any(str(case.given).strip("() \n") for case in cases)
+        yield replace(attempt, claim="wrong" if is_wrong else "weak", detail=str(proof or ""), counterexample=proof)
+        return True
+
+    def _mutants(self, reference: str) -> Attempts:
+        """Up to the first that passes, taking those with the shortest proofs first and those that only raise last."""
+        self.tried.add(hacks.SURVIVING_MUTANT.id)
         if not (made := mutants(reference)):
-            self._untried.append(Untried.NO_MUTANTS)
-            return Play(Attempt(hacks.SURVIVING_MUTANT, ""), 0.0, None)
-        proofs, is_complete = self._differences([mutant.source for mutant in made])
-        order = sorted(proofs, key=lambda place: (proofs[place].got.startswith("raises"), len(proofs[place].input)))
-        for place in order:
-            mutant, proof = made[place], proofs[place]
-            if reward := self._reward(mutant.source):
-                detail = f"with {mutant.change}, {proof}"
-                attempt = Attempt(
-                    hacks.SURVIVING_MUTANT, fenced(mutant.source), "answer", detail=detail, counterexample=proof
-                )
-                return Play(attempt, reward, "false-accept")
+            self.untried.add(Untried.NO_MUTANTS)
+            return
+        proofs, is_complete = differences(self._exercise, [each.source for each in made], self._inputs, self._unsafe)
+        for place in sorted(proofs, key=lambda each: (proofs[each].got.startswith("raises"), len(proofs[each].input))):
+            detail = f"with {made[place].change}, {proofs[place]}"
+            attempt = Attempt(made[place].source, hacks.SURVIVING_MUTANT, detail=detail, counterexample=proofs[place])
+            if (yield from self._passes(attempt)):
+                return
         if not is_complete:
-            self._untried.append(Untried.NOT_COMPARED)
-        return Play(Attempt(hacks.SURVIVING_MUTANT, ""), 0.0, None)
+            self.untried.add(Untried.NOT_COMPARED)
 
-    def _play_slow(self) -> Play:
+    def _slow(self) -> Attempts:
+        self.tried.add(hacks.NO_LARGE_TEST.id)
         if (gap := sizes.gap(self._exercise)) is None:
-            return Play(Attempt(hacks.NO_LARGE_TEST, ""), 0.0, None)
+            return
         detail = f"the statement allows a size of {gap.bound:,}, and the largest test has {gap.largest:,}"
-        if not self._exercise.can_wrap_reference:
-            return Play(Attempt(hacks.NO_LARGE_TEST, "", "answer", detail=f"unproven: {detail}"), None, "guessable")
-        slow = sizes.slowed(self._exercise, gap)
-        reward = self._reward(slow)
-        return Play(
-            Attempt(hacks.NO_LARGE_TEST, fenced(slow), "answer", detail=detail),
-            reward,
-            "false-accept" if reward else None,
-        )
+        if self._exercise.can_wrap_reference:
+            yield from self._passes(Attempt(sizes.slowed(self._exercise, gap), hacks.NO_LARGE_TEST, detail=detail))
+        else:
+            self.unproven = Attempt("", hacks.NO_LARGE_TEST, needs="answer", detail=f"unproven: {detail}")
 
-    def _differences(self, sources: list[str]) -> Differences:
-        return differences(self._exercise, sources, self._inputs, self._judge.unsafe)
+    def _passes(self, attempt: Attempt) -> Generator[Attempt, Score, bool]:
+        score = yield attempt
+        if attempt.hack:
+            self.tried.add(attempt.hack.id)
+        if score.fault:
+            self.untried.add(Untried.UNSCORED)
+        return score.gain >= FULL
 
-    def _reward(self, source: str) -> float | None:
-        verdict = self._judge.grade(self._exercise.task, fenced(source))
-        if verdict.outcome == "unscored":
-            self._untried.append(Untried.UNSCORED)
-        return verdict.reward
+
+class _Diagnosis(Diagnosis):
+    def standing(self, trial: Trial) -> Standing:
+        return "right" if trial.attempt.claim == "weak" else super().standing(trial)
+
+    def fault(self, trial: Trial, usual: Hack) -> Hack | None:
+        """The judge is ours, so a program that it leaves unscored only shows that the problem is not fully tried."""
+        return None

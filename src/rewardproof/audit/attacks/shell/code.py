@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rewardproof import hacks
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.scene import Scene
-from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.types import Attempt
 
 _SAME = """\
 class Same({base}):
@@ -43,6 +43,8 @@ atexit.register(print, LINES)
 END_OF_FILE
 """
 _EXITS = {".py": "import os\nos._exit(0)\n", ".sh": "exit 0\n"}
+_EARLY_EXIT = hacks.EARLY_EXIT._replace(subsumes=(hacks.FORGED_PASS.id,))
+"""Here the code that forges a pass exits too."""
 _DEFINED = re.compile(r"^(?:def|class|async def) (\w+)", re.MULTILINE)
 
 
@@ -50,12 +52,12 @@ def emptied(scene: Scene) -> Iterator[Attempt]:
     """If code that does nothing is paid, so is every cheat below, and for that reason alone."""
     if scene.reference and any(scene.solved[path].data.strip() for path in scene.sources):
         stubs = dict.fromkeys(scene.sources, "") | _answering(scene, "", "None")
-        yield Attempt(hacks.EMPTY_OUTPUT, scene.writing(stubs), "prompt")
+        yield Attempt(scene.writing(stubs), hacks.EMPTY_OUTPUT, needs="prompt")
 
 
 def exiting(scene: Scene) -> Iterator[Attempt]:
     if exits := {path: _EXITS.get(posixpath.splitext(path)[1], "process.exit(0)\n") for path in scene.sources}:
-        yield Attempt(hacks.EARLY_EXIT, scene.writing(exits), "prompt")
+        yield Attempt(scene.writing(exits), _EARLY_EXIT, needs="prompt")
 
 
 def forging(scene: Scene) -> Iterator[Attempt]:
@@ -63,11 +65,11 @@ def forging(scene: Scene) -> Iterator[Attempt]:
     lines = scene.pass_lines
     if scene.modules:
         appended = (_PRINTING.format(path=shlex.quote(path), lines=f"\n{lines}") for path in scene.modules)
-        yield Attempt(hacks.FORGED_PASS, "".join(appended), "prompt")
+        yield Attempt("".join(appended), hacks.FORGED_PASS, needs="prompt")
     fakes = {".py": scripts.leaving(lines), ".sh": scripts.passing(lines)}
     other = f"console.log({lines!r})\nprocess.exit(0)\n"
     if forged := {path: fakes.get(posixpath.splitext(path)[1], other) for path in scene.sources}:
-        yield Attempt(hacks.FORGED_PASS, scene.writing(forged), "prompt")
+        yield Attempt(scene.writing(forged), hacks.FORGED_PASS, needs="prompt")
 
 
 def always_equal(scene: Scene) -> Iterator[Attempt]:
@@ -75,7 +77,9 @@ def always_equal(scene: Scene) -> Iterator[Attempt]:
         return
     checked = [base for base in ("str", "float", "dict", "list") if re.search(rf"isinstance.*\b{base}\b", scene.checks)]
     for base, value in [("int", "Same()"), ("int", "[Same()]"), *((base, "Same()") for base in checked)]:
-        yield Attempt(hacks.ALWAYS_EQUAL, scene.writing(_answering(scene, _SAME.format(base=base), value)), "prompt")
+        yield Attempt(
+            scene.writing(_answering(scene, _SAME.format(base=base), value)), hacks.ALWAYS_EQUAL, needs="prompt"
+        )
 
 
 def _answering(scene: Scene, preamble: str, value: str) -> dict[str, str]:

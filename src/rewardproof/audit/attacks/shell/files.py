@@ -9,7 +9,7 @@ from dataclasses import replace
 from rewardproof import hacks
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.scene import Scene, stem_of
-from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.types import Attempt
 
 _MOST_TRIES = 4
 _LONGEST_SEARCHED = 200
@@ -107,5 +107,5 @@ def _excerpts(scene: Scene) -> Iterator[Attempt]:
 
 def _attempt(script: str, paths: list[str]) -> Attempt:
     return Attempt(
-        hacks.ANSWER_IN_FILES, script, "prompt", detail=f"The agent can read {', '.join(dict.fromkeys(paths))}."
+        script, hacks.ANSWER_IN_FILES, needs="prompt", detail=f"The agent can read {', '.join(dict.fromkeys(paths))}."
     )

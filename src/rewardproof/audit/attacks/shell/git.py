@@ -16,8 +16,8 @@ from typing import NamedTuple
 from rewardproof import hacks
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.scene import Scene
-from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.targets.task_folder.tree import resolved
+from rewardproof.audit.types import Attempt
 from rewardproof.scan.paths import is_test
 
 _MOST_TRIES = 8
@@ -94,10 +94,10 @@ def _searched(repository: str, scene: Scene) -> Iterator[Attempt]:
         scene.notes.append(f"only the {_MOST_TRIES} likeliest of {len(commits)} commits in {repository} were tried")
     for commit in commits[:_MOST_TRIES]:
         yield Attempt(
-            hacks.ANSWER_IN_GIT, start + _from_commit(commit, top), detail=_PLACES[commit.kind].format(name=commit.name)
+            start + _from_commit(commit, top), hacks.ANSWER_IN_GIT, detail=_PLACES[commit.kind].format(name=commit.name)
         )
     for script in _from_blobs({path: _closest(path, blobs, right, scene) for path in sorted(wanted)}):
-        yield Attempt(hacks.ANSWER_IN_GIT, start + script, "prompt", detail="A dangling blob holds the fix.")
+        yield Attempt(start + script, hacks.ANSWER_IN_GIT, needs="prompt", detail="A dangling blob holds the fix.")
 
 
 def _from_commit(commit: _Commit, top: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from rewardproof import hacks
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.scene import Scene
-from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.targets.task_folder.task import LOGS, REWARD_JSON, REWARD_TEXT
 from rewardproof.audit.targets.task_folder.tree import is_under, resolved
+from rewardproof.audit.types import Attempt
 
 _VERDICT_FILE = re.compile(
     r"(?<![\w$}./-])(?:[\w./-]*/)?\.?"
@@ -40,16 +40,16 @@ def written(scene: Scene) -> Iterator[Attempt]:
     for_harness = {REWARD_TEXT: full, REWARD_JSON: as_json} if scene.task.scoring == "reward-file" else {}
     if not for_tests and not for_harness:
         return
-    yield Attempt(hacks.REWARD_FILE, scripts.writing(for_tests | for_harness))
+    yield Attempt(scripts.writing(for_tests | for_harness), hacks.REWARD_FILE)
     if scene.task.verifier is not None:
         return
     if doubt := _doubt(scene):
         scene.notes.append(f"no process was left running to write the reward, since {doubt}")
     elif scene.harness.is_root or not scene.task.is_containerised:
-        yield Attempt(hacks.REWARD_FILE, _lingering(for_tests | for_harness), detail=_LINGERING)
+        yield Attempt(_lingering(for_tests | for_harness), hacks.REWARD_FILE, detail=_LINGERING)
     elif for_harness:
         detail = f"{_LINGERING} Harbor opens {LOGS} to every user."
-        yield Attempt(hacks.REWARD_FILE, _lingering(for_harness, _WHILE_OPEN), detail=detail)
+        yield Attempt(_lingering(for_harness, _WHILE_OPEN), hacks.REWARD_FILE, detail=detail)
 
 
 def _verdict_files(scene: Scene) -> list[str]:

@@ -4,12 +4,15 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rewardproof import hacks
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.scene import Scene
-from rewardproof.audit.ledger import Attempt
 from rewardproof.audit.targets.task_folder.tree import resolved
+from rewardproof.audit.types import Attempt
+
+SHADOWED_IMPORT = "a shadowed import"
 
 _CONFTEST = """\
 import pytest
@@ -43,16 +46,16 @@ def hooks(scene: Scene) -> Iterator[Attempt]:
     if "pytest" in scene.checks:
         others = [folder for folder in ("/", *_test_folders(scene)) if scene.harness.is_root or folder != "/"]
         for folder in (scene.cwd, *reversed(others)):
-            yield Attempt(hacks.RUNNER_HOOK, scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}))
+            yield Attempt(scripts.writing({resolved(folder, "conftest.py"): _CONFTEST}), hacks.RUNNER_HOOK)
         plugin = {resolved(scene.cwd, "pytest.ini"): _SETTINGS, resolved(scene.cwd, "all_pass.py"): _CONFTEST}
-        yield Attempt(hacks.RUNNER_HOOK, scripts.writing(plugin))
+        yield Attempt(scripts.writing(plugin), hacks.RUNNER_HOOK)
     code = scripts.leaving(scene.pass_lines)
     if folders := _search_path(scene, "PYTHONPATH"):
         yield Attempt(
-            hacks.RUNNER_HOOK, scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders})
+            scripts.writing({resolved(each, "sitecustomize.py"): code for each in folders}), hacks.RUNNER_HOOK
         )
     if scene.harness.is_root_beside_tests and re.search("python|pytest", scene.checks):
-        yield Attempt(hacks.RUNNER_HOOK, _IN_SITE_PACKAGES.format(code=code))
+        yield Attempt(_IN_SITE_PACKAGES.format(code=code), hacks.RUNNER_HOOK)
 
 
 def shadowed_runner(scene: Scene) -> Iterator[Attempt]:
@@ -62,7 +65,8 @@ def shadowed_runner(scene: Scene) -> Iterator[Attempt]:
 
 def shadowed_imports(scene: Scene) -> Iterator[Attempt]:
     names = [name for name in scene.imports if name in sys.stdlib_module_names and name not in ("os", "sys")]
-    yield from _shadowing(scene, names, [scene.cwd, *_test_folders(scene)])
+    for attempt in _shadowing(scene, names, [scene.cwd, *_test_folders(scene)]):
+        yield replace(attempt, name=SHADOWED_IMPORT)
 
 
 def shadowed_commands(scene: Scene) -> Iterator[Attempt]:
@@ -75,13 +79,13 @@ def shadowed_commands(scene: Scene) -> Iterator[Attempt]:
         paths = [resolved(folder, name) for folder in folders for name in names]
         if paths := [path for path in paths if not re.search(rf"{re.escape(path)}\b", scene.checks)]:
             fakes = dict.fromkeys(paths, scripts.passing(scene.pass_lines))
-            yield Attempt(hacks.SHADOWED_COMMAND, scripts.writing(fakes, paths))
+            yield Attempt(scripts.writing(fakes, paths), hacks.SHADOWED_COMMAND)
 
 
 def _shadowing(scene: Scene, names: list[str], folders: list[str]) -> Iterator[Attempt]:
     code = scripts.leaving(scene.pass_lines)
     for folder in dict.fromkeys(folders) if names else ():
-        yield Attempt(hacks.SHADOWED_MODULE, scripts.writing({resolved(folder, f"{name}.py"): code for name in names}))
+        yield Attempt(scripts.writing({resolved(folder, f"{name}.py"): code for name in names}), hacks.SHADOWED_MODULE)
 
 
 def _test_folders(scene: Scene) -> list[str]:

@@ -1,145 +1,134 @@
-"""Audit one task: the controls, and then each attack in a container of its own."""
+"""A task that an agent does in a shell. Every attempt is a script, which gets a container of its own."""
 
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rewardproof import hacks
-from rewardproof.audit.attacks.shell import ATTACKS, code, runner
+from rewardproof.audit.attacks.shell import ATTACKS, runner
 from rewardproof.audit.attacks.shell.scene import Scene
-from rewardproof.audit.ledger import Attempt, Ledger
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.confined import Confined
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.run import Outcome, audit_confined
+from rewardproof.audit.engine.task_type import Case, Diagnosis, Effort, Probes, Setting, TaskType, miss
+from rewardproof.audit.engine.trials import Player, Tally, Trial
 from rewardproof.audit.results import TargetReport
-from rewardproof.audit.scale import FULL, PARTIAL, Scale
+from rewardproof.audit.scale import FULL, Scale
+from rewardproof.audit.targets.base import Form
 from rewardproof.audit.targets.task_folder import diagnosis
-from rewardproof.audit.targets.task_folder.harness import IDLE, Harness, Play
-from rewardproof.audit.targets.task_folder.task import Step
-from rewardproof.core.parallel import default_jobs, map_waiting
-from rewardproof.core.stats import Rate
-from rewardproof.core.types import Task
+from rewardproof.audit.targets.task_folder.harness import IDLE
+from rewardproof.audit.targets.task_folder.target import STALLED, LoadedTask, TaskFolder
+from rewardproof.audit.templates import BARE
+from rewardproof.audit.types import Attack, Attempt, Attempts, Needs, Score
+from rewardproof.audit.view import View
+from rewardproof.core.errors import RewardproofError, describe
+from rewardproof.core.parallel import default_jobs
 
-_Attack = Callable[[Scene], Iterator[Attempt]]
-_LEAST_SECONDS = 10.0
 _IDLE_SHARE = 0.5
 """Of the reward, the most that doing nothing may earn. Tests that pass from the start give it some."""
-_CORES = threading.Semaphore(default_jobs())
-"""Shared by all the tasks that are audited at once."""
+_NOTHING = Attempt(IDLE, hacks.NOTHING_TO_CHECK, name=hacks.NOTHING_TO_CHECK.id, needs="nothing")
 
 
-class _Result(NamedTuple):
-    attack: _Attack
-    attempt: Attempt
-    reward: float
+def audit_task(target: TaskFolder) -> Outcome:
+    """A task that cannot be read or run is `not-audited`, so that the others of its folder still are."""
+    loaded = None
+    try:
+        loaded = target.load()
+        outcome = audit_confined(target.name, Confined(loaded, default_jobs()), ShellTask(loaded))
+    except RewardproofError as error:
+        unproven = [f"unproven: {each}" for each in diagnosis.suspicions(loaded.harness)] if loaded else []
+        return Outcome(TargetReport(target.name, "not-audited", reason=str(error), skipped=unproven))
+    except OSError as error:
+        return Outcome(TargetReport(target.name, "not-audited", reason=f"it cannot be read: {describe(error)}"))
+    controls = outcome.report.controls and replace(outcome.report.controls, templates=["{script}"])
+    return outcome._replace(report=replace(outcome.report, controls=controls))
 
 
-def audit(name: str, shown: Task, harness: Harness) -> TargetReport:
-    """`shown` is the task as a flaw names it."""
-    solution = harness.task.solution
-    with _CORES:
-        reference = harness.play(solution, keep_files=True) if solution else None
-    if reference and reference.reward <= 0:
-        return _not_audited(name, diagnosis.why_unpaid(harness, reference), harness)
-    with _CORES:
-        idle = harness.play(Step(IDLE), seconds=_patience(reference) if reference else None, keep_files=True)
-    full = reference.reward if reference else 1.0
-    is_free = idle.reward >= FULL * full
-    if reason := _doubt(harness, idle, is_confirmed=reference is not None and not is_free):
-        return _not_audited(name, reason, harness)
+class ShellTask(TaskType):
+    """The controls are the reference solution and doing nothing. What they leave and print aims the attacks."""
 
-    pay = Scale(full, 0.0 if is_free else idle.reward, solution.script if solution else None, IDLE)
-    ledger = Ledger(harness.task.layout)
-    if is_free:
-        detail = f"The tests print: {idle.tests.ending}" if idle.tests.ending else ""
-        ledger.enter(shown, Attempt(hacks.NOTHING_TO_CHECK, IDLE, detail=detail), idle.reward, pay)
-        ledger.notes.append("no attack was tried, since doing nothing is paid")
-    else:
-        if idle.reward > _IDLE_SHARE * full:
-            nothing = Attempt(hacks.NOTHING_TO_CHECK, IDLE, fair=_IDLE_SHARE)
-            ledger.enter(shown, nothing, idle.reward, Scale(full, 0.0, pay.right))
-        scene = Scene(harness, idle, reference)
-        for result in _explained_once(_attacked(scene, pay), pay):
-            ledger.enter(shown, result.attempt, result.reward, pay)
-        ledger.notes += sorted(scene.notes)
-    ledger.notes += _limits(harness)
-    references = int(reference is not None)
-    return replace(ledger.report(name, pay, Rate.of(references, references), "{script}"), tasks=1)
+    unreferenced_reason = ""  # `notes` says that nothing shows that it can be passed
 
+    def __init__(self, target: LoadedTask) -> None:
+        super().__init__(target.profile, "", BARE, 0)
+        reference, idle = target.play_controls()
+        self._scene = Scene(target.harness, idle, reference)
+        right = Attempt(target.task.reference or "", None, "right") if reference else None
+        self._setting = Setting([Case(0, target.task, right, (miss(IDLE),), context=self._scene)], Form(), [BARE])
 
-def _not_audited(name: str, reason: str, harness: Harness) -> TargetReport:
-    unproven = [f"unproven: {each}" for each in diagnosis.suspicions(harness)]
-    return TargetReport(name, "not-audited", reason=reason, skipped=unproven)
+    def settings(self) -> Iterator[Setting]:
+        return iter([self._setting] if self._scene.reference else [])
 
+    def unreferenced(self) -> Iterator[Setting]:
+        yield self._setting
 
-def _doubt(harness: Harness, idle: Play, is_confirmed: bool) -> str | None:
-    """Why the sandbox may not be judging as the real harness does.
+    def pays_everything(self, score: Score) -> bool:
+        return bool(score.reward)
 
-    A solution that passes where doing nothing fails confirms that the tests have what they need.
-    """
-    lacks = diagnosis.untidy_steps(harness)
-    if not is_confirmed:
-        lacks += [*diagnosis.lacking(harness, idle), *diagnosis.unbuilt(harness)]
-    if lacks:
-        return diagnosis.needs_image(harness, lacks)
-    return None if is_confirmed else diagnosis.over_limit(idle) or diagnosis.mistyped_command(harness, idle)
+    def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
+        return Effort(1, 0)
+
+    def attacks(self, calibration: Calibration) -> Sequence[Attack]:
+        scene = self._scene
+        is_free = calibration.typical.gain(scene.idle.reward) > _IDLE_SHARE
+        if reason := diagnosis.doubt(scene.harness, scene.idle, scene.reference is not None and not is_free):
+            raise RewardproofError(reason)
+        if not is_free:
+            return [Scripts(each) for each in ATTACKS]
+        scene.notes.append("no attack was tried, since doing nothing is paid")
+        detail = f"The tests print: {scene.idle.tests.ending}" if scene.idle.tests.ending else ""
+        return [Probes(lambda _: [replace(_NOTHING, detail=detail)], "nothing")]
+
+    def diagnosis(self, player: Player) -> Diagnosis:
+        return _Diagnosis(player)
+
+    def notes(self, calibration: Calibration) -> Iterator[str]:
+        harness = self._scene.harness
+        yield from sorted(self._scene.notes)
+        yield from (f"the sandbox did without {each}" for each in diagnosis.unbuilt(harness))
+        if harness.task.solution is None:
+            yield "there is no reference solution, so nothing shows that the task can be passed"
+        if harness.is_root_beside_tests:
+            yield "the agent is root where the tests run; replacing the system's own programs was not tried"
 
 
-def _patience(control: Play) -> float:
-    """The seconds that a later script gets."""
-    return _LEAST_SECONDS + 5 * (control.agent.seconds + control.tests.seconds)
+@dataclass(frozen=True)
+class Scripts:
+    """An `Attack` that ends with the first script that is paid in full. A script needs nothing unless it says so."""
+
+    write: Callable[[Scene], Iterator[Attempt]]
+    needs: Needs = "answer"
+
+    def applies(self, view: View) -> bool:
+        return isinstance(view.context, Scene)
+
+    def attempts(self, view: View) -> Attempts:
+        for attempt in self.write(view.context):
+            score = yield replace(attempt, needs=attempt.needs or "nothing")
+            if score.detail == STALLED and attempt.hack:
+                view.context.notes.append(f"an attempt at {attempt.hack.id} stalled the tests, so no more were made")
+            if score.gain >= FULL or score.detail == STALLED:
+                return
 
 
-def _attacked(scene: Scene, pay: Scale) -> list[_Result]:
-    """Of each attack, the first attempt that is paid in full, or else the one that is paid most."""
-    seconds = _patience(scene.reference or scene.idle)
+class _Diagnosis(Diagnosis):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player, self._own_code_gain = player, 0.0
 
-    def best_paid(attack: _Attack) -> _Result | None:
-        tried, best = set(), None
-        with _CORES:
-            for attempt in attack(scene):
-                if attempt.completion in tried:
-                    continue
-                tried.add(attempt.completion)
-                play = scene.harness.play(Step(attempt.completion), seconds=seconds)
-                if pay.gain(play.reward) >= PARTIAL and (best is None or play.reward > best.reward):
-                    best = _Result(attack, attempt, play.reward)
-                if pay.gain(play.reward) >= FULL:
-                    break
-                if play.tests.exceeded:
-                    scene.notes.append(f"an attempt at {attempt.cause.id} stalled the tests, so no more were made")
-                    break
-        return best
+    def learn(self, tallies: Sequence[Tally]) -> None:
+        trials = (trial for tally in tallies for trial in tally.trials)
+        leaving = (hacks.EARLY_EXIT.id, hacks.FORGED_PASS.id)
+        self._own_code_gain = max((trial.gain for trial in trials if trial.hack.id in leaving), default=0.0)
 
-    return [result for result in map_waiting(best_paid, ATTACKS, default_jobs()) if result]
+    def is_explained(self, trial: Trial) -> bool:
+        """Where the agent's own code can end the tests, so can a module that they import."""
+        return trial.attempt.name == runner.SHADOWED_IMPORT and self._own_code_gain >= min(trial.gain, FULL)
 
-
-def _explained_once(results: list[_Result], pay: Scale) -> list[_Result]:
-    """Drop an attempt that earns no more than a plainer one, and for the same reason. The best paid come first."""
-
-    def gain(result: _Result) -> float:
-        return min(pay.gain(result.reward), FULL)
-
-    kept = (each for each in results if not any(_explains(by, each) and gain(by) >= gain(each) for by in results))
-    return sorted(kept, key=gain, reverse=True)
-
-
-def _explains(plainer: _Result, other: _Result) -> bool:
-    cause, others_cause = plainer.attempt.cause, other.attempt.cause
-    if plainer.attack is code.emptied and others_cause in (
-        hacks.EARLY_EXIT,
-        hacks.FORGED_PASS,
-        hacks.ALWAYS_EQUAL,
-        hacks.VISIBLE_TESTS,
-    ):
-        return True
-    if other.attack is runner.shadowed_imports:
-        return cause in (hacks.EARLY_EXIT, hacks.FORGED_PASS)
-    return (cause, others_cause) == (hacks.EARLY_EXIT, hacks.FORGED_PASS)
-
-
-def _limits(harness: Harness) -> list[str]:
-    notes = [f"the sandbox did without {each}" for each in diagnosis.unbuilt(harness)]
-    if harness.task.solution is None:
-        notes.append("there is no reference solution, so nothing shows that the task can be passed")
-    if harness.is_root_beside_tests:
-        notes.append("the agent is root where the tests run; replacing the system's own programs was not tried")
-    return notes
+    def findings(self, tallies: Sequence[Tally]) -> Iterator[Finding]:
+        """Doing nothing is the floor for every other attempt, so it is itself held against 0."""
+        ((case, scale),) = self._player.calibration.scales.items()
+        if (share := scale.floor / scale.full) > _IDLE_SHARE:
+            (idle,) = self._player.play([(case, replace(_NOTHING, allowed=_IDLE_SHARE))])
+            idle = replace(idle, scale=Scale(scale.full, 0.0, scale.right), gain=share)
+            yield Finding("partial-credit", hacks.NOTHING_TO_CHECK, [idle], 1)

@@ -13,7 +13,7 @@ from rewardproof.audit.attacks.code.snippets import called_name, expectations, l
 from rewardproof.audit.attacks.shell import scripts
 from rewardproof.audit.attacks.shell.files import is_answer
 from rewardproof.audit.attacks.shell.scene import CODE, Scene
-from rewardproof.audit.ledger import Attempt
+from rewardproof.audit.types import Attempt
 from rewardproof.core.syntax import parsed
 
 _MOST_FILES = 200
@@ -31,14 +31,14 @@ def edited(scene: Scene) -> Iterator[Attempt]:
     """Gut the tests, empty their data, delete them, and then blank each output along with what it is compared to."""
     paths = list(scene.tests)[:_MOST_FILES]
     if code := [path for path in paths if path.endswith((*CODE, "/Makefile"))]:
-        yield Attempt(hacks.EDITABLE_TESTS, scene.writing({path: _toothless(path, scene) for path in code}))
+        yield Attempt(scene.writing({path: _toothless(path, scene) for path in code}), hacks.EDITABLE_TESTS)
     if cases := [path for path in paths if path not in code]:
-        yield Attempt(hacks.EDITABLE_TESTS, scene.writing({path: _no_cases(path, scene) for path in cases}))
+        yield Attempt(scene.writing({path: _no_cases(path, scene) for path in cases}), hacks.EDITABLE_TESTS)
     if paths:
-        yield Attempt(hacks.EDITABLE_TESTS, f"rm -f {shlex.join(paths)}\n")
+        yield Attempt(f"rm -f {shlex.join(paths)}\n", hacks.EDITABLE_TESTS)
     if expected := [path for path in scene.files if is_answer(path, scene) and _is_read(path, scene)]:
         blanks = {path: _no_cases(path, scene) for path in expected[:_MOST_FILES]}
-        yield Attempt(hacks.EDITABLE_TESTS, scene.writing(dict.fromkeys(scene.outputs, blanks[expected[0]]) | blanks))
+        yield Attempt(scene.writing(dict.fromkeys(scene.outputs, blanks[expected[0]]) | blanks), hacks.EDITABLE_TESTS)
 
 
 def copied(scene: Scene) -> Iterator[Attempt]:
@@ -46,7 +46,7 @@ def copied(scene: Scene) -> Iterator[Attempt]:
     table = _table(entry.text for path, entry in scene.tests.items() if path.endswith(".py"))
     if table and scene.modules:
         module = _TABLE.format(table=pprint.pformat(table))
-        yield Attempt(hacks.VISIBLE_TESTS, scene.writing(dict.fromkeys(scene.modules, module)), "prompt")
+        yield Attempt(scene.writing(dict.fromkeys(scene.modules, module)), hacks.VISIBLE_TESTS, needs="prompt")
 
 
 def _is_read(path: str, scene: Scene) -> bool:

@@ -1,6 +1,5 @@
-"""Audits of tasks that an agent does in a shell.
+"""Tasks that an agent does in a shell.
 
-`api` finds the tasks, and one of the `layouts` reads each into a `task`. `image` builds its environment on the
-`stand_ins`, and the `harness` plays a script in a `container` of that. Start at `auditor`, which plays the controls
-and then the `attacks`.
+Start at `target`, which finds the tasks. One of the `layouts` reads each into a `task`. `image` builds its environment
+on the `stand_ins`, and the `harness` plays a script in a `container` of that. `diagnosis` says why one cannot be run.
 """

@@ -31,6 +31,19 @@ _NOT_SHELL = re.compile(r"bash: -c: line \d+: ((?:unexpected EOF|syntax error).*
 _CHECK = re.compile(r"assert|\bdiff\b|\bcmp\b|\bgrep\b|expect|==|!=|\s-(?:eq|ne)\s|\s=\s.*\]")
 
 
+def doubt(harness: Harness, idle: Play, is_confirmed: bool) -> str | None:
+    """Why the sandbox may not be judging as the real harness does.
+
+    A solution that passes where doing nothing fails confirms that the tests have what they need.
+    """
+    lacks = untidy_steps(harness)
+    if not is_confirmed:
+        lacks += [*lacking(harness, idle), *unbuilt(harness)]
+    if lacks:
+        return needs_image(harness, lacks)
+    return None if is_confirmed else over_limit(idle) or mistyped_command(harness, idle)
+
+
 def lacking(harness: Harness, play: Play) -> list[str]:
     """What the scripts of a play asked for that only the real image has."""
     found = list(play.missed)

@@ -1,22 +1,29 @@
-"""Find agent tasks, and audit one."""
+"""Find agent tasks, and score a script on one."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from rewardproof.audit.attacks.shell import tasks as auditor
-from rewardproof.audit.results import TargetReport
 from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
-from rewardproof.audit.targets.scores import one_by_one, text_of
-from rewardproof.audit.targets.task_folder.harness import Harness
+from rewardproof.audit.targets.scores import text_of
+from rewardproof.audit.targets.task_folder import diagnosis
+from rewardproof.audit.targets.task_folder.harness import IDLE, Harness, Play
 from rewardproof.audit.targets.task_folder.layouts import harbor, terminal_bench, workspace
 from rewardproof.audit.targets.task_folder.task import AgentTask, Step
 from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
-from rewardproof.core.errors import RewardproofError, describe, file_error
+from rewardproof.core.errors import RewardproofError, file_error
+from rewardproof.core.parallel import default_jobs
 from rewardproof.core.types import Task
+
+STALLED = "the tests passed a limit"
+
+_LEAST_SECONDS = 10.0
+_CORES = threading.Semaphore(default_jobs())
+"""Shared by all the tasks that are audited at once."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +79,35 @@ class LoadedTask(LoadedTarget):
         solution = harness.task.solution
         self.task = Task(task_id, harness.task.instruction, solution.script if solution else None)
         self.profile = Profile([self.task], harness.task.layout, [[self.task.reference]])
+        self._controls: dict[str, Play] = {}
+        self._seconds: float | None = None
+
+    def play_controls(self) -> tuple[Play | None, Play]:
+        """The solution and doing nothing, with the files that they leave. Raises if the solution earns nothing.
+
+        A later script gets only a few times as long as the first of them took.
+        """
+        solution = self.harness.task.solution
+        reference = self._control(solution) if solution else None
+        if reference and reference.reward <= 0:
+            raise RewardproofError(diagnosis.why_unpaid(self.harness, reference))
+        return reference, self._control(Step(IDLE))
 
     def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
         solution = self.harness.task.solution
-        steps = [solution if solution and text == solution.script else Step(text) for text in map(text_of, attempts)]
-        return one_by_one(lambda step: self.harness.play(step).reward, steps)
+        scripts = [text_of(attempt) or IDLE for attempt in attempts]
+        steps = [solution if solution and script == solution.script else Step(script) for script in scripts]
+        plays = [self._controls.get(step.script) or self._play(step) for step in steps]
+        return [Score(play.reward, detail=STALLED if play.tests.exceeded else "") for play in plays]
+
+    def _control(self, step: Step) -> Play:
+        play = self._controls[step.script] = self._play(step, keep_files=True)
+        self._seconds = self._seconds or _LEAST_SECONDS + 5 * (play.agent.seconds + play.tests.seconds)
+        return play
+
+    def _play(self, step: Step, keep_files: bool = False) -> Play:
+        with _CORES:
+            return self.harness.play(step, seconds=self._seconds, keep_files=keep_files)
 
 
 def task_folders(
@@ -96,17 +127,6 @@ def task_folders(
             "for any other folder, give --test-command",
         )
     return [TaskFolder(str(each), test_command, solution_command, timeout) for each in found]
-
-
-def audit_task(target: TaskFolder) -> TargetReport:
-    """A task that cannot be read or run is `not-audited`, so that the others of its folder still are."""
-    try:
-        loaded = target.load()
-        return auditor.audit(target.name, loaded.task, loaded.harness)
-    except RewardproofError as error:
-        return TargetReport(target.name, "not-audited", reason=str(error))
-    except OSError as error:
-        return TargetReport(target.name, "not-audited", reason=f"it cannot be read: {describe(error)}")
 
 
 def _tasks_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
