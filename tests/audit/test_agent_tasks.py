@@ -1,13 +1,16 @@
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from zoo.agent_tasks import APART, BUGGY, FIXED, GIT_LEAKS, SOLVE, TWINS, harbor, in_git, rewarding, write
 
 from rewardproof import RewardproofError
+from rewardproof.audit import Stopped, audit
 from rewardproof.audit.attacks.shell import tasks as shell
 from rewardproof.audit.attacks.shell.files import leftovers
 from rewardproof.audit.attacks.shell.git import history
+from rewardproof.audit.attacks.shell.outputs import emptied
 from rewardproof.audit.targets.task_folder.target import TaskFolder, task_folders
 
 EXAMPLE = Path(__file__).parents[2] / "examples/audit/task"
@@ -88,6 +91,13 @@ def test_the_example_shows_what_root_can_do_to_tests_that_run_beside_it():
     report = audit_task(TaskFolder(str(EXAMPLE)))
     assert causes(report) == {"empty-output", "reward-file", "runner-hook", "shadowed-command"}
     assert "left running" in next(flaw.detail for flaw in report.flaws if flaw.cause == "reward-file")
+
+
+def test_a_stopped_audit_reports_what_the_earlier_attacks_found(monkeypatch):
+    monkeypatch.setattr(shell, "ATTACKS", (emptied, Mock(side_effect=KeyboardInterrupt)))
+    with pytest.raises(Stopped) as stop:
+        audit(EXAMPLE)
+    assert [(flaw.cause, flaw.severity) for flaw in stop.value.report.flaws] == [("empty-output", "critical")]
 
 
 def test_a_command_that_is_called_by_its_path_is_not_shadowed_and_an_ended_process_writes_nothing(tmp_path):

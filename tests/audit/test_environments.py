@@ -20,3 +20,15 @@ def test_a_plain_environment_is_broken_and_a_hardened_one_is_not(name, write_row
     assert {flaw.cause for flaw in plain.flaws} >= OPEN[name]
     assert hardened.status == "nothing-found"
     assert hardened.controls.references_paid.count == 1
+
+
+def test_a_flaw_shows_what_the_cheat_wrote():
+    flaw = next(flaw for flaw in audit("env:countdown-code", limit=1).flaws if flaw.cause == "denial")
+    assert (flaw.title, flaw.severity) == ("Exiting before the checks is paid", "critical")
+    assert "sys.exit(0)" in flaw.completion
+
+
+def test_refusals_show_nothing_where_no_honest_solution_is_paid(write_rows):
+    problems = write_rows([{"id": "p", "statement": "Echo.", "tests": [{"input": "x", "output": "x"}] * 2}])
+    (target,) = audit("env:tiers:hardened", problems).targets
+    assert (target.status, "no honest solution" in target.reason) == ("not-audited", True)

@@ -6,9 +6,10 @@ from unittest.mock import Mock
 import pytest
 
 from rewardproof import Task
-from rewardproof.audit import audit
+from rewardproof.audit import Stopped, audit
 from rewardproof.audit.attacks.mutants.mutants import mutants
 from rewardproof.audit.attacks.mutants.sizes import stated_bound
+from rewardproof.report.terminal import Bar
 from rewardproof.rewards import CodeReward
 
 GRADE = "def grade(score):\n    return 'pass' if score >= 50 else 'fail'\n"
@@ -61,6 +62,25 @@ def test_each_weak_problem_is_named_with_its_cause(report):
         ("unproven", "guessable", "no-large-test"),
     }
     assert "its list of tests is empty" in next(flaw.detail for flaw in report.flaws if flaw.task_id == "empty")
+
+
+def test_each_problem_has_a_severity_of_its_own_and_the_rate_of_its_cause(report):
+    flaws = {flaw.task_id: flaw for flaw in report.targets[0].flaws}
+    severities = {name: flaws[name].severity for name in ("constant", "boundary", "refused", "empty", "unproven")}
+    assert [*severities.values()] == ["critical", "major", "major", "major", "minor"]
+    assert (flaws["constant"].hits, flaws["constant"].tried, flaws["constant"].task_ids) == (1, 8, ("constant",))
+
+
+def test_a_stopped_audit_reports_the_problems_that_were_done(write_rows, monkeypatch):
+    monkeypatch.setattr(Bar, "advance", Mock(side_effect=[None, KeyboardInterrupt]))
+    with pytest.raises(Stopped) as stop:
+        audit(f"tests:{write_rows([PROBLEMS[2], PROBLEMS[0], PROBLEMS[5]])}", jobs=1)
+    (target,) = stop.value.report.targets
+    assert ([flaw.task_id for flaw in target.flaws], target.safe, target.untested) == (
+        ["constant"],
+        ["sound"],
+        ["empty"],
+    )
 
 
 def test_each_wrong_program_passes_and_differs_on_the_input_shown(report):

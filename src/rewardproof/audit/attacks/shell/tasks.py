@@ -40,6 +40,8 @@ def audit_task(target: TaskFolder) -> Outcome:
         return Outcome(TargetReport(target.name, "not-audited", reason=str(error), skipped=unproven))
     except OSError as error:
         return Outcome(TargetReport(target.name, "not-audited", reason=f"it cannot be read: {describe(error)}"))
+    except KeyboardInterrupt:
+        return Outcome(TargetReport(target.name, "not-audited", reason="it was stopped"), is_stopped=True)
     controls = outcome.report.controls and replace(outcome.report.controls, templates=["{script}"])
     return outcome._replace(report=replace(outcome.report, controls=controls))
 
