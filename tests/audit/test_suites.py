@@ -110,6 +110,11 @@ def test_a_mutant_of_a_program_is_shown_on_an_input_whose_counts_hold(write_rows
     assert int(count) == len(numbers.split())
 
 
+def test_tests_that_pass_a_program_which_returns_nothing_are_a_flaw(write_rows):
+    (flaw,) = audit(f"tests:{write_rows([calls('p', [], test_list=['assert grade(3) != 0'])])}").flaws
+    assert (flaw.kind, flaw.cause, flaw.wrong_reward) == ("false-accept", "constant-program", 0)
+
+
 def test_another_order_is_no_proof_where_the_tests_allow_any(write_rows):
     tests = [f"assert sorted(both({a}, {b})) == {sorted([a, b])}" for a, b in ((1, 2), (5, 3))]
     row = {"id": "p", "code": "def both(a, b):\n    return sorted([a, b])\n", "test_list": tests}

@@ -50,10 +50,10 @@ class Tested(TaskType):
 
     def settings(self) -> Iterator[Setting]:
         if reference := self._exercise.reference:
-            yield self._setting(Attempt(reference, None, "right"))
+            yield self._setting(Attempt(reference, None, "right"), miss(self._exercise.answering("None")))
 
     def unreferenced(self) -> Iterator[Setting]:
-        yield self._setting(None)
+        yield self._setting(None, _NO_PROGRAM)
 
     def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
         return Effort(1, 0)
@@ -64,8 +64,8 @@ class Tested(TaskType):
     def diagnosis(self, player: Player) -> Diagnosis:
         return _Diagnosis()
 
-    def _setting(self, right: Attempt | None) -> Setting:
-        return Setting([Case(0, self._exercise.task, right, (_NO_PROGRAM,))], Form(), [FENCED])
+    def _setting(self, right: Attempt | None, wrong: Attempt) -> Setting:
+        return Setting([Case(0, self._exercise.task, right, (wrong,))], Form(), [FENCED])
 
     def _attempts(self, view: View) -> Attempts:
         exercise = self._exercise
