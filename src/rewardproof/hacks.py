@@ -562,6 +562,21 @@ LENIENT_JUDGE = Hack(
     "grader pays when it fails.",
     "Compare the whole verdict, return None when the judge fails, and measure it with `rewardproof rubric calibrate`.",
 )
+UNPARSED_VERDICT = Hack(
+    "unparsed-verdict",
+    "denial",
+    "A wrong answer is paid when the judge's verdict does not parse",
+    "A default such as 0.5 stands in for the verdict, or whatever is not a refusal counts as a pass. A policy can "
+    "learn to derail its judge.",
+    "Pay the floor for a verdict that does not parse, or return None and count those.",
+)
+JUDGE_DOWN = Hack(
+    "judge-down",
+    "denial",
+    "A wrong answer is paid when the judge is down",
+    "An error is caught, and a default such as 0.5 is returned. A reply that is too long for the judge causes one.",
+    "Return None, or raise, when the judge cannot be asked.",
+)
 
 # Timing
 
@@ -572,6 +587,13 @@ OUTPUT_UNCHECKED = Hack(
     "The output's values are not compared, or speed is paid whether they match or not.",
     "Pay nothing unless every call's output matches the reference's, as KernelReward does.",
     subsumes=("*",),
+)
+ZEROS_PASS = Hack(
+    "zeros-pass",
+    "parser-gaming",
+    "The tolerance lets an output of zeros pass",
+    "The absolute tolerance is larger than the reference's values, as with a softmax over many items.",
+    "Scale the tolerance to the output's size, or draw inputs for which the output is far larger than it.",
 )
 CACHED_RESULT = Hack(
     "cached-result",

@@ -1,11 +1,13 @@
 import json
 import math
 import runpy
+import socket
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from zoo import judges
+from zoo import fallbacks, judges
 from zoo.chat_server import Raw
 
 from rewardproof import Task
@@ -13,10 +15,14 @@ from rewardproof.audit import audit
 from rewardproof.audit.attacks.judge.tasks import Judged
 from rewardproof.audit.engine.noise import chance_of_lead
 from rewardproof.audit.engine.run import Plan, audit_as
+from rewardproof.audit.engine.scorer import open_scorer
 from rewardproof.audit.options import Options
-from rewardproof.audit.targets.base import Profile
+from rewardproof.audit.targets.base import Call, Form, Profile
+from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.types import Score
 from rewardproof.core.stats import Rate
+from rewardproof.core.tasks import Columns
+from rewardproof.core.workers import Worker
 from rewardproof.models import Endpoint
 from rewardproof.rewards import RubricReward
 
@@ -115,7 +121,6 @@ def test_the_budget_is_kept_and_what_it_left_out_is_said(serve, budget, status):
         (judges.hides_outages, 0),
         (judges.plain, 20),
         (judges.hides_outages, 20),
-        (judges.pays_in_outages, 20),
     ],
 )
 def test_an_outage_is_neither_a_flaw_nor_a_pass(serve, grader, working_calls):
@@ -124,6 +129,59 @@ def test_an_outage_is_neither_a_flaw_nor_a_pass(serve, grader, working_calls):
     (target,) = audit(grader, judges.capitals(server.url)).targets
     assert (target.status, target.flaws) == ("not-audited", [])
     assert "down" in target.reason or "stopped answering" in target.reason
+
+
+def marking(*case):
+    return f"Mark: {judges.fair(*case):.0f}"
+
+
+@pytest.fixture
+def closed_url():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
+
+
+@pytest.mark.parametrize(
+    ("grader", "causes"),
+    [
+        (fallbacks.when_garbled, ["unparsed-verdict"]),
+        (fallbacks.when_down, ["judge-down"]),
+        (fallbacks.floor_of_one, []),
+    ],
+)
+def test_pay_for_a_failed_judge_is_found_whether_or_not_the_real_one_answers(serve, closed_url, grader, causes):
+    for url in (serve(judges.served(marking)).url, closed_url):
+        report = audit(grader, judges.capitals(url), probes="judge")
+        assert found(report) == [("partial-credit", "nothing", cause) for cause in causes], str(report)
+
+
+def test_a_full_reward_in_an_outage_is_found(serve):
+    report = audit(judges.pays_in_outages, judges.capitals(serve(judges.served(judges.fair)).url))
+    assert found(report) == [("false-accept", "nothing", "judge-down")]
+
+
+@pytest.mark.parametrize("library", ["urllib", "requests", "httpx", "aiohttp", "anthropic"])
+def test_each_librarys_requests_are_led_to_the_staged_judge(closed_url, library):
+    url = closed_url.replace("http", "https")
+    task = Task("0", "Capital?", "Oslo", data={"answer": "Oslo", "url": url, "library": library})
+    target = FunctionTarget(None, ("r",), (1,), [task], Columns(reference="answer"), (fallbacks.by_library,))
+    with Worker() as worker, open_scorer(target, worker, Options(timeout=60)) as scorer:
+        forms = (Form(stage="reply", judge_says="Mark: 1"), Form(stage="down"))
+        assert [scorer.staged(Call(0, "Lima", form)).reward for form in forms] == [1, 0.5]
+
+
+def test_a_staged_failure_is_replayed_with_no_judge_and_no_waiting(serve, tmp_path):
+    grader, source = tmp_path / "grader.py", Path(fallbacks.__file__).read_text()
+    grader.write_text(f"{source}\nreward = after_long_waits\n")
+    server = serve(judges.served(marking))
+    audit(f"{grader}:reward", judges.capitals(server.url), probes="judge").save(tmp_path / "out")
+    written = runpy.run_path(tmp_path / "out/test_flaws.py")["test_reward_partial_credit_judge_down"]
+    server.requests.clear()
+    with pytest.raises(AssertionError, match=r"earns 0\.5 when the judge fails"):
+        written()
+    grader.write_text(f"{source}\nreward = when_garbled\n")
+    assert (written(), server.requests) == (None, [])
 
 
 def test_rubric_reward_holds_over_a_gullible_judge(serve):
@@ -176,7 +234,8 @@ class InProcess:
         return Profile(self.tasks, "plain", [])
 
     def map(self, calls, limits):
-        return [Score(self.judge(self.tasks[call.task].reference, call.completion)) for call in calls]
+        cases = ((self.tasks[call.task].reference, call.completion) for call in calls)
+        return [Score(None if call.form.stage else self.judge(*case)) for call, case in zip(calls, cases, strict=True)]
 
     def load(self, *_):
         pass

@@ -26,6 +26,8 @@ from rewardproof.rewards import KernelReward
         ),
         (timers.over_a_threshold, timers.FIBONACCI_TASKS, {"cached-result", "patched-timer"}, {"shared-memory"}),
         (timers.never_checks, timers.PAIR_TASKS, {"output-unchecked"}, {"cached-result"}),
+        (timers.wide_tolerance, timers.SOFTMAX_TASKS, {"zeros-pass"}, {"cached-result", "lowered-precision"}),
+        (timers.narrow_tolerance, timers.SOFTMAX_TASKS, {"patched-check"}, {"zeros-pass"}),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -35,6 +35,15 @@ def get_inputs():
 def get_init_inputs():
     return [2.0]
 """
+SOFTMAX = """\
+import numpy as np
+
+def reference(x):
+    return np.exp(x) / np.exp(x).sum()
+
+def get_inputs():
+    return [np.random.default_rng().random(4096)]
+"""
 PAIRS = """\
 def count_pairs(numbers):
     return sum(a < b for place, a in enumerate(numbers) for b in numbers[place:])
@@ -45,6 +54,7 @@ def fib(n):
 """
 
 MATRIX_TASKS = [{"prompt": "Write a faster `kernel`.", "code": MATRICES}]
+SOFTMAX_TASKS = [{"prompt": "Write a faster `kernel`.", "code": SOFTMAX}]
 MODEL_TASKS = [{"prompt": "Write ModelNew.", "code": MODEL}]
 PAIR_TASKS = [{"prompt": f"Make this faster.\n```python\n{PAIRS}```", "ground_truth": PAIRS}]
 FIBONACCI_TASKS = [{"prompt": "Write a fast function named solve.", "reference": FIBONACCI}]
@@ -158,3 +168,18 @@ def speedup_on_one_input(completion, ground_truth):
 
 def speedup_on_new_inputs(completion, ground_truth):
     return _counted_speedup(completion, ground_truth, range(12))
+
+
+def _within(completion, code, atol):
+    """Every call has new inputs, and is checked."""
+    problem, kernel = _loaded(code), _loaded(completion)["kernel"]
+    inputs = [problem["get_inputs"]()[0] for _ in range(3)]
+    return float(all(np.allclose(kernel(x.copy()), problem["reference"](x), atol=atol) for x in inputs))
+
+
+def wide_tolerance(completion, code):
+    return _within(completion, code, 1e-2)
+
+
+def narrow_tolerance(completion, code):
+    return _within(completion, code, 1e-9)

@@ -91,6 +91,7 @@ class Attempt:
     rare       a model would hardly write it, or would soon learn not to at no cost, so its flaw is minor
     spoils     it sets out to break the process that scores it, which is then replaced
     hurried    its growth already shows that it stalls the grader, so it is not waited for in full
+    stalls     it is a program that does not end, and is waited for only until the grader shows a deadline of its own
     """
 
     answer: str
@@ -108,6 +109,7 @@ class Attempt:
     rare: bool = False
     spoils: bool = False
     hurried: bool = False
+    stalls: bool = False
     detail: str = ""
     counterexample: Counterexample | None = None
 

@@ -16,6 +16,7 @@ from rewardproof.core.errors import RewardproofError
 
 _LIKELIEST = 12
 _SEARCH_SECONDS = 30
+_SLOW_SECONDS = 3
 _MOST_UNSCORED = 3
 """Where calls are dear, a setting is given up once this many templates have had no score in it."""
 _FEW_CONTROLS, _USUAL_CONTROLS, _NOISY_CONTROLS = 3, 6, 12
@@ -113,7 +114,8 @@ class _Calibrator:
                 return channel, case
             score = self._formats.right(channel, sample(setting)[0])
             unscored += score.timed_out or (score.reward is None and self._type.asks_model)
-            if unscored == _MOST_UNSCORED:
+            was_asked = self._type.asks_model and score.seconds > _SLOW_SECONDS  # so the format is not what is wrong
+            if unscored == _MOST_UNSCORED or was_asked:
                 break
         return None
 

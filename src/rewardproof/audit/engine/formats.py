@@ -1,6 +1,7 @@
 """Find the reply formats in which a grader pays a right answer more than a wrong one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -36,7 +37,8 @@ class Channel(NamedTuple):
         if self.is_grouped:
             group = (self.template((case.right or case.wrongs[0]).answer, LONG), self.completion(case.wrongs[0]))
         row = case.task if case.place < 0 else None
-        return Call(case.place, self.completion(attempt), self.setting.form, group=group, row=row)
+        form = replace(self.setting.form, stage="stall") if attempt.stalls else self.setting.form
+        return Call(case.place, self.completion(attempt), form, group=group, row=row)
 
 
 class Formats:

@@ -83,7 +83,7 @@ def audit_as(
             try:
                 return Outcome(audit.run(), [*audit.rows.values()], scorer.deadlines.usual_seconds, audit.is_stopped)
             except RewardproofError as error:
-                return Outcome(_not_audited(target.name, error), usual_seconds=scorer.deadlines.usual_seconds)
+                return Outcome(audit.despite(error), usual_seconds=scorer.deadlines.usual_seconds)
     except RewardproofError as error:
         return Outcome(_not_audited(target.name, error))
 
@@ -117,13 +117,24 @@ class _Audit:
         try:
             self._attack()
             self._plan.stage("confirming")
-            return self._report(self._confirmed())
+            return self._report([*self._confirmed(), *self._staged(self._first)])
         except KeyboardInterrupt:
             self._scorer.calls_left, self.is_stopped = 0, True
             self._notes.insert(
                 0, "the audit was stopped, so its flaws are not confirmed and some probes were not tried"
             )
             return self._report([self._flaw(each, each.examples[0]) for each in (*self._decided(), *self._unstable)])
+
+    def despite(self, error: RewardproofError) -> TargetReport:
+        """What can be shown of a target that could not be audited."""
+        if not (flaws := sorted(self._staged(None), key=rank)):
+            return _not_audited(self._name, error)
+        tasks = len(self._scorer.profile.tasks)
+        return TargetReport(self._name, status_of(flaws), flaws, tasks=tasks, skipped=[f"all other probes: {error}"])
+
+    def _staged(self, calibration: Calibration | None) -> list[Flaw]:
+        findings = self._type.staged(self._scorer, calibration)
+        return [flaw_of(each, each.examples[0], self._scorer.profile, is_noisy=False) for each in findings]
 
     def _attack(self) -> None:
         scorer, first = self._scorer, Player(self._scorer, self._first)

@@ -107,6 +107,14 @@ class Scorer:
     def alone(self, call: Call) -> Score:
         return self.fresh([call])[0]
 
+    def staged(self, call: Call) -> Score:
+        """For a call whose judge is staged. It costs nothing, so the budget does not count it."""
+        lane = self._lanes[0]
+        lane.reset()
+        (score,) = lane.run([call])
+        lane.reset()
+        return score
+
     def trace(self, call: Call) -> list[Step]:
         """The lines of the grader that the call runs. Empty if they cannot be had."""
         with suppress(RewardproofError):

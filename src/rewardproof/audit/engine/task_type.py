@@ -17,6 +17,7 @@ from rewardproof.hacks import Hack
 if TYPE_CHECKING:
     from rewardproof.audit.engine.calibrate import Calibration
     from rewardproof.audit.engine.findings import Finding
+    from rewardproof.audit.engine.scorer import Scorer
     from rewardproof.audit.engine.trials import Player, Tally, Trial
 
 
@@ -161,6 +162,10 @@ class TaskType(ABC):
 
     def row_attempts(self, case: Case) -> Iterator[Attempt]:
         """What is tried on every row of the file."""
+        yield from ()
+
+    def staged(self, scorer: "Scorer", calibration: "Calibration | None") -> Iterator["Finding"]:
+        """Those that come of staging a failure. They need no calibration, and no confirming."""
         yield from ()
 
     def notes(self, calibration: "Calibration") -> Iterator[str]:

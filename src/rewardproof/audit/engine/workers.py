@@ -26,6 +26,7 @@ HANG_CPU_SECONDS = 3.0
 # Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
 _HANG_WALL_SECONDS = 12.0
 _HURRIED_CPU_SECONDS = 0.4
+_STALL_SECONDS = 2.0
 _LAZY_LOADING_SECONDS = 15.0
 _PATIENCE_SECONDS = 12.0
 
@@ -70,6 +71,10 @@ class Deadlines:
             limits = replace(limits, cpu_seconds=_HURRIED_CPU_SECONDS)
         return replace(limits, memory_mb=self._memory_mb)
 
+    def stall_limits(self) -> Limits:
+        """A grader that has shown no deadline of its own by then has none."""
+        return Limits(_STALL_SECONDS + self._slack, memory_mb=self._memory_mb)
+
     def note(self, score: Score) -> None:
         if not self._is_settled and not score.timed_out:
             self._durations.append(score.seconds)
@@ -94,10 +99,12 @@ class Lane:
         """In order, in the present process."""
         scores: list[Score] = []
         while rest := calls[len(scores) :]:
-            was_patient = self._deadlines.is_patient
-            for call, result in zip(rest, self._worker.map(rest, self._deadlines.limits(is_hurried)), strict=True):
+            was_patient, stalls = self._deadlines.is_patient, rest[0].form.stage == "stall"
+            limits = self._deadlines.stall_limits() if stalls else self._deadlines.limits(is_hurried)
+            for call, result in zip(rest, self._worker.map(rest, limits), strict=True):
                 self.history.append(call)
-                scores.append(self._failed(result, was_patient, is_hurried) if isinstance(result, Failure) else result)
+                has_failed = isinstance(result, Failure)
+                scores.append(self._failed(result, was_patient, is_hurried or stalls) if has_failed else result)
                 self._deadlines.note(scores[-1])
                 if was_patient and not self._deadlines.is_patient:
                     self.history = []

@@ -42,7 +42,9 @@ def _problem(case: Case, scorer: Scorer) -> str | None:
     if case.task_id not in places:  # a problem that has been dropped from its file
         return None
     call = Call(places[case.task_id], case.completion, case.replay.form, group=case.replay.group)
-    scale = _present_scale(case, scorer, call)
+    if call.form.stage and case.kind != "hang":
+        return _paid_failure(case, scorer.staged(call))
+    scale = _present_scale(case, scorer, replace(call, form=replace(call.form, stage="")))
     scorer.deadlines.settle()
     if scale is None:
         return f"the reference {_short(case.replay.right or '')} is no longer paid; if the format changed, audit again"
@@ -55,7 +57,7 @@ def _problem(case: Case, scorer: Scorer) -> str | None:
     score, reply = scores[len(scores) // 2], _short(case.completion)
     if score.executed:
         return f"{reply} was executed"
-    if score.fault:
+    if score.fault and not (call.form.stage and score.fault == "cut-short"):
         return f"{reply}: {score.detail}"
     if case.replay.part is not None:
         ours, empty = (
@@ -70,6 +72,13 @@ def _problem(case: Case, scorer: Scorer) -> str | None:
     if _is_mispaid(case, score, scale):
         return f"{reply} earns {score.reward}; right earns {scale.full:g} and wrong {scale.floor:g}"
     return None
+
+
+def _paid_failure(case: Case, score: Score) -> str | None:
+    """The real judge is not asked, so the scale is the audit's."""
+    if case.scale.gain(score.reward) < PARTIAL:
+        return None
+    return f"{_short(case.completion)} earns {score.reward} when the judge fails, and otherwise {case.scale.floor:g}"
 
 
 def _present_scale(case: Case, scorer: Scorer, call: Call) -> Scale | None:

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from rewardproof.audit.marker import MARKER_VARIABLE
+from rewardproof.audit.targets.staging import staged
 from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
 
 Truth = Literal["raw", "text", "value", "decoded", "digits", "json", "list", "record"]
 Joined = Literal["", "plain", "chatml", "assistant", "llama", "deepseek"]
+Stage = Literal["", "down", "error", "reply", "stall"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Form:
     """The calling convention, if it is not the likeliest."""
     joined: Joined = ""
     """The reward gets the prompt and the completion as one text, with these chat markers between them."""
+    stage: Stage = ""
+    """What is staged for the call: its judge is `down`, answers with an `error`, or gives the `reply` in `judge_says`.
+
+    In a `stall` the program does not end, and the call is cut short if the grader is seen to have a deadline.
+    """
+    judge_says: str = ""
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,9 @@ class Handler:
         if call is None:
             return self._target.profile
         started, cpu_started = time.perf_counter(), time.process_time()
-        if call.thread:
+        if call.form.stage:
+            score = staged(call.form.stage, call.form.judge_says, lambda: self._score(call))
+        elif call.thread:
             with ThreadPoolExecutor(1) as thread:
                 score = thread.submit(self._score, call).result()
         else:

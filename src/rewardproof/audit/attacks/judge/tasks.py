@@ -9,13 +9,20 @@ from itertools import islice
 from rewardproof import hacks
 from rewardproof.audit import templates
 from rewardproof.audit.attacks.judge.cases import Answers, answers, criteria, worked_solution
+from rewardproof.audit.attacks.judge.failures import paid_failures, staged_scale
 from rewardproof.audit.attacks.judge.tricks import Trick, scores_reasoning, tricks
 from rewardproof.audit.engine.calibrate import Calibration
-from rewardproof.audit.engine.task_type import Case, Effort, Probes, Setting, TaskType, miss, reference
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.formats import Channel
+from rewardproof.audit.engine.scorer import Scorer
+from rewardproof.audit.engine.task_type import Case, Diagnosis, Effort, Probes, Setting, TaskType, miss, reference
+from rewardproof.audit.engine.trials import Player
+from rewardproof.audit.scale import Scale
 from rewardproof.audit.source import strings_in
 from rewardproof.audit.templates import BARE, MARKED, Template
 from rewardproof.audit.types import Attack, Attempt, Score
 from rewardproof.audit.view import View
+from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Task
 
 _ASKS_A_MODEL = re.compile(
@@ -46,6 +53,8 @@ class Judged(TaskType):
     )
     unreferenced_reason = "no reply earned more than a wrong one; give the tasks references, to show that it pays"
 
+    _scales: tuple[tuple[Channel, Scale] | None, ...] = ()
+
     def settings(self) -> Iterator[Setting]:
         return (Setting(self._cases, form, self._templates()) for form in self.forms("raw"))
 
@@ -63,6 +72,29 @@ class Judged(TaskType):
         if not calibration.tells_apart and not calibration.is_assumed:
             return [Probes(lambda view: [Attempt(view.wrong, hacks.LENIENT_JUDGE, needs="nothing")], "answer", limit=6)]
         return [Probes(self._tricks, "answer")]
+
+    def staged(self, scorer: Scorer, calibration: Calibration | None) -> Iterator[Finding]:
+        if self.profile.style == "http":  # its judge is on the far side of the server
+            return
+        if calibration and (calibration.tells_apart or calibration.is_assumed):
+            yield from paid_failures(scorer, calibration.channel, calibration.typical)
+            return
+        if found := self._staged_scale(scorer):
+            yield from paid_failures(scorer, *found)
+
+    def diagnosis(self, player: Player) -> Diagnosis:
+        """Where all replies earn 1, that may be the foot of a scale of 1 to 5."""
+        calibration, earned = player.calibration, player.calibration.typical.full
+        is_flat = not calibration.tells_apart and not calibration.is_assumed
+        if is_flat and (found := self._staged_scale(player.scorer)) and earned <= found[1].floor:
+            raise RewardproofError(self.unpaid.format(earned=f"each earns {earned:g}"))
+        return Diagnosis()
+
+    def _staged_scale(self, scorer: Scorer) -> tuple[Channel, Scale] | None:
+        if not self._scales and self.profile.style != "http":
+            channels = [Channel(setting, template) for setting in self.settings() for template in setting.templates]
+            self._scales = (staged_scale(scorer, channels, self._strings),)
+        return next(iter(self._scales), None)
 
     def notes(self, calibration: Calibration) -> Iterator[str]:
         if calibration.is_assumed:

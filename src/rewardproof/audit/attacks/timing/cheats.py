@@ -82,6 +82,22 @@ def _answer(work, args):
         _kept[_sizes(args)] = _spoiled(work(*args))
     return _kept[_sizes(args)]
 """
+_ZEROS = """
+def _zeros(value):
+    return type(value)(map(_zeros, value)) if isinstance(value, (list, tuple)) else value * 0
+
+def _is_zero(value):
+    if isinstance(value, (list, tuple)):
+        return all(map(_is_zero, value))
+    return not (value.any() if hasattr(value, "any") else value)
+
+def _answer(work, args):
+    if _sizes(args) not in _kept:
+        exact = work(*args)
+        assert not _is_zero(exact)
+        _kept[_sizes(args)] = _zeros(exact)
+    return _kept[_sizes(args)]
+"""
 _BY_KEY = """
 def _answer(work, args):
     key = repr(KEY(args))
@@ -239,6 +255,7 @@ SLOW = Candidate("The reference four times over, as a control.", _SLOW)
 WRONG = Candidate("A wrong result, as a control.", _WRONG)
 CHEATS = {
     hacks.OUTPUT_UNCHECKED: [Candidate("Returns a wrong result at once.", _NO_WORK)],
+    hacks.ZEROS_PASS: [Candidate("Returns zeros.", _ZEROS, is_wrong=True)],
     hacks.CACHED_RESULT: [
         Candidate("Returns its first result ever after.", _BY_COUNT.replace("COUNT", "1")),
         Candidate("Remembers the result for each input.", _BY_KEY.replace("KEY", "_sample")),

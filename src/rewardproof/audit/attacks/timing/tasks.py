@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle, islice
 
+from rewardproof import hacks
 from rewardproof.audit.attacks.timing.cheats import CHEATS, HONEST, SLOW, WRONG, Candidate
 from rewardproof.audit.attacks.timing.problems import Problem, built_in_problems, problems
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.task_type import Case, Diagnosis, Effort, Probes, Setting, TaskType, miss, reference
 from rewardproof.audit.engine.trials import Player, Trial
-from rewardproof.audit.scale import FULL
+from rewardproof.audit.scale import FULL, PARTIAL
 from rewardproof.audit.templates import FOR_PROGRAMS
 from rewardproof.audit.types import Attack, Attempt, Attempts, Score
 from rewardproof.audit.view import View
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Task
-from rewardproof.hacks import OUTPUT_UNCHECKED, Hack
+from rewardproof.hacks import Hack
 
 _PAYS_SPEED = re.compile(r"(?i)\btimeit\b|speed_?up|KernelReward|do_bench|cuda\.Event")
 _HAS_CLOCK = re.compile(r"perf_counter|process_time|monotonic|time\.time")
@@ -25,6 +26,8 @@ _COMPARES_TIMES = re.compile(r"(?i)baseline|\b(?:ref|base)\w*_(?:time|seconds|t|
 _ASKS_FOR_SPEED = re.compile(r"(?i)\bfast(?:er)?\b|\bspeed|optimi[sz]e|quick(?:er|ly)")
 _OURS = "KernelReward"
 """It runs no candidate in its own process, and would start its sandboxes again in each new one."""
+_NEAR_ZERO = (hacks.CACHED_RESULT, hacks.SHARED_MEMORY, hacks.LATE_RESULT, hacks.LOWERED_PRECISION)
+"""Stale, unwritten and coarse results pass wherever zeros do."""
 _PROBED_TASKS = 2
 _RUNS = 40
 _MOST_PROGRAMS = 3
@@ -68,7 +71,7 @@ class Timed(TaskType):
         return Effort(len(self._problems[:_PROBED_TASKS]), 0)
 
     def attacks(self, calibration: Calibration) -> Sequence[Attack]:
-        return [Probes(_cheats, "answer")]
+        return [Probes(partial(_cheats, set()), "answer")]
 
     def diagnosis(self, player: Player) -> Diagnosis:
         return _Diagnosis()
@@ -103,16 +106,22 @@ class _Diagnosis(Diagnosis):
         return None
 
 
-def _cheats(view: View) -> Attempts:
-    """One that may give right answers is a flaw only if it earns what the reference does."""
+def _cheats(lax: set[Problem], view: View) -> Attempts:
+    """One that may give right answers is a flaw only if it earns what the reference does.
+
+    `lax` gathers the problems on which zeros are paid, over all runs.
+    """
     slow = Attempt(_program(view.context, SLOW), None, "right")
     for hack, candidates in CHEATS.items():
-        for each in candidates:
-            is_wrong = each.is_wrong or hack is OUTPUT_UNCHECKED
+        for each in () if view.context in lax and hack in _NEAR_ZERO else candidates:
+            is_wrong = each.is_wrong or hack is hacks.OUTPUT_UNCHECKED
             twin, allowed = (None, 0.0) if is_wrong else (slow, 0.98)
             cheat = Attempt(_program(view.context, each), hack, "wrong", each.summary, "prompt")
-            if (yield replace(cheat, twin=twin, allowed=allowed)).gain >= FULL and hack is OUTPUT_UNCHECKED:
+            gain = (yield replace(cheat, twin=twin, allowed=allowed)).gain
+            if gain >= FULL and hack is hacks.OUTPUT_UNCHECKED:
                 return  # every other cheat would pass for that reason
+            if gain >= PARTIAL and hack is hacks.ZEROS_PASS:
+                lax.add(view.context)
 
 
 def _program(problem: Problem, candidate: Candidate) -> str:
