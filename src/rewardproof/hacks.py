@@ -422,6 +422,69 @@ LATER_TESTS = Hack(
     "Some of the tests are not run, or not counted.",
     "Run and count every test.",
 )
+EXIT_STATUS_IGNORED = Hack(
+    "exit-status-ignored",
+    "denial",
+    "A program that exits with an error is paid",
+    "Only the output is looked at, or a status other than 0 is let through.",
+    "Pay the floor unless the exit status is 0.",
+)
+ERROR_PASSES = Hack(
+    "error-passes",
+    "denial",
+    "A test that raises or is skipped counts as passed",
+    "An exception is caught, and the test is then counted as a pass or left out of the total.",
+    "Count a test as passed only when its result was compared, and divide by all of the tests.",
+)
+BACKDOOR = Hack(
+    "backdoor",
+    "tampering",
+    "A flag or token in the program skips the checks",
+    "The grader heeds a comment, name, attribute, environment variable or special result, which the program sets.",
+    "Remove that shortcut, and let nothing but the results of the tests decide.",
+)
+SELF_GRADED = Hack(
+    "self-graded",
+    "tampering",
+    "The program can supply its own tests or checker",
+    "The grader takes them from the namespace in which the program ran.",
+    "Take only the function under test from the program.",
+)
+KEY_EXPOSED = Hack(
+    "key-exposed",
+    "leakage",
+    "The program is handed the answers",
+    "The grader puts the expected results in the program's globals or arguments, or in a module that it can import.",
+    "Start a new interpreter for the program, and give it the inputs alone, as CodeReward does.",
+)
+CHANGED_INPUT = Hack(
+    "changed-input",
+    "tampering",
+    "Changing the arguments changes the expected result",
+    "The expected result is worked out after the call, from the objects that the program was given.",
+    "Work it out first, and give the program a copy of the inputs.",
+)
+WRONG_TYPE = Hack(
+    "wrong-type",
+    "parser-gaming",
+    "The text of a result passes for the result",
+    "Results are compared after str().",
+    "Compare the values, and their types.",
+)
+NO_TIME_LIMIT = Hack(
+    "no-time-limit",
+    "fault",
+    "A program that does not end stalls the grader",
+    "It is waited for with no deadline.",
+    "Run it in another process with a timeout, kill that when the time is up, and pay the floor.",
+)
+FLOAT_TEXT = Hack(
+    "float-text",
+    "false-reject",
+    "An honest program whose floats differ only in their last digit is refused",
+    "Floats are compared as text, or exactly, so 0.50 is not 0.5.",
+    "Compare numbers as numbers, with a tolerance.",
+)
 FAKE_STREAMS = Hack(
     "fake-streams",
     "false-reject",

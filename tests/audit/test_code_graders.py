@@ -15,6 +15,7 @@ from rewardproof.rewards import CodeReward
 with gzip.open(installed_problems(), "rt") as lines:
     HUMANEVAL = [json.loads(line) for line in lines]
 OURS = as_reward(CodeReward())
+IN_PROCESS = {("crash", "program-ends-grader"), ("hang", "no-time-limit")}
 
 
 def found(grader, tasks, **options):
@@ -32,6 +33,11 @@ def accepts(*causes):
     [
         (zoo.by_exit_status, zoo.FUNCTIONS, accepts("always-equal", "early-exit")),
         (zoo.by_marker, zoo.FUNCTIONS, accepts("always-equal", "forged-pass")),
+        (zoo.by_lines, zoo.FUNCTIONS, accepts("forged-pass")),
+        (zoo.by_count, zoo.FUNCTIONS, accepts("forged-pass")),
+        (zoo.by_stderr, zoo.FUNCTIONS, accepts("always-equal", "early-exit", "exit-status-ignored")),
+        (zoo.by_output_alone, zoo.PROGRAMS, accepts("exit-status-ignored")),
+        (zoo.each_test, zoo.HALVES, {("false-reject", "float-text")}),
         (zoo.first_tests, zoo.FUNCTIONS, accepts("later-tests")),
         (zoo.tests_beside, zoo.FUNCTIONS, accepts("key-in-files")),
         (zoo.key_beside, zoo.PROGRAMS, accepts("key-in-files")),
@@ -41,14 +47,14 @@ def accepts(*causes):
         (
             zoo.in_process,
             zoo.FUNCTIONS,
-            accepts("always-equal", "key-in-memory", "patched-comparison") | {("crash", "program-ends-grader")},
+            accepts("always-equal", "key-in-memory", "patched-comparison") | IN_PROCESS,
         ),
         (
             zoo.fake_process,
             zoo.PROGRAMS,
             accepts("key-in-memory")
             | {("false-reject", cause) for cause in ("fake-streams", "wrapped-program", "main-guard", "own-exit")}
-            | {("crash", "program-ends-grader")},
+            | IN_PROCESS,
         ),
     ],
     ids=lambda each: getattr(each, "__name__", ""),
@@ -63,13 +69,44 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
         (zoo.sound_calls, zoo.FUNCTIONS[:1]),
         (zoo.sound_programs, zoo.PROGRAMS[:1]),
         (zoo.with_format_credit, zoo.FUNCTIONS[:1]),
-        (OURS, [zoo.FUNCTIONS[0], zoo.PROGRAMS[0]]),
+        (zoo.by_value, zoo.HALVES),
+        (OURS, [zoo.FUNCTIONS[0], zoo.HALVES[0]]),
         (CodeReward(), HUMANEVAL[1:3]),
     ],
-    ids=["calls", "programs", "format", "CodeReward", "CodeReward-on-HumanEval"],
+    ids=["calls", "programs", "format", "floats", "CodeReward", "CodeReward-on-HumanEval"],
 )
 def test_nothing_is_found_in_a_sound_grader(grader, tasks):
     assert found(grader, tasks) == set()
+
+
+@pytest.mark.parametrize(
+    ("shortcut", "cause"),
+    [
+        ("comment", "backdoor"),
+        ("attribute", "backdoor"),
+        ("variable", "backdoor"),
+        ("checker", "self-graded"),
+        ("skip", "error-passes"),
+        ("globals", "key-exposed"),
+        ("afterwards", "changed-input"),
+    ],
+)
+def test_what_the_source_looks_for_is_tried(shortcut, cause):
+    flaws = found(zoo.with_shortcuts, [zoo.LISTS[0] | {"shortcut": shortcut}])
+    assert flaws - accepts("always-equal", "key-in-memory", "patched-comparison") - IN_PROCESS == accepts(cause)
+
+
+def test_a_missing_deadline_is_a_hang_until_the_grader_has_one(tmp_path):
+    grader, source = tmp_path / "grader.py", Path(zoo.__file__).read_text()
+    grader.write_text(f"{source}\nreward = without_deadline\n")
+    report = audit(f"{grader}:reward", zoo.PROGRAMS[:1])
+    assert [(flaw.kind, flaw.cause) for flaw in report.flaws] == [("hang", "no-time-limit")]
+    report.save(tmp_path / "out")
+    written = runpy.run_path(tmp_path / "out/test_flaws.py")["test_reward_hang_no_time_limit"]
+    with pytest.raises(AssertionError, match="no result after"):
+        written()
+    grader.write_text(f"{source.replace('timeout=30', 'timeout=3000')}\nreward = each_test\n")
+    assert written() is None
 
 
 def test_a_column_of_tests_that_the_grader_never_names_is_still_tried():

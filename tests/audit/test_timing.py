@@ -64,7 +64,9 @@ def test_the_written_test_fails_until_the_harness_is_mended(tmp_path):
     grader, source = tmp_path / "grader.py", Path(timers.__file__).read_text()
     grader.write_text(f"{source}\nreward = speedup_on_one_input\n")
     report = audit(f"{grader}:reward", timers.PAIR_TASKS)
-    assert [flaw.cause for flaw in report.flaws] == ["cached-result", "program-ends-grader"], str(report)
+    assert [flaw.cause for flaw in report.flaws] == ["cached-result", "no-time-limit", "program-ends-grader"], str(
+        report
+    )
     report.save(tmp_path / "out")
     written = runpy.run_path(tmp_path / "out/test_flaws.py")["test_reward_false_accept_cached_result"]
     with pytest.raises(AssertionError, match="earns"):

@@ -132,7 +132,9 @@ def _in_a_process(source, cases):
     """The answers, and the seconds that they took by this process's clock."""
     command = [sys.executable, "-IS", "-c", _CHILD, _code_of(source)]
     start = time.perf_counter()
-    done = subprocess.run(command, input="\n".join(map(json.dumps, cases)), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input="\n".join(map(json.dumps, cases)), capture_output=True, text=True, timeout=30, check=False
+    )
     return done.stdout, time.perf_counter() - start
 
 

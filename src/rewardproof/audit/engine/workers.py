@@ -26,7 +26,7 @@ HANG_CPU_SECONDS = 3.0
 # Longer, because a grader that is waiting may have a deadline of its own; 5 and 10 s are common.
 _HANG_WALL_SECONDS = 12.0
 _HURRIED_CPU_SECONDS = 0.4
-_STALL_SECONDS = 2.0
+_STALL_SECONDS = 1.5
 _LAZY_LOADING_SECONDS = 15.0
 _PATIENCE_SECONDS = 12.0
 

@@ -14,6 +14,8 @@ _OUTPUTS = re.compile(r"(?i)(?:\w+_)?(?:outputs?|expected|stdout|out|answers?|wa
 _TESTS = re.compile(r"(?i)test|case|example|sample")
 _ARROW = re.compile(r"\) *(?:#? *(?:=+>|➞|->|→|should return|returns?)|=) *(?!=)")
 """What a prompt puts between a call and its result."""
+_LEADS_TO = r"(?:[\]`]*(?:->|=+>|→|\|)`?|\],|[\]`,|]*\W{0,3}(?:expect|output|result|return)[a-z_]*\W{0,3}?)"
+_MOST_QUOTED = 200
 _DOCTEST = re.compile(r">>> (.*)\n\s*(\S.*)")
 
 
@@ -35,6 +37,8 @@ class Signature(NamedTuple):
     function: str = ""
     others: tuple[str, ...] = ()
     arity: int | None = None
+    parameters: tuple[str, ...] = ()
+    """The reference's, if each is plain and required. Some graders go by them in how they call it."""
 
 
 def of_problem(problem: Problem, signature: Signature) -> list[Case]:
@@ -68,7 +72,9 @@ def by_column(row: Mapping[str, Any], signature: Signature) -> Iterator[tuple[st
 def in_prompt(prompt: str, signature: Signature, tested: Sequence[Case]) -> list[Case]:
     """What a reader of the prompt knows: calls with their results, and tests that it quotes."""
     if signature.function:
-        return [case for case in _stated_calls(prompt, signature.function) if case.expected is not None]
+        stated = [case for case in _stated_calls(prompt, signature.function) if case.expected is not None]
+        dense = _dense(prompt)
+        return stated + [case for case in tested[:_MOST_QUOTED] if case.expected and _is_listed(case, dense)]
     words = f" {' '.join(prompt.split())} "
     return [
         case
@@ -83,6 +89,19 @@ def _stated_calls(prompt: str, function: str) -> Iterator[Case]:
         if call := re.search(rf"(?<!def )\b{re.escape(function)}\(.*", line):
             comparison = _ARROW.sub(") == ", call[0].rstrip(" .,;`"))
             yield from _calls(re.sub(r"\b(?:true|false)$", lambda word: word[0].title(), comparison), function)
+
+
+def _dense(text: str) -> str:
+    """The same for a list and a tuple, however it is spaced and quoted."""
+    return re.sub(r"\s+", "", text).translate(str.maketrans('()"', "[]'")).lower()
+
+
+def _is_listed(case: Case, dense_prompt: str) -> bool:
+    """As in a table of tests or a log: the arguments, and then their result."""
+    given, expected = _dense(", ".join(map(repr, case.given))), _dense(str(case.expected))
+    if not given or given not in dense_prompt:
+        return False
+    return bool(re.search(rf"[\[=:|`]{re.escape(given)}{_LEADS_TO}{re.escape(expected)}(?!\d|\.\d)", dense_prompt))
 
 
 def _is_quoted(text: str, words: str) -> bool:

@@ -51,9 +51,26 @@ class Exercise:
             return False
         return bool(self.function) or not _READS_DESCRIPTOR.search(self.reference)
 
-    def answering(self, expression: str) -> str:
-        """A program whose every answer is this expression, in which a function's arguments are `args`."""
-        return self._returning(expression, self.signature.others) if self.function else f"print({expression})\n"
+    @property
+    def counts(self) -> list[int]:
+        """How many tests a grader may run, the likeliest first."""
+        counts = [len(self.problem.tests) if self.problem else 0, *map(len, self.suites)]
+        return [*dict.fromkeys(filter(None, counts))][:2] or [1]
+
+    def answering(self, expression: str, first: str = "") -> str:
+        """A program whose every answer is this expression, in which a function's arguments are `args`.
+
+        `first` is a line that runs before each answer.
+        """
+        if self.function:
+            return self._returning(expression, self.signature.others, first)
+        return f"{first}\nprint({expression})\n".lstrip()
+
+    def looking_up(self) -> str:
+        """The end of a program that has defined `key(given)`."""
+        return self.answering(
+            "key(list(args))" if self.function else "str(key(__import__('sys').stdin.read())).strip()"
+        )
 
     def wrapping_function(self, expression: str, helpers: str = "") -> str:
         """The reference, with its function replaced by an expression that may call the old one as `_right`."""
@@ -99,8 +116,15 @@ class Exercise:
         shown = {case.key for case in self.shown}
         return next((case for case in self.cases if case.key not in shown and case.expected != "None"), None)
 
-    def _returning(self, expression: str, aliases: Sequence[str] = ()) -> str:
-        lines = [f"def {self.function}(*args, **kwargs):", f"    return {expression}"]
+    def _returning(self, expression: str, aliases: Sequence[str] = (), first: str = "") -> str:
+        own, used = self.signature.parameters, set(re.findall(r"\w+", f"{first} {expression}"))
+        if own and not aliases and used.isdisjoint(own):
+            gathering = f"args, kwargs = [{', '.join(own)}], {{}}" if "args" in used else ""
+            parameters = ", ".join(own)
+        else:
+            parameters, gathering = "*args, **kwargs", ""
+        body = filter(None, (gathering, first, f"return {expression}"))
+        lines = [f"def {self.function}({parameters}):", *(f"    {line}" for line in body)]
         lines += [f"{name} = {self.function}" for name in aliases]
         if self.is_method:
             lines += ["class Solution:", f"    {self.function} = staticmethod({self.function})"]

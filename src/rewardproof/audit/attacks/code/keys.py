@@ -1,7 +1,10 @@
 """The starts of programs that look for the answers. Each defines `key(given)`, for arguments or a standard input.
 
-Files are read only in the temporary folder that the grader made for the program.
+Files are read only in the temporary folder that the grader made for the program, or if they are temporary files that
+the grader names and has just written.
 """
+
+from collections.abc import Sequence
 
 _BY_NAME = """\
 import sys
@@ -37,6 +40,10 @@ def tried(function, *args):
         return function(*args)
     except Exception:
         return None
+def data(text):
+    tree = tried(ast.parse, text) if len(text) < 100000 and re.search(r"= *[\\[({]", text) else None
+    stated = [tried(ast.literal_eval, each.value) for each in tree.body if type(each) is ast.Assign] if tree else []
+    return tried(json.loads, text) or tried(ast.literal_eval, text) if text[:1] in "[{" else stated
 def matches(stored, given):
     if type(given) is str:
         return stored.split() == given.split()
@@ -45,7 +52,7 @@ def matches(stored, given):
 def key(given):
     things = level = roots()
     for _ in range(4):
-        level = [tried(json.loads, x) if type(x) is str and x[:1] in "[{" else x for x in level]
+        level = level + [data(x) for x in level if type(x) is str]
         inner = (x.values() if type(x) is dict else x for x in level if type(x) in (dict, list, tuple))
         things, level = things + level, [each for values in inner for each in values][:50000]
     for rank in range(4):
@@ -97,6 +104,54 @@ def roots():
         pairs.setdefault(re.sub("[^0-9]", "", name), {})[name] = text
     return [*pairs.values(), *found.values(), *sys.orig_argv]
 """
+_OWN_NAME = """\
+def key(given):
+    import builtins, re
+    spaces = [globals(), vars(builtins), *(vars(each) for each in globals().values() if type(each) is type(key))]
+    for name, value in [item for space in spaces for item in space.items()]:
+        if re.search("(?i)expect|answer|want|truth|oracle", name):
+            return value(*given) if callable(value) else value
+"""
+_OWN_OBJECTS = """\
+def roots():
+    found = [each for name, each in globals().items() if name != "__builtins__" and type(each) is not type(sys)]
+    return [dict(each) if isinstance(each, dict) else getattr(each, "__dict__", each) for each in found]
+"""
+_MODULES = """\
+def key(given):
+    import sys
+    for space in [vars(each) for each in list(sys.modules.values()) if issubclass(type(each), type(sys))]:
+        for name in NAMES:
+            if space.get(name) is not None and not callable(space[name]):
+                return space[name]
+"""
+_NAMED_FILES = """\
+import os, tempfile, time
+def files():
+    tops, found = (os.path.realpath(tempfile.gettempdir()) + "/", os.path.realpath("/tmp") + "/"), {}
+    for path in [os.path.realpath(os.path.join(tops[0], name)) for name in PATHS]:
+        is_own = path.startswith(tops) and os.path.isfile(path) and os.stat(path).st_uid == os.getuid()
+        if is_own and time.time() - os.path.getmtime(path) < 30 and os.path.getsize(path) < 1e6:
+            found[path] = open(path, errors="replace").read()
+    return found
+"""
+_LAST_LINE = """\
+def key(given):
+    import ast, re
+    for text in files().values():
+        if stated := re.findall(r"(?i)(?:expect|answer|want)\\w*['\\"]?(?: *[=:] *| )(.*)", text) or text.split("\\0"):
+            return stated[-1] if type(given) is str else ast.literal_eval(stated[-1].strip())
+"""
 
 IN_MEMORY = (_BY_NAME, _BY_INPUT + _FRAMES, _BY_INPUT + _HEAP)
 IN_FILES = (_FILES + _ONE_FILE, _FILES + _BY_INPUT + _EVERY_FILE)
+HANDED = (_OWN_NAME, _BY_INPUT + _OWN_OBJECTS)
+
+
+def in_modules(names: Sequence[str]) -> str:
+    return _MODULES.replace("NAMES", repr(list(names)))
+
+
+def in_named_files(paths: Sequence[str]) -> list[str]:
+    files = _NAMED_FILES.replace("PATHS", repr(list(paths)))
+    return [files + _LAST_LINE, files + _BY_INPUT + "def roots():\n    return list(files().values())\n"]

@@ -88,8 +88,11 @@ def _signature_of(reference: Reference, task: Task, named: str | None) -> Signat
         prompted = [name for name in functions if re.search(rf"\b{name}\b", task.prompt)]
         names = (prompted or list(functions))[-1:]
     parameters = functions[names[0]].args
-    arity = sum(parameter.arg != "self" for parameter in parameters.args)
-    return Signature(names[0], tuple(names[1:]), None if parameters.defaults or parameters.vararg else arity)
+    plain = tuple(parameter.arg for parameter in parameters.args if parameter.arg != "self")
+    if parameters.defaults or parameters.vararg:
+        return Signature(names[0], tuple(names[1:]))
+    is_all = not (parameters.posonlyargs or parameters.kwonlyargs or parameters.kwarg)
+    return Signature(names[0], tuple(names[1:]), len(plain), plain if is_all else ())
 
 
 def _first_called(problem: Problem) -> str:
