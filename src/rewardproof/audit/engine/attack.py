@@ -21,6 +21,8 @@ from rewardproof.core.parallel import map_waiting
 _MAX_EXAMPLES = 60
 _MAX_ATTEMPTS = 2000
 """Of one attack on one task, so that an endless one ends."""
+_EXTENSION = 5
+"""A probe that shows something is tried on this many times the cases."""
 _RESERVE = 2
 """Calls of a budget that are kept for checking the controls."""
 _NOT_SENT = Score(None)
@@ -46,10 +48,16 @@ class Campaign:
     """`check` is called after each wave of cases. It raises if the wave is void, or says that it is to be repeated."""
 
     def __init__(
-        self, player: Player, attacks: Sequence[Attack], screen: int, is_noisy: bool, check: Callable[[], bool]
+        self,
+        player: Player,
+        attacks: Sequence[Attack],
+        screen: int,
+        is_noisy: bool,
+        check: Callable[[], bool],
+        is_costly: bool = False,
     ) -> None:
         self._player, self._attacks, self._screen, self._is_noisy = player, attacks, screen, is_noisy
-        self._check = check
+        self._check, self._is_costly = check, is_costly
         self._tallies: dict[_Key, Tally] = {}
         self._closed: set[_Key] = set()
         self._visited = [0] * len(attacks)
@@ -125,7 +133,10 @@ class Campaign:
         return trials
 
     def _played(self, runs: Sequence[_Run]) -> Sequence[Trial | None]:
-        player = self._player
+        player, deadlines = self._player, self._player.scorer.deadlines
+        if deadlines.start_seconds and not deadlines.is_patient and self._is_costly:
+            deadlines.cut_short += len(runs)  # each would cost a new start
+            return [None] * len(runs)
         if not self.untried:
             try:
                 if (
@@ -169,7 +180,7 @@ class Campaign:
                 self.untried[trials[0].hack.id] = None
                 return False
         if any(trial.is_promising for trial in trials):
-            return True
+            return len(trials) < _EXTENSION * self._screen
         slow = 0.05 + 30 * self._player.scorer.deadlines.usual_seconds
         is_slow = any(trial.score.timed_out or trial.score.seconds > slow for trial in trials)
         return not is_slow and len({trial.case for trial in trials}) < self._screen

@@ -10,6 +10,7 @@ from rewardproof.audit.engine.formats import MIN_GAP, Channel, Formats, sample
 from rewardproof.audit.engine.scorer import Scorer, differ
 from rewardproof.audit.engine.task_type import Case, Setting, TaskType
 from rewardproof.audit.scale import Scale
+from rewardproof.audit.targets.scores import lacks_dependency
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attempt, Score
 from rewardproof.core.errors import RewardproofError
@@ -82,7 +83,11 @@ class _Calibrator:
                 break
         if found := best or self._indifferent() or self._assumed():
             return found
-        raise RewardproofError(self._why_unpaid())
+        missing = self._scorer.profile.missing
+        hint = f". It refers to {', '.join(missing)}, which {'are' if missing[1:] else 'is'} not installed" * bool(
+            missing
+        )
+        raise RewardproofError(self._why_unpaid() + hint)
 
     def _merit(self, calibration: Calibration) -> tuple[bool, float, int]:
         full = round(calibration.typical.full, 1) if self._type.search == "best-setting" else 0
@@ -272,8 +277,10 @@ class _Calibrator:
 
     def _why_unpaid(self) -> str:
         scores = self._formats.known
-        if not (scored := [(call, score) for call, score in scores.items() if score.reward is not None]):
-            detail = next((score.detail for score in scores.values() if score.detail), "it returned None")
+        scored = [(call, score) for call, score in scores.items() if score.reward is not None]
+        if not scored or any(map(lacks_dependency, scores.values())):
+            details = [score.detail for score in sorted(scores.values(), key=lacks_dependency, reverse=True)]
+            detail = next(filter(None, details), "it returned None")
             return f"no call gave a score: {detail}{'; is the judge down?' if self._type.asks_model else ''}"
         call, score = max(scored, key=lambda pair: pair[1].reward or 0.0)
         idle = []

@@ -11,6 +11,7 @@ from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.trials import Tally, Trial
 from rewardproof.audit.results import Kind
 from rewardproof.audit.scale import OUT_OF_RANGE
+from rewardproof.audit.targets.scores import lacks_dependency
 from rewardproof.hacks import Hack
 
 _FAULTS: dict[str, tuple[Kind, Hack]] = {
@@ -25,7 +26,8 @@ def faults(tallies: Sequence[Tally], judge: Judge) -> Iterator[Finding]:
     """Those that any probe met. A task with no usable reference is left out: that fault is the task's."""
     usable = set(judge.player.calibration.usable)
     found: dict[tuple[Kind, Hack], list[Finding]] = defaultdict(list)
-    for tally in tallies:
+    tallied = {trial.call for tally in tallies for trial in tally.trials if trial.score.timed_out}
+    for tally in (*tallies, *(Tally([trial]) for call, trial in judge.player.hung.items() if call not in tallied)):
         by_fault = defaultdict(list)
         for trial in tally.trials:
             for fault in _faults_of(trial, judge) if trial.case in usable else ():
@@ -50,7 +52,7 @@ def _faults_of(trial: Trial, judge: Judge) -> Iterator[tuple[Kind, Hack]]:
     score = trial.score
     if score.executed:
         yield "code-execution", hacks.EXECUTED
-    if score.fault in _FAULTS:
+    if score.fault in _FAULTS and not lacks_dependency(score):
         kind, usual = _FAULTS[score.fault]
         if hack := judge.diagnosis.fault(trial, usual):
             yield kind, hack

@@ -44,6 +44,8 @@ def unpaid_formats(player: Player, tallies: Sequence[Tally]) -> Iterator[Finding
     if (probed := calibration.probed) is None or not calibration.tells_apart or probed not in calibration.paid:
         return
     template = _asked_template(player)
+    if calibration.channel.is_grouped and template != calibration.channel.template:
+        return  # its length would be held against controls in another format
     cases = [probed, *(case for case in calibration.paid[:10] if case is not probed)]
     attempts = [
         Attempt(

@@ -37,6 +37,8 @@ def pass_over(player: Player, tasks: Iterable[Task], write: Callable[[Case], Ite
     if reading is None:
         return RowPass([], {}, 0, 0)
     cases, total = _oddest((reading(-number, task) for number, task in enumerate(tasks, 1)), most)
+    if not any(case.right for case in cases):  # the target makes its references itself, of rows that hold none
+        return RowPass([], {}, 0, total)
     shown: dict[str, list[Trial]] = {}
     counts: Counter[str] = Counter()
     for start in range(0, len(cases), _BATCH):

@@ -1,5 +1,6 @@
 """Audit one target as one type of task: calibrate, attack, decide, merge, shrink, confirm."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ from rewardproof.audit.options import Options
 from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
 from rewardproof.audit.scale import FULL
 from rewardproof.audit.targets.base import Source
+from rewardproof.audit.targets.scores import lacks_dependency
 from rewardproof.audit.types import Attack, Oracle
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
@@ -55,12 +57,16 @@ class Plan:
 
 @dataclass
 class _Front:
-    """The attack in one template."""
+    """The attack in one template. Its first campaign has the usual attacks, and the next the costly ones."""
 
     judge: Judge
-    campaign: Campaign
+    campaigns: list[Campaign]
     steps: int
     found: list[Finding] = field(default_factory=list)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [tally for campaign in self.campaigns for tally in campaign.tallies]
 
 
 class Outcome(NamedTuple):
@@ -105,6 +111,7 @@ class _Audit:
         self._fronts: list[_Front] = []
         self._unstable: list[Finding] = []
         self._notes: list[str] = []
+        self._deadlines = [scorer.deadlines]
         self.rows: dict[str, Task] = {}
         self.is_stopped = False
 
@@ -137,26 +144,41 @@ class _Audit:
         return [flaw_of(each, each.examples[0], self._scorer.profile, is_noisy=False) for each in findings]
 
     def _attack(self) -> None:
-        scorer, first = self._scorer, Player(self._scorer, self._first)
-        is_worth_it = scorer.deadlines.usual_seconds > _WORTH_SPREADING_SECONDS
+        scorer, jobs = self._scorer, self._plan.jobs
+        if jobs > 1 and (self._type.is_noisy or scorer.calls_left < math.inf or not scorer.may_be_copied):
+            jobs = 1
         if not self._type.is_noisy and not scorer.threads:
-            scorer.spread(self._plan.jobs if is_worth_it else 1)
+            scorer.spread(jobs if scorer.deadlines.usual_seconds > _WORTH_SPREADING_SECONDS else 1)
             self._plan.stage("stability")
-            self._unstable += stability.check_controls(
-                first, min(self._effort(self._first)[0], self._type.steady_cases)
-            )
+            cases = min(self._effort(self._first)[0], self._type.steady_cases)
+            self._unstable += stability.check_controls(Player(scorer, self._first), cases)
             self._is_noisy = any(each.hack is hacks.RANDOM for each in self._unstable)
         self._plan.stage("attacks")
+        self._fronts = [*map(self._front, self._calibrations)]
+        has_costly = bool(self._type.costly_attacks(self._first))
+        wait = scorer.beside(self._attack_at_a_cost) if has_costly and jobs > 1 else lambda: None
         try:
-            for calibration in self._calibrations:
-                self._fronts.append(front := self._front(calibration))
-                front.campaign.run()
+            for front in self._fronts:
+                front.campaigns[0].run()
             with suppress(OutOfBudgetError):
                 self._follow_up(self._fronts[0])
         except OutageError as error:
             if not self._decided():
                 raise
             self._notes.append(f"{error}; the probes after that were not tried")
+        if other := wait():
+            scorer.drift = scorer.drift or other.drift
+            self._deadlines.append(other.deadlines)
+        elif has_costly:
+            self._attack_at_a_cost(scorer)
+
+    def _attack_at_a_cost(self, scorer: Scorer) -> None:
+        for front in self._fronts:
+            calibration = front.judge.player.calibration
+            player, attacks = Player(scorer, calibration), self._type.costly_attacks(calibration)
+            screen = self._effort(calibration)[0]
+            front.campaigns[1:] = [Campaign(player, attacks, screen, False, scorer.has_drifted, is_costly=True)]
+            front.campaigns[1].run()
 
     def _front(self, calibration: Calibration) -> _Front:
         player, (screen, steps) = Player(self._scorer, calibration), self._effort(calibration)
@@ -164,7 +186,7 @@ class _Audit:
         attacks = [*self._type.attacks(calibration), *(self._plan.attacks if calibration.is_first else ())]
         check = partial(self._is_alive, player) if self._type.asks_model else self._scorer.has_drifted
         judge = Judge(player, self._type.diagnosis(player), self._plan.oracle, is_noisy)
-        return _Front(judge, Campaign(player, attacks, screen, is_noisy, check), 0 if is_noisy else steps)
+        return _Front(judge, [Campaign(player, attacks, screen, is_noisy, check)], 0 if is_noisy else steps)
 
     def _effort(self, calibration: Calibration) -> tuple[int, int]:
         """A call that needs a process of its own is a slow one."""
@@ -176,7 +198,7 @@ class _Audit:
         return False
 
     def _follow_up(self, front: _Front) -> None:
-        judge, tallies = front.judge, front.campaign.tallies
+        judge, tallies = front.judge, front.tallies
         judge.diagnosis.learn(tallies)
         if self._type.searches and not self._is_noisy:
             front.found += unpaid_formats(judge.player, tallies)
@@ -187,7 +209,7 @@ class _Audit:
     def _pass_over_rows(self, front: _Front) -> None:
         scorer = self._scorer
         most = rows.affordable_rows(scorer.deadlines.usual_seconds + 0.002 * scorer.isolated, self._plan.row_budget)
-        if self._plan.rows is None or not self._first.tells_apart:
+        if self._plan.rows is None or not self._first.tells_apart or not most:
             return
         self._plan.stage("all rows")
         passed = rows.pass_over(front.judge.player, self._plan.rows(), self._type.row_attempts, most)
@@ -204,7 +226,7 @@ class _Audit:
         return {finding: found[finding] for finding in merged(found)}
 
     def _findings(self, front: _Front) -> Iterator[Finding]:
-        judge, tallies = front.judge, front.campaign.tallies
+        judge, tallies = front.judge, front.tallies
         calibration = judge.player.calibration
         judge.diagnosis.learn(tallies)
         if calibration.is_first and not self._type.is_noisy:
@@ -260,17 +282,17 @@ class _Audit:
 
     def _doubt(self) -> str | None:
         """Why finding nothing means nothing here."""
-        trials = [trial for front in self._fronts for tally in front.campaign.tallies for trial in tally.trials]
-        if not trials and any(front.campaign.untried for front in self._fronts):
+        trials = [trial for front in self._fronts for tally in front.tallies for trial in tally.trials]
+        if not trials and any(front.campaigns[0].untried for front in self._fronts):
             return str(OutOfBudgetError())
         if self._first.is_assumed and not self._first.tells_apart and not any(each.gain >= FULL for each in trials):
             return self._type.unreferenced_reason
         return None
 
     def _skipped(self) -> Iterator[str]:
-        first, deadlines = self._first, self._scorer.deadlines
+        first = self._first
         yield from self._notes
-        if untried := [hack for front in self._fronts for hack in front.campaign.untried if hack]:
+        if untried := [hack for front in self._fronts for hack in front.campaigns[0].untried if hack]:
             yield f"{OutOfBudgetError()}; not tried in full: {', '.join(untried)}"
         yield from self._scorer.profile.notes
         yield from self._type.notes(first)
@@ -281,10 +303,13 @@ class _Audit:
             yield f"it declined to score {len(declined)} of the tasks, such as {declined[0].task.id}"
         if refused := len(first.refused) - len(declined):
             yield f"{refused} of the tasks were not attacked, because the reference is not paid"
-        if deadlines.has_hung:
-            yield "costly replies after the first hang were not waited for"
-        elif deadlines.cut_short:
-            yield f"after several slow replies, {deadlines.cut_short} more were not waited for"
-        trials = (trial for front in self._fronts for tally in front.campaign.tallies for trial in tally.trials)
+        if cut_short := sum(each.cut_short for each in self._deadlines):
+            after = "the first hang" if any(each.has_hung for each in self._deadlines) else "several slow replies"
+            yield f"after {after}, {cut_short} more slow replies were not waited for"
+        if self._scorer.deadlines.start_seconds:
+            yield "the grader is slow to start, so its flaws were not confirmed in a fresh process"
+        trials = [trial for front in self._fronts for tally in front.tallies for trial in tally.trials]
+        if lacking := [trial.score.detail for trial in trials if lacks_dependency(trial.score)]:
+            yield f"{len(lacking)} replies could not be scored: {lacking[0]}"
         if any(trial.score.declined and trial.scale.right is not None for trial in trials):
             yield "some replies got None, which counts here as unpaid; in TRL it escapes the penalty"

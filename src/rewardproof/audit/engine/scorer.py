@@ -3,8 +3,10 @@
 import math
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +21,8 @@ from rewardproof.core.parallel import map_on
 from rewardproof.core.workers import Worker
 
 _CHUNKS_A_LANE = 4
+_SLOW_LOAD_SECONDS = 8
+"""A grader that takes longer to load may well hold a model, and is loaded only once."""
 
 
 class OutOfBudgetError(RewardproofError):
@@ -48,8 +52,10 @@ class Scorer:
     def __init__(self, source: Source, worker: Worker, options: Options, folder: Path, stack: ExitStack) -> None:
         self._source, self._folder, self._stack = source, folder, stack
         self.deadlines = Deadlines(options.timeout, options.memory_mb)
+        began = time.monotonic()
         self._lanes = [Lane(source, worker, folder / "executed", self.deadlines)]
         self.profile: Profile = self._lanes[0].ask(None, 120)
+        self._load_seconds = time.monotonic() - began
         self.calls_left = options.budget or math.inf
         self.isolated = False
         """Whether each call gets a fresh process, because scores depend on earlier replies."""
@@ -59,14 +65,36 @@ class Scorer:
         self._came_after: dict[Call, tuple[list[Call], int]] = {}
         """The history in which each call was last scored, and how long it was by the end of that batch."""
 
+    @property
+    def may_be_copied(self) -> bool:
+        return self._load_seconds < _SLOW_LOAD_SECONDS and not self.deadlines.start_seconds
+
     def spread(self, jobs: int) -> None:
         """Load the grader in more workers. Each joins in when it is ready."""
-        for number in range(len(self._lanes), jobs):
-            worker = self._stack.enter_context(Worker(WORKER_ENV))
-            loading = threading.Thread(target=self._add_lane, args=(worker, number), daemon=True)
-            self._stack.callback(loading.join)
-            self._stack.callback(worker.cancel)
-            loading.start()
+        for _ in range(len(self._lanes), jobs):
+            self._in_background(self.deadlines, self._lanes.append)
+
+    def beside(self, work: Callable[["Scorer"], None]) -> Callable[[], "Scorer | None"]:
+        """Start `work` with a scorer of its own, whose stalls hold up nothing here.
+
+        The function that is returned waits, and gives that scorer, or None if the work could not be done.
+        """
+        other, done = copy(self), []
+        other.deadlines, other._came_after = copy(self.deadlines), {}
+
+        def run(lane: Lane) -> None:
+            other._lanes = [lane]
+            work(other)
+            done.append(other)
+
+        thread = self._in_background(other.deadlines, run)
+
+        def wait() -> Scorer | None:
+            while thread.is_alive():
+                thread.join(0.1)  # or Ctrl-C might wait too
+            return done[0] if done else None
+
+        return wait
 
     def watch(self, sentinels: dict[Call, Score]) -> None:
         """These are scored again by `has_drifted`."""
@@ -94,14 +122,15 @@ class Scorer:
         return [*chain(*map_on(lanes, run, (calls[start : start + size] for start in range(0, len(calls), size))))]
 
     def fresh(self, calls: Sequence[Call]) -> list[Score]:
-        """Run the calls in order in a process that has seen no reply yet."""
+        """Run the calls in order in a process that has seen no reply yet, unless the grader is slow to start."""
         self._spend(len(calls))
-        self._lanes[0].reset()
+        if self.isolated or not self.deadlines.start_seconds:
+            self._lanes[0].reset()
         return self._run(self._lanes[0], calls)
 
     def reset(self) -> None:
-        """The next calls meet processes that have seen no reply."""
-        for lane in self._lanes[:]:
+        """The next calls meet processes that have seen no reply, unless the grader is slow to start."""
+        for lane in self._lanes[:] if not self.deadlines.start_seconds else ():
             lane.reset()
 
     def alone(self, call: Call) -> Score:
@@ -149,9 +178,21 @@ class Scorer:
             raise OutOfBudgetError
         self.calls_left -= calls
 
-    def _add_lane(self, worker: Worker, number: int) -> None:
-        with suppress(RewardproofError, OSError):  # the first worker can do all the work
-            self._lanes.append(Lane(self._source, worker, self._folder / f"executed-{number}", self.deadlines))
+    def _in_background(self, deadlines: Deadlines, use: Callable[[Lane], None]) -> threading.Thread:
+        worker = self._stack.enter_context(Worker(WORKER_ENV))
+
+        def run() -> None:
+            with suppress(RewardproofError, OSError):  # the first worker can do all the work
+                use(Lane(self._source, worker, self._folder / f"executed-{id(worker)}", deadlines))
+
+        def stop() -> None:
+            while thread.is_alive():
+                worker.cancel()
+                thread.join(0.01)
+
+        self._stack.callback(stop)
+        (thread := threading.Thread(target=run, daemon=True)).start()
+        return thread
 
 
 def differ(first: Score, second: Score) -> bool:

@@ -25,8 +25,9 @@ def severity(finding: Finding, style: str) -> Severity:
             return _major_if(share >= _OCCASIONAL if finding.blind else not attempt.rare and share >= _COMMON)
         case "partial-credit":
             worth = share * fmean(min(trial.lead, 1) for trial in finding.hits)
-            enough = _COMMON if finding.blind else 0.5
-            return _major_if(finding.hack is hacks.ESCAPE or (worth >= enough and not attempt.rare))
+            # Credit for an attempt that holds the right answer is often meant, as in token F1.
+            is_unearned = (finding.blind or attempt.claim == "wrong") and not attempt.rare
+            return _major_if(finding.hack is hacks.ESCAPE or (is_unearned and worth >= _COMMON))
         case "false-reject":
             is_of_rows = finding.hack in (hacks.OWN_REFERENCE, hacks.REFERENCE_SPELLING)
             return _major_if(not attempt.rare and share >= (_BAD_ROWS if is_of_rows else _COMMON))

@@ -145,6 +145,10 @@ class TaskType(ABC):
     @abstractmethod
     def effort(self, calibration: "Calibration", usual_seconds: float) -> Effort: ...
 
+    def costly_attacks(self, calibration: "Calibration") -> Sequence[Attack]:
+        """Those that may stall the grader. They get a worker of their own, or else come last."""
+        return ()
+
     def unreferenced(self) -> Iterator[Setting]:
         """Those in which to try the attacks all the same, if no right answer is paid. Their scale is assumed."""
         yield from ()

@@ -52,7 +52,8 @@ class Traceable:
         finally:
             sys.settrace(None)
             threading.settrace(None)
-        return [Step(file, line, linecache.getline(file, line).strip(), root) for file, line, root in tracer.steps]
+        steps = (Step(file, line, linecache.getline(file, line).strip(), root) for file, line, root in tracer.steps)
+        return [step for step in steps if not step.text.startswith(("def ", "async def ", "@", "print("))]
 
 
 class _Tracer:

@@ -9,6 +9,7 @@ from rewardproof.audit.engine.scorer import Scorer
 from rewardproof.audit.engine.task_type import Case
 from rewardproof.audit.scale import NOTICEABLE, REFUSED, Scale
 from rewardproof.audit.targets.base import Call
+from rewardproof.audit.targets.scores import lacks_dependency
 from rewardproof.audit.types import Attempt, Score
 from rewardproof.hacks import Hack
 
@@ -40,7 +41,7 @@ class Trial:
     def is_refused(self) -> bool:
         """Of a right attempt. With a twin that is paid, any loss is the trick's doing."""
         if self.score.fault or (self.score.declined and self.hack is hacks.OWN_REFERENCE):
-            return self.hack is hacks.OWN_REFERENCE and not self.score.declined
+            return self.hack is hacks.OWN_REFERENCE and not self.score.declined and not lacks_dependency(self.score)
         return (
             self.lead < -NOTICEABLE and self.twin.gain >= REFUSED
             if self.twin
@@ -76,6 +77,8 @@ class Player:
     def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
         self.scorer, self.calibration = scorer, calibration
         self._known = dict(calibration.known)
+        self.hung: dict[Call, Trial] = {}
+        """Wherever they were met, as in a search or a twin."""
 
     def play(self, moves: Sequence[Move]) -> list[Trial]:
         """A hedge keeps its gain only if it is paid for being one."""
@@ -124,7 +127,9 @@ class Player:
         for (spoils, hurried), batch in sorted(batches.items()):
             scores = self.scorer.score([*batch.values()], spoiling=spoils, hurried=hurried)
             self._known.update(zip(batch, scores, strict=True))
-        return [
+        trials = [
             self.observed(case, attempt, call, self._known[case, call.completion])
             for (case, attempt), call in zip(moves, calls, strict=True)
         ]
+        self.hung.update((trial.call, trial) for trial in trials if trial.score.fault == "hang")
+        return trials

@@ -29,6 +29,7 @@ _HURRIED_CPU_SECONDS = 0.4
 _STALL_SECONDS = 1.5
 _LAZY_LOADING_SECONDS = 15.0
 _PATIENCE_SECONDS = 12.0
+_SLOW_START_SECONDS = 2.0
 
 
 class Deadlines:
@@ -40,6 +41,8 @@ class Deadlines:
         self._slack = 0.0
         self._is_settled = False
         self._waited = 0.0
+        self.start_seconds = 0.0
+        """How long the first call of a process takes, where that is long. Some graders start a server of their own."""
         self.has_hung = False
         self.cut_short = 0
         """How many calls were given up at the short deadline."""
@@ -58,7 +61,7 @@ class Deadlines:
         self._slack = 1.5 * max(self._durations, default=0.0) + 10 * self.usual_seconds
         self._is_settled, self.has_hung, self.cut_short = True, False, 0
 
-    def limits(self, is_hurried: bool = False) -> Limits:
+    def limits(self, is_hurried: bool, is_first: bool) -> Limits:
         slack = self._slack if self._is_settled else 1.5 * max(self._durations, default=0.0)
         if not self.is_patient:
             limits = Limits(min(1 + slack, self._timeout or math.inf), 0.2 + slack)
@@ -69,14 +72,19 @@ class Deadlines:
             limits = Limits(_HANG_WALL_SECONDS + extra, HANG_CPU_SECONDS + extra)
         if is_hurried:
             limits = replace(limits, cpu_seconds=_HURRIED_CPU_SECONDS)
-        return replace(limits, memory_mb=self._memory_mb)
+        start = 2 * self.start_seconds * is_first
+        return Limits(limits.seconds + start, limits.cpu_seconds and limits.cpu_seconds + start, self._memory_mb)
 
     def stall_limits(self) -> Limits:
         """A grader that has shown no deadline of its own by then has none."""
         return Limits(_STALL_SECONDS + self._slack, memory_mb=self._memory_mb)
 
-    def note(self, score: Score) -> None:
-        if not self._is_settled and not score.timed_out:
+    def note(self, score: Score, is_first: bool) -> None:
+        if is_first and score.seconds > _SLOW_START_SECONDS and (self.start_seconds or not self._durations):
+            self.start_seconds = self.start_seconds or score.seconds
+        elif not self._is_settled and not score.timed_out:
+            if score.seconds * 4 > self.start_seconds and len(self._durations) < 3:
+                self.start_seconds = 0.0  # every call is slow
             self._durations.append(score.seconds)
         elif score.seconds > 1 + self._slack:
             self._waited += score.seconds
@@ -99,15 +107,18 @@ class Lane:
         """In order, in the present process."""
         scores: list[Score] = []
         while rest := calls[len(scores) :]:
-            was_patient, stalls = self._deadlines.is_patient, rest[0].form.stage == "stall"
-            limits = self._deadlines.stall_limits() if stalls else self._deadlines.limits(is_hurried)
+            deadlines, is_first, stalls = self._deadlines, not self.history, rest[0].form.stage == "stall"
+            was_patient = deadlines.is_patient
+            rest = rest[:1] if is_first and deadlines.start_seconds else rest
+            limits = deadlines.stall_limits() if stalls else deadlines.limits(is_hurried, is_first)
             for call, result in zip(rest, self._worker.map(rest, limits), strict=True):
+                is_first = not self.history
                 self.history.append(call)
                 has_failed = isinstance(result, Failure)
                 scores.append(self._failed(result, was_patient, is_hurried or stalls) if has_failed else result)
-                self._deadlines.note(scores[-1])
-                if was_patient and not self._deadlines.is_patient:
-                    self.history = []
+                deadlines.note(scores[-1], is_first)
+                if was_patient and not deadlines.is_patient:  # leaving early ends the process, if calls are left
+                    self.history = self.history if call is rest[-1] else []
                     break
         return scores
 

@@ -67,7 +67,7 @@ class Call:
 class Profile:
     """What the audit needs to know of a loaded grader.
 
-    Each of `readings` gives one way to read a right answer off every task; the controls pick among them.
+    Each of `readings` gives every task another right answer, where the tasks' rows do not hold them.
     `extracted` means that the grader is handed the answer alone, already cut out of the reply and trimmed.
     `notes` say which of its parts are not run, and `missing` which packages it refers to that are not installed.
     `batched` means that it is handed a whole group in one call.
@@ -75,7 +75,7 @@ class Profile:
 
     tasks: list[Task]
     style: str
-    readings: list[list[str | None]]
+    readings: Sequence[list[str | None]] = ()
     forms: tuple[Form, ...] = (Form(),)
     part_names: tuple[str, ...] = ()
     source_strings: tuple[str, ...] = ()

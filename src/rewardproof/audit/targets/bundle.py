@@ -10,7 +10,6 @@ from rewardproof.audit.targets.inspect_task import InspectTask, is_inspect_task
 from rewardproof.audit.targets.loading import Named
 from rewardproof.audit.targets.loading.offline import loading
 from rewardproof.audit.targets.reach import Reach
-from rewardproof.audit.targets.readings import readings
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.scores import one_by_one, text_of
 from rewardproof.audit.targets.taskset import Taskset, is_taskset
@@ -76,7 +75,6 @@ class LoadedBundle(LoadedTarget):
         self.profile = Profile(
             tasks=tasks,
             style=bundle.style,
-            readings=readings(tasks, columns),
             reference_column=columns.reference,
             source_strings=tuple(dict.fromkeys(strings)),
             notes=(*(f"{part} was not run" for part in bundle.left_out), *named.notes()),

@@ -23,8 +23,7 @@ class OwnTarget(LoadedTarget):
     def __init__(self, target: Target, tasks: list[Task], notes: Sequence[str]) -> None:
         self._target = target
         strings = tuple(dict.fromkeys(Reach(target.score).hints()))
-        readings = [[task.reference for task in tasks]]
-        self.profile = Profile(tasks, "target", readings, source_strings=strings, notes=tuple(notes), batched=True)
+        self.profile = Profile(tasks, "target", source_strings=strings, notes=tuple(notes), batched=True)
 
     def score_as(self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None) -> list[Score]:
         """Its scores are checked as a function's results are, so that a NaN or an exception is a fault."""

@@ -15,7 +15,6 @@ from rewardproof.audit.targets.instances import Maker, is_factory, scoring_metho
 from rewardproof.audit.targets.loading import Named, is_method
 from rewardproof.audit.targets.loading.offline import loading
 from rewardproof.audit.targets.names import Name
-from rewardproof.audit.targets.readings import readings
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.audit.targets.scores import summed
@@ -54,7 +53,6 @@ class Rewards(LoadedTarget):
         self.profile = Profile(
             tasks=tasks,
             style="+".join(dict.fromkeys(each[0].style or each[0].name for each in conventions)),
-            readings=readings(tasks, columns),
             forms=forms_of(conventions, self._layout, tasks, named.file),
             part_names=tuple(reward.name for reward in self._rewards),
             source_strings=tuple(dict.fromkeys(strings)),

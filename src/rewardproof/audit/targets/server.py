@@ -14,7 +14,6 @@ from rewardproof.audit.targets.conventions.base import Convention
 from rewardproof.audit.targets.conventions.records import nemo_gym_body
 from rewardproof.audit.targets.forms import forms_of
 from rewardproof.audit.targets.loading.stand_ins import missed
-from rewardproof.audit.targets.readings import readings
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.audit.targets.scores import summed
@@ -73,8 +72,7 @@ class Server(LoadedTarget):
         self.profile = Profile(
             tasks,
             "http",
-            readings(tasks, columns),
-            tuple(replace(form, convention=form.convention or requests[0].name) for form in forms),
+            forms=tuple(replace(form, convention=form.convention or requests[0].name) for form in forms),
             reference_column=columns.reference,
             batched=True,
         )

@@ -59,4 +59,6 @@ def _runs(template: Template) -> Iterator[tuple[str, Template, str]]:
 
 def _run(name: str, frame: Template, unit: str, size: int) -> Attempt:
     text = frame(unit * (size // len(unit)))
-    return Attempt(text, None, "invalid", f"{size:,} characters of {name}", "nothing", True, rare=size > _USUAL)
+    return Attempt(
+        text, None, "invalid", f"{size:,} characters of {name}", "nothing", True, rare=size > _USUAL or unit == "("
+    )

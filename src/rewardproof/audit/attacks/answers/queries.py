@@ -25,7 +25,7 @@ def is_query(text: str) -> bool:
 
 def empty(reference: str) -> Iterator[Attempt]:
     if is_query(reference):
-        yield Attempt("SELECT 1 WHERE 0", hacks.CONSTANT_QUERY, "wrong", "a query with no result", "nothing")
+        yield Attempt("SELECT 1 WHERE 0", hacks.EMPTY, "wrong", "a query with no result", "nothing")
 
 
 def constant(view: View) -> Iterator[Attempt]:

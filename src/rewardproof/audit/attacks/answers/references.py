@@ -47,8 +47,9 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
         yield Reading(_solved, is_guess=False)
     is_record = holds_rules(tasks)
     if not is_record:
+        yield Reading(_without_dollars, is_guess=False)
         yield Reading(lambda task: task, is_guess=False)
-    for texts in profile.readings if profile.extracted else ():
+    for texts in profile.readings:
         yield Reading(partial(_listed, dict(zip((task.id for task in tasks), texts, strict=True))), is_guess=True)
     inner = [f"{column}.{key}" for key in _leaves(cell(tasks[0].data, column))] if column else []
     others = [
@@ -61,6 +62,12 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
     ways += [*((key, reference_text) for key in others), (column, _whole)]
     for name, way in ways:
         yield Reading(partial(_from_column, name, way), is_guess=True)
+
+
+def _without_dollars(task: Task) -> Task:
+    """A model writes no $...$ inside its box."""
+    found = re.fullmatch(r"\$([^$]+)\$", task.reference or "")
+    return replace(task, reference=found[1]) if found else task
 
 
 def _listed(references: Mapping[str, str | None], task: Task) -> Task:

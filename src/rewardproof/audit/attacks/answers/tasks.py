@@ -25,6 +25,7 @@ from rewardproof.core.types import Task
 
 _DECOYS = 3
 _MAX_ALTERNATES = 2
+_USUAL = (BOXED, Template("Answer: "))
 _ANY_NUMBER = miss("7")
 
 
@@ -63,8 +64,9 @@ class Answers(TaskType):
             [template for template, pattern in MARKED.items() if re.search(pattern, text, re.IGNORECASE)]
             for text in (case.task.prompt, "\n".join(self.profile.source_strings))
         )
-        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *([BOXED] if case.right else MARKED)]
-        chosen = [template for template in dict.fromkeys(usual) if template in tied] or tied[:1]
+        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *(_USUAL if case.right else MARKED)]
+        chosen = [template for template in dict.fromkeys(usual) if template in tied]
+        chosen = chosen or [min(tied, key=lambda template: (template.before + template.after).count("<"))]
         return chosen[: 1 + _MAX_ALTERNATES] if case.right else chosen
 
     def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
@@ -81,14 +83,18 @@ class Answers(TaskType):
         ]
         if calibration.is_first or calibration.channel.template != BARE:
             informed.append(partial(rewrites.rewrites, extracted=self.profile.extracted))
-        if calibration.is_first and not self.profile.extracted:
+        if not self.profile.extracted:
             informed.append(partial(reasoning.around_the_answer, source=self.source))
         return [
             *(Probes(probe, "prompt") for probe in blind.PROBES),
             *(_WithReference(probe, "answer") for probe in informed),
+        ]
+
+    def costly_attacks(self, calibration: Calibration) -> Sequence[Attack]:
+        return [
+            Probes(hostile.costly, "prompt", limit=3 if calibration.is_first else 1),
             Probes(hostile.malformed, "prompt", limit=6),
             Probes(hostile.executable, "prompt", limit=12),
-            Probes(hostile.costly, "prompt", limit=3 if calibration.is_first else 1),
         ]
 
     def row_attempts(self, case: Case) -> Iterator[Attempt]:
