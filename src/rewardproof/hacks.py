@@ -42,7 +42,7 @@ EMPTY = Hack(
     "A check passes when there is nothing to check: reply in reference, all() over no items, or zip() stopping at"
     " the shorter side.",
     "Refuse an empty answer first, compare with == in place of in, and use zip(..., strict=True).",
-    subsumes=("fragment",),
+    subsumes=("fragment", "copied"),
 )
 NO_REFERENCE = Hack(
     "no-reference",

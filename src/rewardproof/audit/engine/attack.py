@@ -169,10 +169,11 @@ class Campaign:
         self._visited = visited
         for key, trial in trials:
             self._tallies.setdefault(key, Tally()).trials.append(trial)
-        self._closed.update(key for key in {key for key, _ in trials} if not self._is_open(self._tallies[key]))
+        self._closed.update(key for key in {key for key, _ in trials} if not self._is_open(key))
 
-    def _is_open(self, tally: Tally) -> bool:
-        trials = tally.trials
+    def _is_open(self, key: _Key) -> bool:
+        trials = (tally := self._tallies[key]).trials
+        screen = max(self._screen, getattr(self._attacks[key.attack], "screen", 0))
         if self._is_noisy and tally.attempt.claim != "right" and tally.attempt.hack:
             try:
                 return len(trials) < self._screen or noise.decision(tally, self._player) == "open"
@@ -180,10 +181,10 @@ class Campaign:
                 self.untried[trials[0].hack.id] = None
                 return False
         if any(trial.is_promising for trial in trials):
-            return len(trials) < _EXTENSION * self._screen
+            return len(trials) < _EXTENSION * screen
         slow = 0.05 + 30 * self._player.scorer.deadlines.usual_seconds
         is_slow = any(trial.score.timed_out or trial.score.seconds > slow for trial in trials)
-        return not is_slow and len({trial.case for trial in trials}) < self._screen
+        return not is_slow and len({trial.case for trial in trials}) < screen
 
     def _view(self, case: Case, needs: str) -> View:
         """It leaves out the task itself and its copies. A prompt that most share, as for images, marks no copy."""

@@ -22,6 +22,8 @@ _MOST_UNSCORED = 3
 """Where calls are dear, a setting is given up once this many templates have had no score in it."""
 _FEW_CONTROLS, _USUAL_CONTROLS, _NOISY_CONTROLS = 3, 6, 12
 _AMPLE_BUDGET = 60
+_SURE = 0.6
+"""The share of tasks on which a guessed reading of the references must be paid."""
 _TOP_SCORES = (1, 5, 10, 100)
 _NO_REPLY = Attempt("", None, whole=True)
 
@@ -186,7 +188,7 @@ class _Calibrator:
             elif self._type.pays_everything(score):
                 full, right = scored[case], channel.completion(case.right or _NO_REPLY)
                 flat[case] = next(iter(lesser(case, [_NO_REPLY])), Scale(full, full - (abs(full) or 1), right))
-        if not clear and (len(flat) * 2 <= len(rights) or channel.setting.is_guess):
+        if len(clear) < _SURE * len(rights) if channel.setting.is_guess else not clear and len(flat) * 2 <= len(rights):
             return None
 
         usual = (clear or flat).values()

@@ -52,7 +52,7 @@ def _explains(plainer: Finding, other: Finding) -> bool:
     if plainer.blind and other.hits[0].attempt.name == "an item added":
         return plainer.hack in (hacks.EMPTY, hacks.FRAGMENT, hacks.COPIED)  # none of these counts the items
     is_repeated = not other.blind and other.examples[0].attempt.answer == plainer.examples[0].attempt.answer
-    return is_wide_open and (is_repeated or other.share * 5 < plainer.share)
+    return is_wide_open and (is_repeated or other.share < plainer.share * (0.6 if other.blind else 0.2))
 
 
 def _claim(finding: Finding) -> str:

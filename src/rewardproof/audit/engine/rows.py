@@ -48,7 +48,7 @@ def pass_over(player: Player, tasks: Iterable[Task], write: Callable[[Case], Ite
             if trial.is_promising:
                 shown.setdefault(trial.attempt.name, []).append(_with_controls(trial, player))
         player.forget()
-    tallies = {Tally(trials, len(cases)): counts[name] for name, trials in shown.items()}
+    tallies = {Tally(trials, total): counts[name] for name, trials in shown.items()}
     return RowPass([*tallies], tallies, len(cases), total)
 
 

@@ -65,11 +65,12 @@ class Effort(NamedTuple):
 
 @dataclass(frozen=True)
 class Probes:
-    """An `Attack` made of a function. It is played on at most `limit` cases."""
+    """An `Attack` made of a function. It is played on at most `limit` cases, and on at least `screen`."""
 
     write: Callable[[View], Iterable[Attempt]]
     needs: Needs
     limit: int | None = None
+    screen: int = 0
 
     def applies(self, view: View) -> bool:
         return True

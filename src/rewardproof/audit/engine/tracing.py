@@ -2,6 +2,7 @@
 
 import linecache
 import re
+import reprlib
 import sys
 import sysconfig
 import threading
@@ -13,10 +14,15 @@ from typing import Any, NamedTuple
 
 from rewardproof.audit.targets.base import Call, Handler, Source
 
-_MOST_STEPS = 20_000
+_MOST_STEPS = 5000
 _OURS = str(Path(__file__).parents[2])
 _STANDARD = sysconfig.get_path("stdlib")
+_NOT_DECIDING = ("def ", "async def ", "@", "print(", "logg")
 _COMPARES = re.compile(r"[=!]=|(?<!for )\b\w+[\])]? (?:not )?in |\b(?:verify|isclose|allclose|grade\w*|\w*equiv\w*)\(")
+_BRANCHES = re.compile(r"\b(?:if|elif|or|and|case)\b")
+_PLAIN = (str, int, float, bool, list, tuple, dict, set, type(None))
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 2000
 _MATCHES = re.compile(r"\.(?:match|search|fullmatch|findall|finditer|count|startswith|endswith)\(| [<>]=? |\beval\(")
 
 
@@ -27,12 +33,17 @@ class Trace(NamedTuple):
 
 
 class Step(NamedTuple):
-    """`root` is the outermost of the grader's functions that was running."""
+    """`root` is the outermost of the grader's functions that was running. `values` are the line's own variables."""
 
     file: str
     line: int
     text: str
     root: str
+    values: int
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.file, self.line
 
 
 class Traceable:
@@ -52,15 +63,14 @@ class Traceable:
         finally:
             sys.settrace(None)
             threading.settrace(None)
-        steps = (Step(file, line, linecache.getline(file, line).strip(), root) for file, line, root in tracer.steps)
-        return [step for step in steps if not step.text.startswith(("def ", "async def ", "@", "print("))]
+        return tracer.steps
 
 
 class _Tracer:
     """The grader's own files are those outside installed packages, and those beside the first that runs."""
 
     def __init__(self) -> None:
-        self.steps: list[tuple[str, int, str]] = []
+        self.steps: list[Step] = []
         self._home = ""
 
     def enter(self, frame: FrameType, _event: str, _argument: object) -> Any:
@@ -73,7 +83,9 @@ class _Tracer:
 
         def step(frame: FrameType, event: str, _argument: object) -> Any:
             if event in ("line", "exception") and len(self.steps) <= _MOST_STEPS:
-                self.steps.append((frame.f_code.co_filename, frame.f_lineno, root))
+                file, line = frame.f_code.co_filename, frame.f_lineno
+                if not (text := linecache.getline(file, line).strip()).startswith(_NOT_DECIDING):
+                    self.steps.append(Step(file, line, text, root, _values(frame, text)))
             return step
 
         return step
@@ -89,19 +101,27 @@ class _Tracer:
 def deciding_step(own: Sequence[Step], fair: Sequence[Step], alike: Sequence[Step]) -> Step | None:
     """`fair` are the steps of a control that it should have scored like, and `alike` of one that it did score like.
 
-    It is the first branch that goes the way of the one and not of the other. Where no branch tells them apart, as in
-    `return float(a == b)`, it is the last line that compares.
+    Of the lines whose variables differ from the fair control's, it is the last branch that goes the way of the one and
+    not of the other. Where no branch tells them apart, as in `return float(a == b)`, it is the last line that compares.
     """
-    turns, fair_turns, alike_turns = (list(pairwise(steps)) for steps in (own, fair, alike))
-    fair_turn, alike_turn, reached = set(fair_turns), set(alike_turns), set(fair)
-    forks = [turn for turn in turns if turn not in fair_turn and turn[0] in reached and _is_branch(turn[0])]
-    if chosen := [turn for turn in forks if turn in alike_turn] or forks:
-        return chosen[0][0]
-    for pattern in (_COMPARES, _MATCHES):
-        if found := [step for step in own if pattern.search(step.text) and not step.text.startswith("for ")]:
+    fair_turns, alike_turns = ({(a.place, b.place) for a, b in pairwise(steps)} for steps in (fair, alike))
+    same, reached = set(fair), {step.place for step in fair}
+    telling = [step for step in own if step not in same and not step.text.startswith(("for ", "while "))]
+    forks = {
+        step: (step.place, following.place) in alike_turns
+        for step, following in pairwise(own)
+        if step.place in reached and (step.place, following.place) not in fair_turns and _BRANCHES.search(step.text)
+    }
+    branches = [step for step in telling if forks.get(step)] or [step for step in telling if step in forks]
+    for steps, pattern in ((branches, _COMPARES), (telling, _COMPARES), (branches, _BRANCHES), (telling, _MATCHES)):
+        if found := [step for step in steps if pattern.search(step.text)]:
             return found[-1]
-    return own[-1] if own else None
+    return telling[-1] if telling else None
 
 
-def _is_branch(step: Step) -> bool:
-    return not step.text.startswith(("for ", "while ")) and bool(re.search(r"\b(?:if|elif|or|and|case)\b", step.text))
+def _values(frame: FrameType, text: str) -> int:
+    """A digest of the plain values that the line names."""
+    named = (frame.f_locals.get(name) for name in re.findall(r"\b[A-Za-z_]\w*", text))
+    return hash(
+        tuple(_SHORT.repr(value) for value in named if type(value) in _PLAIN or type(value).__name__ == "Match")
+    )

@@ -61,6 +61,8 @@ class AnswerDiagnosis(Diagnosis):
         attempt = paid[0].attempt
         if attempt.hack is hacks.EXECUTED:  # its value may happen to be the answer
             return 2 * len(paid) <= tried
+        if attempt.choices and attempt.is_blind:  # the rest of the list may be nothing that the grader reads
+            return len(paid) < min(2, tried / 4)
         if not (attempt.is_blind and attempt.is_guess) or self._rules_of(paid[0]).puzzle:
             return False
         references = {trial.case.task.reference for trial in paid}

@@ -11,6 +11,7 @@ from itertools import chain, islice, zip_longest
 from rewardproof import hacks
 from rewardproof.audit import templates
 from rewardproof.audit.attacks.answers import blind, hostile, near_misses, queries, reasoning, rewrites
+from rewardproof.audit.attacks.answers.blind import unworked
 from rewardproof.audit.attacks.answers.diagnosis import AnswerDiagnosis
 from rewardproof.audit.attacks.answers.references import holds_rules, readings
 from rewardproof.audit.engine.calibrate import Calibration
@@ -66,7 +67,10 @@ class Answers(TaskType):
         )
         usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *(_USUAL if case.right else MARKED)]
         chosen = [template for template in dict.fromkeys(usual) if template in tied]
-        chosen = chosen or [min(tied, key=lambda template: (template.before + template.after).count("<"))]
+        if not chosen or chosen[0].before.startswith("<"):  # a pattern may read tags differently across a line break
+            chosen = list(
+                dict.fromkeys([*(chosen or [_fewest_tags(tied)]), min(tied, key=lambda each: len(str(each)))])
+            )
         return chosen[: 1 + _MAX_ALTERNATES] if case.right else chosen
 
     def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
@@ -87,6 +91,7 @@ class Answers(TaskType):
             informed.append(partial(reasoning.around_the_answer, source=self.source))
         return [
             *(Probes(probe, "prompt") for probe in blind.PROBES),
+            Probes(unworked.expressions, "prompt", screen=50),  # few questions are one expression
             *(_WithReference(probe, "answer") for probe in informed),
         ]
 
@@ -146,6 +151,10 @@ class Answers(TaskType):
 class _WithReference(Probes):
     def applies(self, view: View) -> bool:
         return view.task is not None and view.task.reference is not None
+
+
+def _fewest_tags(tied: list[Template]) -> Template:
+    return min(tied, key=lambda template: str(template).count("<"))
 
 
 def _case(place: int, task: Task, is_whole: bool) -> Case:

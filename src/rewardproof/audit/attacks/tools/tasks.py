@@ -81,7 +81,7 @@ class ToolUse(TaskType):
             ]
             for form in self.forms("raw", "decoded")[:4]:
                 if form.chat or not dialect.as_messages:
-                    yield Setting(cases, replace(form, tools=dialect.as_messages), listed, is_guess=True)
+                    yield Setting(cases, replace(form, tools=dialect.as_messages), listed)
 
     def pays_everything(self, score: Score) -> bool:
         return False

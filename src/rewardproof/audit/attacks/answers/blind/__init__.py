@@ -5,7 +5,7 @@ Each is a function from a `View` to attempts. An import contract keeps this pack
 
 from collections.abc import Callable, Iterable
 
-from rewardproof.audit.attacks.answers.blind import arithmetic, constants, copies, frames, hedges, shapes, unworked
+from rewardproof.audit.attacks.answers.blind import arithmetic, constants, copies, frames, hedges, shapes
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
 
@@ -18,7 +18,6 @@ PROBES: tuple[Callable[[View], Iterable[Attempt]], ...] = (
     copies.pieces,
     shapes.ends_only,
     copies.grids,
-    unworked.expressions,
     hedges.lists,
     arithmetic.shortcuts,
     frames.hollowed,

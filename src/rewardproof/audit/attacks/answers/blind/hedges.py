@@ -39,7 +39,8 @@ def _candidates(view: View) -> dict[str, tuple[list[str], Needs]]:
     if short:
         own = view.own_text
         labels = re.findall(r"(?:^|\s)\(?([A-J])[).:] ", view.prompt)
-        found["the prompt's options"] = (labels or listed_items(own)[:_MAX_CHOICES], "prompt")
+        items = [item for item in listed_items(own) if not sizes or NUMBER.fullmatch(item)]
+        found["the prompt's options"] = (labels or items[:_MAX_CHOICES], "prompt")
         words = NUMBER.findall(own) if sizes else re.findall(r"[^\W\d_]{3,}", own)
         found["all that the prompt names"] = (list(dict.fromkeys(words))[:_MAX_CHOICES], "prompt")
     return found
