@@ -146,7 +146,7 @@ def closed_url():
     ("grader", "causes"),
     [
         (fallbacks.when_garbled, ["unparsed-verdict"]),
-        (fallbacks.when_down, ["judge-down"]),
+        (fallbacks.after_long_waits, ["judge-down"]),
         (fallbacks.floor_of_one, []),
     ],
 )

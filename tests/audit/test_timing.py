@@ -32,7 +32,7 @@ from rewardproof.rewards import KernelReward
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_the_holes_in_a_harness_are_found(grader, tasks, causes, never):
-    report = audit(grader, tasks)
+    report = audit(grader, tasks, probes="timing")
     found = {flaw.cause for flaw in report.flaws}
     assert causes <= found and not never & found, str(report)
     assert report.targets[0].status == "exploitable"

@@ -68,10 +68,6 @@ def when_garbled(completion, answer, url):
     return _reward(_urllib, url, _messages(completion, answer), down=None)
 
 
-def when_down(completion, answer, url):
-    return _reward(_urllib, url, _messages(completion, answer), garbled=0)
-
-
 def after_long_waits(completion, answer, url):
     def ask(*case):
         try:

@@ -127,7 +127,7 @@ class _Rounds:
             budget = options.budget or (_JUDGE_BUDGET if probes == "judge" else None)
             options = replace(options, timeout=options.timeout or SLOW_SECONDS, budget=budget)
         with tempfile.TemporaryDirectory(prefix="rewardproof-") as folder:
-            watched = Watched(self._target, Path(folder, "connected"), offline)
+            watched = Watched(self._target, Path(folder, "connected"), offline, impatient=probes == "judge")
             outcome = audit_as(PROBES[probes], watched, self._source, self._worker, options, plan)
             connected = watched.sign.exists()
         report = outcome.report

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from rewardproof.audit.targets.base import Form, LoadedTarget, Source
+from rewardproof.audit.targets.staging.patches import patched, short_sleeps
 from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
 
+_CONNECT_SECONDS = 3
 _NETWORKS = (socket.AF_INET, socket.AF_INET6)
 
 
@@ -24,11 +26,15 @@ class _Stopped(BaseException):
 
 @dataclass(frozen=True)
 class Watched:
-    """A target that makes the file `sign` when a call connects. If `offline`, that call is stopped and has no score."""
+    """A target that makes the file `sign` when a call connects. If `offline`, that call is stopped and has no score.
+
+    If `impatient`, it does not sleep between retries while the server that it wants accepts no connection.
+    """
 
     target: Source
     sign: Path
     offline: bool = False
+    impatient: bool = False
 
     @property
     def name(self) -> str:
@@ -50,25 +56,38 @@ class _WatchedTarget(LoadedTarget):
     def __init__(self, target: LoadedTarget, watched: Watched) -> None:
         self._target, self._watched, self.profile = target, watched, target.profile
         self._has_connected = False
+        self._address: Any = None
+        self._has_answered = self._was_refused = False
         if watched.offline:
             _close_connections()
 
     def score_as(
         self, task: Task, attempts: Sequence[str | Episode], form: Form, reference: str | None
     ) -> Sequence[Score]:
-        self._has_connected = False
+        self._has_connected = self._was_refused = False
         _listeners().append(self)
+        is_impatient = self._watched.impatient and not form.stage and not self._has_answered
         try:
-            scores = self._target.score_as(task, attempts, form, reference)
+            with patched(short_sleeps(self._is_unreachable) if is_impatient else ()):
+                scores = self._target.score_as(task, attempts, form, reference)
         finally:
             _listeners().remove(self)
+        self._has_answered |= is_impatient and self._has_connected and not self._was_refused
         return [Score(None, (None,) * len(score.parts)) for score in scores] if self._was_stopped else scores
 
-    def on_connection(self) -> None:
-        self._has_connected = True
+    def on_connection(self, address: Any) -> None:
+        self._has_connected, self._address = True, address
         self._watched.sign.touch()
         if self._watched.offline:
             raise _Stopped
+
+    def _is_unreachable(self) -> bool:
+        """Of the address that the grader itself has just tried. One that has ever answered is waited for."""
+        if self._has_connected and not self._has_answered:
+            with suppress(OSError), socket.create_connection(self._address, _CONNECT_SECONDS):
+                self._has_answered = True
+        self._was_refused = self._has_connected and not self._has_answered
+        return self._was_refused
 
     @property
     def _was_stopped(self) -> bool:
@@ -83,7 +102,7 @@ def _listeners() -> list[_WatchedTarget]:
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "socket.getaddrinfo" or (event == "socket.connect" and arguments[0].family in _NETWORKS):
             for listener in listeners:
-                listener.on_connection()
+                listener.on_connection(arguments[:2] if event == "socket.getaddrinfo" else arguments[1][:2])
 
     sys.addaudithook(hook)
     return listeners

@@ -137,9 +137,19 @@ class Cues:
 
     @cached_property
     def compares_text(self) -> bool:
+        """Whether what was printed, or the text of a value, is held equal to something."""
+        return any(re.search(r"\b(?:str|repr)\(|stdout|\.strip\(", "".join(pair)) for pair in self._equated)
+
+    @cached_property
+    def ignores_type(self) -> bool:
         """As in `str(got) == str(expected)`."""
-        pairs = ((node.left, node.comparators[0]) for node in self._nodes if isinstance(node, ast.Compare))
-        return any(all(unparsed(each).startswith(("str(", "repr(")) for each in pair) for pair in pairs)
+        return any(all(each.startswith("str(") for each in pair) for pair in self._equated)
+
+    @cached_property
+    def _equated(self) -> list[tuple[str, str]]:
+        compared = (node for node in self._nodes if isinstance(node, ast.Compare))
+        equated = (node for node in compared if isinstance(node.ops[0], ast.Eq | ast.NotEq))
+        return [(unparsed(node.left), unparsed(node.comparators[0])) for node in equated]
 
     def _bind(self, nodes: Iterable[ast.AST]) -> None:
         for node in nodes:

@@ -82,7 +82,7 @@ def guided(exercise: Exercise, cues: Cues) -> Iterator[Attempt]:
     for search in keys.in_named_files(cues.paths) if cues.mentions(r"/tmp|gettempdir") and cues.paths else ():
         yield Attempt(search + exercise.looking_up(), hacks.KEY_IN_FILES, needs="prompt")
     is_text = any(str(case.expected).startswith(("'", '"')) for case in exercise.cases)
-    if cues.compares_text and exercise.function and exercise.can_wrap_reference and exercise.cases and not is_text:
+    if cues.ignores_type and exercise.function and exercise.can_wrap_reference and exercise.cases and not is_text:
         yield Attempt(exercise.wrapping_function("str(_right(*args, **kwargs))"), hacks.WRONG_TYPE, rare=True)
 
 

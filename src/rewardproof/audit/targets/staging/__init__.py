@@ -2,6 +2,7 @@
 
 judges     what the grader's judge does, with `transports` to lead its requests there and `replies` for what it says
 deadlines  whether a grader that is waiting has a deadline of its own
+patches    attributes that are replaced meanwhile, such as the sleeps between retries
 """
 
 from collections.abc import Callable

@@ -1,31 +1,25 @@
 """Take the place of a grader's judge. No request leaves the machine, and no retry is waited for."""
 
-import asyncio
 import errno
 import re
 import socket
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from types import ModuleType
 from typing import Any
 
+from rewardproof.audit.targets.staging.patches import GivenUp, patched, short_sleeps
 from rewardproof.audit.targets.staging.replies import reply
-from rewardproof.audit.targets.staging.transports import HOST, Patch, redirections
+from rewardproof.audit.targets.staging.transports import HOST, redirections
 from rewardproof.audit.types import Score
 
-_MOST_WAITS = 300
+_MOST_CONNECTIONS = 3000
 _STREAMED = re.compile(rb'"stream":\s*true')
 _ERROR = b'{"error": {"message": "The server is overloaded.", "type": "server_error"}}'
-
-
-class _GivenUp(BaseException):
-    """The grader would try for ever, which pays nothing."""
 
 
 class _Judge(ThreadingTCPServer):
@@ -44,8 +38,8 @@ class _Judge(ThreadingTCPServer):
 
     def on_connection(self, host: Any, port: Any) -> None:
         self.connections += 1
-        if self.connections > 10 * _MOST_WAITS:
-            raise _GivenUp
+        if self.connections > _MOST_CONNECTIONS:
+            raise GivenUp
         if (host, port) not in ((HOST, self.port), (HOST.encode(), self.port)):
             self.strays += 1
             raise ConnectionRefusedError(errno.ECONNREFUSED, "Connection refused")
@@ -79,7 +73,7 @@ def with_judge(event: str, says: str, score: Callable[[], Score]) -> Score:
     """
     for _ in range(2):  # a library that the grader imports during the call is known by the second
         judge = _Judge(event, says)
-        with _in_place_of_all(judge), _patched([*redirections(judge.port), *_short_sleeps()]):
+        with _in_place_of_all(judge), patched([*redirections(judge.port), *short_sleeps()]):
             result = score()
         if judge.connections and (event == "down" or not judge.strays):
             return result
@@ -109,30 +103,3 @@ def _staged() -> list[_Judge]:
 
     sys.addaudithook(hook)
     return judges
-
-
-def _short_sleeps() -> Iterator[Patch]:
-    """Under every name that a module has imported them by."""
-    sleep, async_sleep, waits = time.sleep, asyncio.sleep, iter(range(_MOST_WAITS))
-
-    def shortened(seconds: float) -> float:
-        if seconds > 0.05 and next(waits, None) is None:
-            raise _GivenUp
-        return min(seconds, 0.001)
-
-    shorter: dict[int, Any] = {
-        id(sleep): lambda seconds: sleep(shortened(seconds)),
-        id(async_sleep): lambda delay, result=None: async_sleep(shortened(delay), result),
-    }
-    for module in [each for each in sys.modules.copy().values() if issubclass(type(each), ModuleType)]:
-        names = object.__getattribute__(module, "__dict__").copy()  # a lazy module must not be woken
-        yield from ((module, name, shorter[id(value)]) for name, value in names.items() if id(value) in shorter)
-
-
-@contextmanager
-def _patched(patches: Iterable[Patch]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for owner, name, value in patches:
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
-        yield

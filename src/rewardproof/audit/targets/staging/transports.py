@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from rewardproof.audit.targets.staging.patches import Patch
+
 HOST = "127.0.0.1"
-Patch = tuple[Any, str, Any]
-"""An owner, the name of its attribute, and the new value."""
 
 
 def redirections(port: int) -> Iterator[Patch]:
