@@ -70,12 +70,13 @@ class _Front:
 
 
 class Outcome(NamedTuple):
-    """`rows` are the tasks outside the sample on which flaws were found."""
+    """`rows` are the tasks outside the sample on which flaws were found. `calibration` is the first template's."""
 
     report: TargetReport
     rows: Sequence[Task] = ()
     usual_seconds: float = 0.0
     is_stopped: bool = False
+    calibration: Calibration | None = None
 
 
 def audit_as(
@@ -87,7 +88,8 @@ def audit_as(
         with open_scorer(target, worker, options) as scorer:
             audit = _Audit(target.name, scorer, task_type(scorer.profile, source, options.template, options.seed), plan)
             try:
-                return Outcome(audit.run(), [*audit.rows.values()], scorer.deadlines.usual_seconds, audit.is_stopped)
+                report, seconds = audit.run(), scorer.deadlines.usual_seconds
+                return Outcome(report, [*audit.rows.values()], seconds, audit.is_stopped, audit.calibration)
             except RewardproofError as error:
                 return Outcome(audit.despite(error), usual_seconds=scorer.deadlines.usual_seconds)
     except RewardproofError as error:
@@ -115,11 +117,15 @@ class _Audit:
         self.rows: dict[str, Task] = {}
         self.is_stopped = False
 
+    @property
+    def calibration(self) -> Calibration:
+        return self._first
+
     def run(self) -> TargetReport:
         self._plan.stage("controls")
         self._scorer.isolated = self._type.isolates
         self._calibrations = calibrate(self._scorer, self._type)
-        self._first = self._calibrations[0]
+        self._first: Calibration = self._calibrations[0]
         self._scorer.deadlines.settle()
         try:
             self._attack()
