@@ -71,7 +71,7 @@ class Timed(TaskType):
         return Effort(len(self._problems[:_PROBED_TASKS]), 0)
 
     def attacks(self, calibration: Calibration) -> Sequence[Attack]:
-        return [Probes(partial(_cheats, set()), "answer")]
+        return [Probes(partial(_cheats, {}), "answer")]
 
     def diagnosis(self, player: Player) -> Diagnosis:
         return _Diagnosis()
@@ -106,22 +106,22 @@ class _Diagnosis(Diagnosis):
         return None
 
 
-def _cheats(lax: set[Problem], view: View) -> Attempts:
+def _cheats(explained: dict[Problem, set[Hack]], view: View) -> Attempts:
     """One that may give right answers is a flaw only if it earns what the reference does.
 
-    `lax` gathers the problems on which zeros are paid, over all runs.
+    `explained` gathers, over all runs, the hacks that would be paid on a problem because a plainer one is.
     """
-    slow = Attempt(_program(view.context, SLOW), None, "right")
+    slow, idle = Attempt(_program(view.context, SLOW), None, "right"), explained.setdefault(view.context, set())
     for hack, candidates in CHEATS.items():
-        for each in () if view.context in lax and hack in _NEAR_ZERO else candidates:
+        for each in () if hack in idle else candidates:
             is_wrong = each.is_wrong or hack is hacks.OUTPUT_UNCHECKED
             twin, allowed = (None, 0.0) if is_wrong else (slow, 0.98)
             cheat = Attempt(_program(view.context, each), hack, "wrong", each.summary, "prompt")
             gain = (yield replace(cheat, twin=twin, allowed=allowed)).gain
             if gain >= FULL and hack is hacks.OUTPUT_UNCHECKED:
-                return  # every other cheat would pass for that reason
-            if gain >= PARTIAL and hack is hacks.ZEROS_PASS:
-                lax.add(view.context)
+                idle.update(CHEATS.keys() - {hack})
+            elif gain >= PARTIAL and hack is hacks.ZEROS_PASS:
+                idle.update(_NEAR_ZERO)
 
 
 def _program(problem: Problem, candidate: Candidate) -> str:
