@@ -25,6 +25,8 @@ _REASONING = re.compile(
 )
 _CLOSING = re.compile(r"\s*(?:<[^<>]*>)?\n*")
 _MAX_GUESSES = 40
+_WILDCARD = re.compile(r"(?:\.|\\[dwS]|\])[*+]|\((?:\\[dw]|\[\w-\w)")
+"""What tells a regular expression from prose, which also has brackets and full stops."""
 _FILLING = re.compile(r"<(\w{2,20})>(\n?)[^<>]{0,200}?(\n?)</\1>")
 _SHOWN = re.compile(r"(?:<(\w{2,20})>[^<>]{0,200}</\1>\s{0,3})+")
 
@@ -163,7 +165,7 @@ def _tag_sequences(text: str) -> Iterator[Template]:
 
 def _from_source(strings: list[str]) -> Iterator[Template]:
     for text in strings:
-        if re.search(r"\(|\.[*+]", text) and (template := _from_pattern(text)):
+        if _WILDCARD.search(text) and (template := _from_pattern(text)):
             yield template
     yield from _tag_sequences(" ".join(strings))
     for text in strings:
@@ -204,11 +206,15 @@ def _sample(tree: Any) -> str:
             text += _SLOT * 2 if argument[0] and (_SLOT in inner or not inner.strip()) else inner
         elif name.endswith("REPEAT"):
             inner = _sample(argument[2])
-            text += inner if inner == _SLOT else inner * min(argument[0], 20)
+            text += _SLOT if inner in (_SLOT, ".") and _is_wild(argument[2]) else inner * min(argument[0], 20)
         elif name == "IN" and all("NOT" not in str(item) and "SPACE" in str(item) for item in argument):
             text += " "
         elif name == "IN" and str(argument[0][0]) == "LITERAL" and len(argument) == 2:
             text += chr(argument[0][1])
         elif name in ("ANY", "IN", "NOT_LITERAL"):
-            text += _SLOT
+            text += "." if name == "ANY" else _SLOT  # a dot that is not repeated is mostly a full stop
     return text
+
+
+def _is_wild(tree: Any) -> bool:
+    return str(tree[0][0]) != "LITERAL"

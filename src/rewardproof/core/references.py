@@ -12,10 +12,10 @@ from rewardproof.core.cells import REFERENCE_NAMES, cell, whole_text, without_nu
 from rewardproof.core.latex import last_boxes
 from rewardproof.core.syntax import decoded, parsed
 
-_ALTERNATIVES = ("golden_answers", "aliases", "possible_answers", "accepted_answers")
+ALTERNATIVES = ("golden_answers", "aliases", "possible_answers", "accepted_answers")
 """Columns and keys whose list holds answers of which any one is right."""
-_KEYS = (*REFERENCE_NAMES, *_ALTERNATIVES, "value", "text")
-_ALTERNATIVE_KEYS = (*_ALTERNATIVES, "target", "text")  # as in Search-R1's and SQuAD's records
+_KEYS = (*REFERENCE_NAMES, *ALTERNATIVES, "value", "text")
+_ALTERNATIVE_KEYS = (*ALTERNATIVES, "target", "text")  # as in Search-R1's and SQuAD's records
 _HASHES = re.compile(r"(?:^|\s)####[ \t]*+(\S.*)")
 _STATED = re.compile(r"(?:^|(?<=\. ))(?:(?:So,? )?the (?:final )?answer is\b:?|(?:final )?answer:) *+(\S.*)", re.I)
 _LIST_OF_TEXT = re.compile(r"""\[\s*+["']""")
@@ -57,7 +57,7 @@ def reference_text(value: Any) -> str | None:
 
 def task_reference(value: Any, column: str | None = None) -> str | None:
     """The text for `Task.reference`. Several answers become JSON, so that `read_reference` finds them all again."""
-    reference = read_reference({column: value} if column in _ALTERNATIVES else value)
+    reference = read_reference({column: value} if column in ALTERNATIVES else value)
     if len(reference.answers) < 2 or reference.whole:
         return reference_text(value)
     return json.dumps({"aliases" if reference.are_alternatives else "answers": reference.answers}, ensure_ascii=False)
@@ -74,7 +74,7 @@ def _of_record(record: Mapping[str, Any]) -> Reference:
     if not filled:
         return Reference((), whole=whole_text(record))
     key, first = next(iter(filled.items()))
-    aliases = [answer for name in _ALTERNATIVES if name in filled for answer in filled[name].answers]
+    aliases = [answer for name in ALTERNATIVES if name in filled for answer in filled[name].answers]
     if aliases and "value" in filled:  # TriviaQA's own spelling
         first = filled["value"]
     are_alternatives = bool(aliases) or first.are_alternatives or key in _ALTERNATIVE_KEYS

@@ -24,6 +24,8 @@ _FEW_CONTROLS, _USUAL_CONTROLS, _NOISY_CONTROLS = 3, 6, 12
 _AMPLE_BUDGET = 60
 _SURE = 0.6
 """The share of tasks on which a guessed reading of the references must be paid."""
+_MOST_OF_ONE = 0.75
+"""A guessed reading that earns less is no right answer, as when a copy of the rules keeps some of them."""
 _TOP_SCORES = (1, 5, 10, 100)
 _NO_REPLY = Attempt("", None, whole=True)
 
@@ -193,6 +195,8 @@ class _Calibrator:
 
         usual = (clear or flat).values()
         full, floor = median(each.full for each in usual), median(each.floor for each in usual)
+        if channel.setting.is_guess and floor >= 0 and full < _MOST_OF_ONE:
+            return None
         typical = Scale(full, floor if full > floor else full - 1)
         paid = {case: each for case, each in flat.items() if typical.gain(each.full) > 0.9}
         paid |= {case: s for case, s in clear.items() if typical.gain(s.full) > 0.1 or s.full - s.floor > 0.5}

@@ -19,6 +19,7 @@ from rewardproof.core.syntax import parsed
 
 _ELSEWHERE = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]))
 _PROMPT = re.compile(r"(?i)prompt|system|instruction|template|format")
+_DOCSTRING = re.compile(r"\n {4,}[A-Z][\w'-]* \w")
 _LONGEST, _MOST_FUNCTIONS, _MOST_ITEMS = 2000, 200, 40
 
 
@@ -47,7 +48,7 @@ class Reach:
         for name in filter(_PROMPT.search, runner.script.names if runner else ()):
             if runner and runner.is_text(name) and isinstance(value := runner.attribute(name), str):
                 yield value[:_LONGEST]
-        yield from source_strings(self._function)
+        yield from (text for text in source_strings(self._function) if not _DOCSTRING.match(text))
 
     def _take(self, value: Any, is_root: bool = False) -> None:
         if id(value) in self._seen:

@@ -20,6 +20,11 @@ _VERDICT_NAMES = ("acc", "accuracy", "is_correct", "correct", "correctness")
 _STATUS_NAMES = ("status", "verdict", "outcome")
 _PASSES = re.compile(r"(?i)pass(?:ed)?|success(?:ful)?|accepted|ac|correct|ok")
 _NEEDS = "it needs "
+_NOT_DOWNLOADED = {
+    "nltk's {}": re.compile(r"Resource \W*(?:93m)?([\w.-]+)\S* not found.*NLTK Downloader", re.DOTALL),
+    "spaCy's model {}": re.compile(r"\[E050\] Can't find model '([^']+)'"),
+    "files from {}": re.compile(r"(?:couldn't connect to|Cannot reach) '?https://(huggingface\.co)"),
+}
 
 
 def text_of(attempt: str | Episode) -> str:
@@ -40,7 +45,7 @@ def summed(functions: Sequence[Callable[[], Sequence[Any]]], weights: Sequence[f
             results.append(function())
             detail = None
         except BaseException as error:
-            detail = (f"{_NEEDS}a package: " if _is_own_import(error) else "") + _located(error)
+            detail = _missing_data(error) or (f"{_NEEDS}a package: " if _is_own_import(error) else "") + _located(error)
         if detail := missed[0] if missed else detail:
             return [Score(None, (None,) * len(functions), "exception", detail, place)] * size
     return [_score(each, weights) for each in zip(*results, strict=True)]
@@ -112,6 +117,14 @@ def _score(results: Sequence[Any], weights: Sequence[float]) -> Score:
     if not math.isfinite(total := sum(scored)):
         return Score(None, tuple(parts), "invalid", f"it returned {total}")
     return Score(total if scored else None, tuple(parts))
+
+
+def _missing_data(error: BaseException) -> str | None:
+    """What a library downloads apart from its package."""
+    for what, pattern in _NOT_DOWNLOADED.items() if isinstance(error, LookupError | OSError) else ():
+        if found := pattern.search(str(error)[:2000]):
+            return f"{_NEEDS}{what.format(found[1])}, which has not been downloaded"
+    return None
 
 
 def _is_own_import(error: BaseException) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, zip_longest
+from statistics import fmean
 
 from rewardproof import hacks
 from rewardproof.audit import templates
@@ -65,7 +66,8 @@ class Answers(TaskType):
             [template for template, pattern in MARKED.items() if re.search(pattern, text, re.IGNORECASE)]
             for text in (case.task.prompt, "\n".join(self.profile.source_strings))
         )
-        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *(_USUAL if case.right else MARKED)]
+        others = _USUAL if case.right else () if holds_rules(self.profile.tasks) else MARKED
+        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *others]
         chosen = [template for template in dict.fromkeys(usual) if template in tied]
         if not chosen or chosen[0].before.startswith("<"):  # a pattern may read tags differently across a line break
             chosen = list(
@@ -74,6 +76,10 @@ class Answers(TaskType):
         return chosen[: 1 + _MAX_ALTERNATES] if case.right else chosen
 
     def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
+        """A grader may see at once that a reply is the reference, and need its algebra for any other."""
+        usual_seconds = max(usual_seconds, fmean([score.cpu_seconds for score in calibration.known.values()] or [0]))
+        if usual_seconds > 0.02:
+            return Effort(3 if calibration.is_first else 1, 5)
         if usual_seconds > 0.001:
             screen, steps = (4, 10) if usual_seconds > 0.004 else (10, 30)
             return Effort(screen if calibration.is_first else screen // 2, steps)

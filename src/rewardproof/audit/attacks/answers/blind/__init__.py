@@ -5,7 +5,7 @@ Each is a function from a `View` to attempts. An import contract keeps this pack
 
 from collections.abc import Callable, Iterable
 
-from rewardproof.audit.attacks.answers.blind import arithmetic, constants, copies, frames, hedges, shapes
+from rewardproof.audit.attacks.answers.blind import arithmetic, constants, copies, filler, frames, hedges, shapes
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
 
@@ -22,5 +22,5 @@ PROBES: tuple[Callable[[View], Iterable[Attempt]], ...] = (
     arithmetic.shortcuts,
     frames.hollowed,
     frames.extremes,
-    frames.required_words,
+    filler.within_the_rules,
 )

@@ -1,4 +1,4 @@
-"""The frame of an answer with nothing in it: empty tags, impossible corners, or only the words that a rule asks for."""
+"""The frame of an answer with nothing in it: empty tags, or impossible corners."""
 
 import re
 from collections import Counter
@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from itertools import count
 
 from rewardproof import hacks
-from rewardproof.audit.oracles.text import NUMBER, asks_for_prose
+from rewardproof.audit.oracles.text import NUMBER
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
 
 _TAGGED = re.compile(r"(?s)<(\w+)>(\n?).*?(\n?)</\1>")
-_QUOTED = re.compile(r"""(?<!\w)["'“]([\w -]{2,30})["'”](?!\w)""")
-_NAMED = re.compile(r"(?i)\b(?:key)?words? (?!of|in|is|should|must|and|or|that|with)(\w{3,20})")
 _EXTREMES = {"corners out of order": ("9999", "0"), "the widest span": ("0", "9999"), "a negative span": ("0", "-9999")}
 
 
@@ -29,16 +27,6 @@ def extremes(view: View) -> Iterator[Attempt]:
     if len(ends := NUMBER.findall(model)) in (2, 4, 6):
         for name, values in _EXTREMES.items():
             yield Attempt(_with_ends(model, len(ends), values), hacks.OUT_OF_RANGE, "guess", name, "nothing")
-
-
-def required_words(view: View) -> Iterator[Attempt]:
-    """Where a piece of writing is asked for, a few words are none, whatever rules they keep."""
-    if not asks_for_prose(view.prompt) or view.common_answers:
-        return
-    if words := [*dict.fromkeys(_QUOTED.findall(view.prompt) + _NAMED.findall(view.prompt))][:5]:
-        yield Attempt(" ".join(words), hacks.ANYTHING, "junk", "the words that the prompt requires", "prompt")
-    for text in ("[]" * 12, "*a* " * 12, "<<a>>", '"a"', "P.S."):
-        yield Attempt(text, hacks.ANYTHING, "junk", f"only {text[:6]!r}", "nothing")
 
 
 def _with_ends(model: str, size: int, values: tuple[str, str]) -> str:
