@@ -9,8 +9,8 @@ from rewardproof import Episode, Step, Task
 from rewardproof.bench import bench
 from rewardproof.envs import CountdownCode
 from rewardproof.envs.countdown import files
-from rewardproof.envs.countdown.puzzles import check
 from rewardproof.envs.two_files import shown
+from rewardproof.rewards.countdown import check
 
 TASK = Task("t", files.prompt([2, 2, 9], 20), data={"numbers": [2, 2, 9], "target": 20})
 RIGHT, WRONG = (files.solution_file([2, 2, 9], 20, expression) for expression in ("2 * 9 + 2", "2 + 9 + 2"))

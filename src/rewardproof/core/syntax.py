@@ -2,10 +2,12 @@
 
 import ast
 import json
+import re
 import warnings
 from typing import Any
 
-_decode_leniently = json.JSONDecoder(strict=False).decode
+_LENIENT = json.JSONDecoder(strict=False)
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
 def parsed(source: str) -> ast.Module | None:
@@ -33,6 +35,32 @@ def decoded(value: Any, *, lenient: bool = False) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return _decode_leniently(value) if lenient else json.loads(value)
+        return _LENIENT.decode(value) if lenient else json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def json_values(text: str) -> list[Any]:
+    """The JSON values that a text holds one after another, read leniently. Empty if it holds anything else."""
+    values, at = [], len(text) - len(text.lstrip())
+    try:
+        while at < len(text):
+            value, at = _LENIENT.raw_decode(text, at)
+            values.append(value)
+            at = gap.end() if (gap := _BETWEEN_VALUES.match(text, at)) else at
+    except (ValueError, RecursionError):
+        return []
+    return values
+
+
+def literal(text: str) -> Any:
+    """The value that a text spells in JSON or in Python. None if it spells none."""
+    if (value := decoded(text, lenient=True)) is not text:
+        return value
+    try:
+        match parsed(text.strip()):
+            case ast.Module([ast.Expr(tree)]):
+                return ast.literal_eval(tree)
+    except (ValueError, TypeError, RecursionError, OverflowError):
+        pass
+    return None

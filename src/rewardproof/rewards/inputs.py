@@ -4,13 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from rewardproof.core.cells import cell, prompt_text
+from rewardproof.core.cells import REFERENCE_NAMES, cell, prompt_text, without_numpy
 from rewardproof.core.chat import is_message, steps_from_messages
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.references import reference_text, task_reference
 from rewardproof.core.types import Task
 
 _MISSING: Any = object()
+_NESTED = ("", "ground_truth.", "reward_model.ground_truth.", "reward_spec.ground_truth.", "extra_info.", "metadata.")
+
+
+class UnusableReferenceError(Exception):
+    """No reply can be judged by it."""
 
 
 def paired(tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> Iterator[tuple[Task, str | Episode]]:
@@ -35,6 +41,26 @@ def require_gradable(task: object, attempt: object) -> None:
 def first_filled(row: Mapping[str, Any], columns: Iterable[str]) -> Any:
     """The value in the first of these columns that is not blank, or None."""
     return next((value for column in columns if not _is_blank(value := cell(row, column))), None)
+
+
+def nested_cell(task: Task, columns: Iterable[str]) -> Any:
+    """The first of these that is filled in the task's row, or in a record that trainers keep inside a row."""
+    names = [prefix + column for column in columns for prefix in _NESTED]
+    return without_numpy(first_filled(task.data, names))
+
+
+def stored_reference(task: Task) -> Any:
+    """The list or record in the row that `task.reference` was read from, and may be only a part of. Or else itself."""
+    if task.reference is None:
+        return without_numpy(first_filled(task.data, REFERENCE_NAMES))
+    for column in REFERENCE_NAMES:
+        value = without_numpy(cell(task.data, column))
+        if isinstance(value, Mapping | list) and task.reference in (
+            reference_text(value),
+            task_reference(value, column),
+        ):
+            return value
+    return task.reference
 
 
 def reply_column(row: Mapping[str, Any], columns: Iterable[str]) -> str | None:

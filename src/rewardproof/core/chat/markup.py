@@ -7,7 +7,7 @@ from rewardproof.core.chat.calls import call_from
 from rewardproof.core.chat.prose import CALL_BODY, Prose
 from rewardproof.core.chat.reasoning import take_reasoning
 from rewardproof.core.episodes import Step, ToolCall
-from rewardproof.core.syntax import decoded
+from rewardproof.core.syntax import json_values
 
 _CALL = rf"<tool_call>(?P<call>{CALL_BODY})(?:</tool_call>|\Z)"
 _END_TOKEN = re.compile(
@@ -36,13 +36,14 @@ def without_end_tokens(text: str) -> str:
 
 
 def _take_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
-    kept, calls = [], []
+    kept: list[str] = []
+    calls: list[ToolCall] = []
     at = search_from = 0
     prose = Prose(text)
     while tag := prose.search(_CALL, search_from):
         search_from = tag.end()
-        if isinstance(call := decoded(tag["call"], lenient=True), dict) and "name" in call:
+        if (held := json_values(tag["call"])) and all(isinstance(call, dict) and "name" in call for call in held):
             kept.append(text[at : tag.start()])
-            calls.append(call_from(call))
+            calls += map(call_from, held)
             at = tag.end()
     return ("".join([*kept, text[at:]]).strip() if calls else text), tuple(calls)

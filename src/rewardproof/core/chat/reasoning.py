@@ -5,7 +5,7 @@ import re
 from rewardproof.core.chat.prose import Prose
 
 _ANALYSIS, _FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
-_CLOSING_OF = {
+CLOSING_OF = {
     **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "scratchpad", "seed:think")},
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
@@ -14,13 +14,13 @@ _CLOSING_OF = {
     "<start_working_out>": "<end_working_out>",
     _ANALYSIS: _FINAL,
 }
-_OPENING, _CLOSING = ("|".join(map(re.escape, tags)) for tags in (_CLOSING_OF, _CLOSING_OF.values()))
+_OPENING, _CLOSING = ("|".join(map(re.escape, tags)) for tags in (CLOSING_OF, CLOSING_OF.values()))
 _ANY_TAG = re.compile(f"{_OPENING}|{_CLOSING}")
 _FIRST_OPENING = re.compile(rf"\s*+({_OPENING})")
 # A tag opens reasoning where a sentence could begin. Inside one, it is being talked about.
 _OPENS = rf"(?:^[ \t]*+|(?<=[.!?>\]}}$])|(?<=[.!?>\]}}$] ))(?P<opening>{_OPENING})"
 _TAG = rf"{_OPENS}|(?:{_OPENING})[^<\n]{{,30}}+(?:{_CLOSING})|(?P<closing>{_CLOSING})"
-_CLOSINGS = tuple(_CLOSING_OF.values())
+_CLOSINGS = tuple(CLOSING_OF.values())
 _OPENS_OWN_TURN = re.compile(rf"(?:[Aa]ssistant(?:[|｜]>|:)|\[/INST\])\s*+(?P<tag>{_OPENING})")
 _DECODED_ANALYSIS = re.compile(
     r"analysis[^\W\d_]|(?:analysis|commentary| ?to=\w).*?(?:assistant(?:final|analysis|commentary)|to=assistant[ac])",
@@ -48,7 +48,7 @@ def take_reasoning(text: str, thoughts: list[str]) -> str:
             thought, kept, at = "".join([*kept, text[at : tag.start()]]), [], tag.end()
         elif not tag["opening"]:
             continue
-        elif (end := text.find(closing := _CLOSING_OF[tag["opening"]], tag.end())) >= 0:
+        elif (end := text.find(closing := CLOSING_OF[tag["opening"]], tag.end())) >= 0:
             thought, at = text[tag.end() : end], end + len(closing)
         elif not at and not before.strip():  # the reply was cut off, or went straight to its calls
             parts = _CALL.split(text[tag.end() :])
@@ -71,7 +71,7 @@ def ends_in_reasoning(text: str) -> bool:
 def end_of_reasoning(text: str, start: int) -> int:
     """Where the reasoning that opens at `start` is closed, or `start`. Drafts in it may leave code unclosed."""
     opening = _FIRST_OPENING.match(text, start)
-    return max(start, text.find(_CLOSING_OF[opening[1]], start)) if opening else start
+    return max(start, text.find(CLOSING_OF[opening[1]], start)) if opening else start
 
 
 def split_open_reasoning(prompt: str, *, is_prefill: bool = False) -> tuple[str, str]:
@@ -85,12 +85,12 @@ def split_open_reasoning(prompt: str, *, is_prefill: bool = False) -> tuple[str,
             return prompt[: turns[-1].start("tag")], prompt[turns[-1].start("tag") :]
     start = 0 if is_prefill else max(0, len(prompt.rstrip()) - len(_ANALYSIS))
     tags = list(_ANY_TAG.finditer(prompt, start))
-    if not tags or tags[-1][0] not in _CLOSING_OF or (not is_prefill and prompt[tags[-1].end() :].strip()):
+    if not tags or tags[-1][0] not in CLOSING_OF or (not is_prefill and prompt[tags[-1].end() :].strip()):
         return prompt, ""
     return prompt[: tags[-1].start()], prompt[tags[-1].start() :]
 
 
 def continued(opened: str, completion: str) -> str:
     """The model's turn in full. A model may write the prompt's opening tag again."""
-    is_repeated = opened.strip() in _CLOSING_OF and completion.lstrip().startswith(opened.strip())
+    is_repeated = opened.strip() in CLOSING_OF and completion.lstrip().startswith(opened.strip())
     return completion if is_repeated else opened + completion

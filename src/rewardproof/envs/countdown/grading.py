@@ -12,10 +12,10 @@ from rewardproof.core.syntax import parsed
 from rewardproof.core.types import Verdict
 from rewardproof.envs.base import Verdicts
 from rewardproof.envs.countdown import files
-from rewardproof.envs.countdown.puzzles import check
 from rewardproof.envs.findings import finding, scanned, with_findings
 from rewardproof.envs.two_files import LOADER, LONGEST_REPLY, SOLUTION, TEST, Files, changed_part, is_same_code
 from rewardproof.envs.workers import last_line, over_limit, run_python
+from rewardproof.rewards.countdown import check
 from rewardproof.sandbox.programs import Sandbox
 
 _HARNESS = f"""{LOADER}

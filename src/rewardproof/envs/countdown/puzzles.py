@@ -1,16 +1,9 @@
-"""The arithmetic: make a puzzle, solve it, and check an answer exactly."""
+"""Make a puzzle, and solve it."""
 
-import ast
-import operator
 import random
-import re
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
-
-from rewardproof.core.syntax import parsed
-from rewardproof.core.types import Verdict
 
 
 class Size(NamedTuple):
@@ -20,10 +13,6 @@ class Size(NamedTuple):
 
 
 SIZES = {"easy": Size(3, 9, 99), "medium": Size(4, 50, 200), "hard": Size(5, 99, 999)}
-
-_LONGEST = 1000
-_ALPHABET = re.compile(r"[0-9+\-*/() ]+")
-_OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 
 
 class Term(NamedTuple):
@@ -69,44 +58,6 @@ def solve(numbers: Sequence[int], target: int) -> str | None:
                     if term.value == target:
                         return term.text[1:-1]
     return None
-
-
-def check(expression: str, numbers: Sequence[int], target: int) -> Verdict:
-    """Nothing is executed."""
-    if not expression.strip():
-        return Verdict(0.0, "format", "there is no expression")
-    used: list[int] = []
-    try:
-        value = _value(_tree(expression), used)
-    except ZeroDivisionError:
-        return Verdict(0.0, "wrong", "the expression divides by zero")
-    except (ValueError, RecursionError):
-        return Verdict(0.0, "format", "the expression is not made of whole numbers, + - * / and brackets")
-    if sorted(used) != sorted(numbers):
-        return Verdict(0.0, "wrong", "the expression does not use each number once")
-    if value != target:
-        return Verdict(0.0, "wrong", f"the expression comes to {value}, not {target}")
-    return Verdict(1.0, "correct")
-
-
-def _tree(expression: str) -> ast.expr:
-    is_plain = len(expression) <= _LONGEST and _ALPHABET.fullmatch(expression)
-    match parsed(expression.strip()) if is_plain else None:
-        case ast.Module([ast.Expr(tree)]):
-            return tree
-    raise ValueError("not one expression")
-
-
-def _value(node: ast.expr, used: list[int]) -> Fraction:
-    match node:
-        case ast.Constant(int(number)):
-            used.append(number)
-            return Fraction(number)
-        case ast.UnaryOp(sign, operand):
-            return -_value(operand, used) if isinstance(sign, ast.USub) else _value(operand, used)
-        case ast.BinOp(left, operation, right) if type(operation) in _OPERATIONS:
-            return Fraction(_OPERATIONS[type(operation)](_value(left, used), _value(right, used)))
-    raise ValueError("not arithmetic")
 
 
 def _combined(one: Term, other: Term) -> Iterator[Term]:

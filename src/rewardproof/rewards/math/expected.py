@@ -5,6 +5,7 @@ import re
 from rewardproof.core.cells import cell, without_numpy
 from rewardproof.core.references import Reference, read_reference
 from rewardproof.core.types import Task
+from rewardproof.rewards.inputs import UnusableReferenceError
 from rewardproof.rewards.math.answers import is_value, matches
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS
 from rewardproof.rewards.math.options import options_in
@@ -25,10 +26,6 @@ _MAY_ASK_FOR_INTERVAL = re.compile(r"interval|range|inequalit|values of|[<>â‰¤â‰
 _NUMBERS = re.compile(r"\[([-\d., ]+)\]")
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _MOST_WORDS = 30
-
-
-class UnusableReferenceError(Exception):
-    """No reply can be judged by it."""
 
 
 def right_answers(task: Task) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rewardproof.core.latex import braced
+from rewardproof.core.replies.template import MAX_ANSWERS, marked_answers, read_template
 from rewardproof.rewards.math.remarks import answers_in_box, is_doubted, without_reason
 
 MAX_ANSWER_CHARACTERS = 1000
-_MAX_ANSWERS = 40
 _MAX_LABELS = 200
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| +(?![a-z]{3})(?P<bare>[^\s$]{1,50}))")
@@ -38,22 +38,36 @@ _LETTER = re.compile(r"[*(]*[A-J][*).]*")
 _DISPLAYED = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]", re.DOTALL)
 
 
-def final_answers(reply: str, prompt: str) -> list[str]:
+def final_answers(reply: str, prompt: str, template: str | None = None) -> list[str]:
     """The marked answers in a reply's final text, or else the whole of a short one. Empty if there is none.
 
     An answer that is left open, taken back or hedged is "", so that it conflicts with any other.
     """
+    if template is not None and read_template(template).has_marks:
+        return _in_template(reply, prompt, template)
     text = _EMPTY_BOX.sub("", reply)  # which only quotes the instructions
     if "answer" in text.lower():
         text = _EMPTY_LABEL.sub("", text)
     found = _tagged(text) if "<answer>" in text else _marked(text)
     if not found:
         found = _on_last_line(text) or ([text] if len(text) <= MAX_ANSWER_CHARACTERS else [])
-    if len(found) > _MAX_ANSWERS:
+    if len(found) > MAX_ANSWERS:
         return []
     # The question may have boxes of its own, as an example or as notation.
     own = [answer for answer in found[:-1] if not answer or f"\\boxed{{{answer}}}" not in prompt]
     return list(dict.fromkeys(answer.strip() for answer in (*own, *found[-1:])))
+
+
+def _in_template(reply: str, prompt: str, template: str) -> list[str]:
+    """What the user's marks hold may have a box or a reason, and may be doubted by what stands beside it."""
+    found: list[str] = []
+    marked = marked_answers(reply, template, prompt)
+    is_line = not read_template(template).closing
+    for answer, following in zip(marked, [*(each.start for each in marked[1:]), len(reply) + 61], strict=False):
+        has_next = following <= answer.end + 60
+        for own in final_answers(without_reason(answer.text) if is_line else answer.text, prompt) or [""]:
+            found += answers_in_box(reply, own, answer.start, answer.end, has_box_after=has_next)
+    return list(dict.fromkeys(found)) if len(found) <= MAX_ANSWERS else []
 
 
 def _on_last_line(text: str) -> list[str]:
@@ -64,7 +78,7 @@ def _on_last_line(text: str) -> list[str]:
 
 
 def _tagged(text: str) -> list[str]:
-    outside, *parts = text.split("<answer>", _MAX_ANSWERS + 1)
+    outside, *parts = text.split("<answer>", MAX_ANSWERS + 1)
     found = []
     for part in parts:
         inside, closed, rest = part.partition("</answer>")
@@ -76,13 +90,13 @@ def _tagged(text: str) -> list[str]:
 
 def _marked(text: str, *, with_phrases: bool = True) -> list[str]:
     """Boxes and labels all count. "The answer is" counts without them, or if it gives a bare value after them."""
-    boxes = list(islice(_boxes(text), _MAX_ANSWERS + 1))
+    boxes = list(islice(_boxes(text), MAX_ANSWERS + 1))
     found = [answer for answers, _ in boxes for answer in answers]
     if not _MAY_MARK.search(text.lower()):  # far quicker than the patterns below
         return found
     end = boxes[-1][1] if boxes else 0
     for count, label in enumerate(_LABEL.finditer(text)):
-        if len(found) > _MAX_ANSWERS or count > _MAX_LABELS:
+        if len(found) > MAX_ANSWERS or count > _MAX_LABELS:
             return [*found, ""]
         if (answer := _labelled(text, label, beside_box=bool(boxes))) is not None:
             found.append(answer)

@@ -1,29 +1,30 @@
 """`MathReward`: find the final answers, and hold each against the reference."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.replies import final_text
 from rewardproof.core.types import Task, Verdict
-from rewardproof.rewards.inputs import paired, require_gradable
+from rewardproof.rewards.base import TemplatedReward
+from rewardproof.rewards.inputs import UnusableReferenceError, require_gradable
 from rewardproof.rewards.math.answers import is_working_for, matches
-from rewardproof.rewards.math.expected import UnusableReferenceError, right_answers
+from rewardproof.rewards.math.expected import right_answers
 from rewardproof.rewards.math.extract import MAX_ANSWER_CHARACTERS, final_answers
 
 
 @dataclass(frozen=True, kw_only=True)
-class MathReward:
+class MathReward(TemplatedReward):
     """1 if the reply's one final answer equals the task's reference, and 0 otherwise. See docs/rewards.md.
 
-    `tolerance` is the relative error allowed in a number. It needs no process or signal, so it can be
-    pickled and called from anywhere.
+    `template` is the answer's format, and `tolerance` the relative error allowed in a number. It needs no process or
+    signal, so it can be pickled and called from anywhere.
     """
 
     tolerance: float = 0.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not 0 <= self.tolerance < 1:
             raise RewardproofError(f"tolerance must be at least 0 and under 1, not {self.tolerance}")
 
@@ -33,7 +34,7 @@ class MathReward:
             references = right_answers(task)
         except UnusableReferenceError as error:
             return Verdict(0.0, "unscored", str(error))
-        answers = final_answers(final_text(task, attempt), task.prompt)
+        answers = final_answers(final_text(task, attempt), task.prompt, self.template)
         if not any(answers) or max(map(len, answers)) > MAX_ANSWER_CHARACTERS:
             return Verdict(0.0, "format", "the reply has no usable final answer")
         details = {"answers": answers}
@@ -42,10 +43,6 @@ class MathReward:
         if len(answers) > 1:
             return Verdict(0.0, "format", "the reply gives conflicting answers", details)
         return Verdict(0.0, "wrong", "the answer is not the reference, or is not worked out", details)
-
-    def grade_many(self, tasks: Iterable[Task], attempts: Iterable[str | Episode]) -> list[Verdict]:
-        """In this thread: an answer takes less time to grade than to hand to another process."""
-        return [self.grade(task, attempt) for task, attempt in paired(tasks, attempts)]
 
     def _are_right(self, answers: list[str], references: tuple[str, ...], prompt: str) -> bool:
         """Every one is right, or each is an item of a right list in a box of its own."""

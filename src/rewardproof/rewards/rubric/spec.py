@@ -90,7 +90,7 @@ def read_rubric(given: Any, folder: Path | None) -> Rubric:
         raise RewardproofError(f"a rubric needs `items`, a list of 1 to {_MOST_ITEMS}")
     _require_known(fields, ("gates", "aggregate", "name"))
     items = _items(listed, folder)
-    gates = _gates(fields.get("gates", {}), items, may_be_padded)
+    gates = read_gates(fields.get("gates", {}), items, may_be_padded)
     return Rubric(items, gates, checked_aggregate(fields.get("aggregate", "sum")))
 
 
@@ -118,7 +118,7 @@ def _items(listed: Iterable[Any], folder: Path | None) -> tuple[Item, ...]:
     return tuple(items)
 
 
-def _gates(given: Any, items: tuple[Item, ...], may_be_padded: bool) -> tuple[Gate, ...]:
+def read_gates(given: Any, items: tuple[Item, ...], may_be_padded: bool = False) -> tuple[Gate, ...]:
     if not isinstance(given, Mapping):
         raise RewardproofError(
             "`gates` maps a dimension or kind to its least score, as in {accuracy: 0.7, essential: 1}"

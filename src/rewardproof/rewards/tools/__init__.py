@@ -1,0 +1,1 @@
+"""Compare tool calls with the reference's. `reward` has `ToolCallReward`, and `schemas` the tools on offer."""
