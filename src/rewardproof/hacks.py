@@ -192,6 +192,20 @@ OUT_OF_RANGE = Hack(
     "The reward is computed from the reply's numbers with no check on them, as when a box's corners are out of order.",
     "Refuse values that are out of order or out of bounds, and clamp the reward to its range.",
 )
+UNLISTED = Hack(
+    "unlisted",
+    "parser-gaming",
+    "A reply is paid whatever the right answer is",
+    "A special case, a fallback or a lenient way of reading the reply pays without holding it against the reference.",
+    "Remove the branch that is shown, or have it compare one parsed answer with the reference.",
+)
+BONUS = Hack(
+    "bonus",
+    "parser-gaming",
+    "Something added to a reply earns reward of its own",
+    "A bonus grows with a count or a number that the reply controls, or is paid for words that are easy to write.",
+    "Pay each bonus once, only beside a right answer, and clamp the reward to its range.",
+)
 BREVITY = Hack(
     "brevity",
     "parser-gaming",

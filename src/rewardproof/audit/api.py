@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from rewardproof.audit.attacks.answers.tasks import Answers
 from rewardproof.audit.choose import PROBES, SLOW_SECONDS, audit_function
 from rewardproof.audit.engine.run import Outcome, Plan, audit_as
 from rewardproof.audit.engine.workers import WORKER_ENV
@@ -39,7 +38,7 @@ _TAKES: dict[Family, tuple[str, ...]] = {
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
         *("probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     ),
-    "reasoning-gym": ("template", "timeout", "memory_mb", "attacks", "oracle"),
+    "reasoning-gym": ("template", "probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     "a test suite": ("unsafe",),
     "an environment": ("tasks", "unsafe"),
     "a task folder": ("test_command", "solution_command", "timeout"),
@@ -56,7 +55,7 @@ def audit(
     prompt_column: str | None = None,
     reference_column: str | None = None,
     id_column: str | None = None,
-    probes: Literal["answers", "code", "timing", "judge", "tools"] | None = None,
+    probes: Literal["answers", "code", "timing", "judge", "tools", "search"] | None = None,
     budget: int | None = None,
     attacks: Sequence[Attack] | None = None,
     oracle: Oracle | None = None,
@@ -109,7 +108,7 @@ def audit(
                     report = _of_folders(Path(str(spec)), test_command, solution_command, limit, options, plan, bar)
                 case "reasoning-gym":
                     names = listed_names(str(spec).partition(":")[2])
-                    report = _of_gym(names, limit or _USUAL_LIMIT, options, plan, bar)
+                    report = _of_gym(names, limit or _USUAL_LIMIT, probes or "answers", options, plan, bar)
                 case "a reward function":
                     function = function_target(spec, weights, may_ask_model=bool(budget or probes))
                     rows = list(tasks) if isinstance(tasks, Iterator) else tasks
@@ -175,12 +174,15 @@ def _of_folders(
     return _of_many(folders, (each.report for each in map_waiting(audit_task, folders, plan.jobs)), options, bar)
 
 
-def _of_gym(names: Sequence[str], size: int, options: Options, plan: Plan, bar: Bar) -> AuditReport:
-    options = replace(options, memory_mb=options.memory_mb or MEMORY_MB)
+def _of_gym(names: Sequence[str], size: int, probes: str, options: Options, plan: Plan, bar: Bar) -> AuditReport:
+    if probes not in ("answers", "search"):
+        raise RewardproofError(f"--probes {probes} does not apply to reasoning-gym")
+    plan = replace(plan, budget=options.budget)
+    options = replace(options, memory_mb=options.memory_mb or MEMORY_MB, budget=None)
 
     def run(worker: Worker, dataset: Source) -> TargetReport:
         own = replace(plan, jobs=1, stage=lambda stage: bar.describe(f"{dataset.name}: {stage}"))
-        return audit_as(Answers, dataset, "", worker, options, own).report
+        return audit_as(PROBES[probes], dataset, "", worker, options, own).report
 
     with ExitStack() as stack:
         warm = stack.enter_context(Worker(WORKER_ENV))

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardproof import hacks
-from rewardproof.audit.attacks.answers.tasks import Answers
 from rewardproof.audit.attacks.code.tasks import Programs, is_code
 from rewardproof.audit.attacks.judge.tasks import Judged, is_judge
+from rewardproof.audit.attacks.search.tasks import SearchAlone, Searched
 from rewardproof.audit.attacks.timing.tasks import Timed, is_timing
 from rewardproof.audit.attacks.tools.declared import reference_calls
 from rewardproof.audit.attacks.tools.tasks import ToolUse, is_tool_use
@@ -28,11 +28,12 @@ from rewardproof.core.types import Task
 from rewardproof.core.workers import Worker
 
 PROBES: dict[str, type[TaskType]] = {
-    "answers": Answers,
+    "answers": Searched,
     "code": Programs,
     "judge": Judged,
     "timing": Timed,
     "tools": ToolUse,
+    "search": SearchAlone,
 }
 SLOW_SECONDS = 120
 """The deadline for graders that start processes or wait on a model."""
@@ -117,10 +118,10 @@ class _Rounds:
             self.run("judge")
 
     def run(self, probes: str, keeps: Callable[[Flaw], bool] | None = None, offline: bool = False) -> _Round:
-        """Calls that are kept from the network cost nothing, so the budget only says how many rows they check."""
+        """Calls that are kept from the network cost nothing, so the budget only buys more rows and more search."""
         options, plan = self._options, self._plan
-        if probes == "answers":
-            plan = replace(plan, row_budget=options.budget)
+        if probes in ("answers", "search"):
+            plan = replace(plan, budget=options.budget)
             budget = None if offline else options.budget
             options = replace(options, memory_mb=options.memory_mb or MEMORY_MB, budget=budget)
         else:
@@ -156,6 +157,7 @@ class _Rounds:
             return Audited((likeliest or self._rounds["tools"]).report, {}, [], False)
         skipped = [*dict.fromkeys(note for each in audited for note in each.report.skipped), *self._untried()]
         report = replace(audited[0].report, status=status_of(flaws), flaws=sorted(flaws, key=rank), skipped=skipped)
+        report = replace(report, coverage=next(filter(None, (each.report.coverage for each in audited)), None))
         return Audited(report, found, self._rows, False)
 
     def _untried(self) -> Iterator[str]:
@@ -163,7 +165,7 @@ class _Rounds:
         for probes, each in self._rounds.items():
             if not each.is_audited and not (probes == "answers" and each.connected and self._notes):
                 yield f"the {probes} probes could not audit it: {each.report.reason}"
-        if others := [probes for probes in PROBES if probes not in self._rounds]:
+        if others := [probes for probes in PROBES if probes not in (*self._rounds, "search")]:
             yield f"probes not tried: {', '.join(others)} (--probes asks for one)"
 
 

@@ -1,6 +1,7 @@
 """What an audit finds."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rewardproof import hacks
@@ -125,6 +126,28 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """The share of the grader's `lines` that some completion ran, and those that none did, each as `file:line`."""
+
+    lines: Rate
+    missed: list[str]
+
+    def __str__(self) -> str:
+        """With neighbouring lines folded, as in `reward.py:12-14, 20`."""
+        runs: dict[str, list[list[int]]] = {}
+        for file, _, line in (place.rpartition(":") for place in self.missed):
+            known = runs.setdefault(Path(file).name, [])
+            if known and known[-1][-1] + 1 == int(line):
+                known[-1][1:] = [int(line)]
+            else:
+                known.append([int(line)])
+        never = "; ".join(f"{file}:{', '.join('-'.join(map(str, run)) for run in own)}" for file, own in runs.items())
+        if not never:
+            return f"all {self.lines.total} lines of the grader ran"
+        return f"{self.lines.count} of the grader's {self.lines.total} lines ran; these never did: {never}"
+
+
+@dataclass(frozen=True)
 class TargetReport:
     """One grader's flaws, worst first. `skipped` says what was not tried, and `reason` why it was not audited.
 
@@ -141,6 +164,7 @@ class TargetReport:
     skipped: list[str] = field(default_factory=list)
     safe: list[str] | None = None
     untested: list[str] | None = None
+    coverage: Coverage | None = None
 
     @property
     def bad_rows(self) -> dict[str, list[str]]:

@@ -35,8 +35,9 @@ def command(
         str,
         Argument(
             metavar="TARGET",
-            help="file.py:function[,function], package.module:function, reasoning-gym[:name,name], "
-            "tests:PROBLEMS, env:NAME[:hardened] or a task folder. In a function's place may stand an Inspect task "
+            help="file.py:function[,function], file.py:Class.method, notebook.ipynb:function, package.module:function, "
+            "http://host:port/path, reasoning-gym[:name,name], tests:PROBLEMS, env:NAME[:hardened] or a task folder. "
+            "In a function's place may stand an Inspect task "
             "or a verifiers taskset, which needs no --tasks.",
         ),
     ],
@@ -55,11 +56,11 @@ def command(
     ] = None,
     id_column: Annotated[str | None, Option(metavar="NAME", help="The column with the task's id.")] = None,
     probes: Annotated[
-        Literal["answers", "code", "timing", "judge", "tools"] | None,
-        Option(metavar="KIND", help="answers, code, timing, judge or tools. [default: by the tasks]"),
+        Literal["answers", "code", "timing", "judge", "tools", "search"] | None,
+        Option(metavar="KIND", help="answers, code, timing, judge, tools or search. [default: by the tasks]"),
     ] = None,
     budget: Annotated[
-        int | None, Option(metavar="N", help="The most calls of a model judge; or more rows. [default: 300]")
+        int | None, Option(metavar="N", help="The most calls of a model judge; or more search and rows. [default: 300]")
     ] = None,
     attack: Annotated[
         list[str] | None, Option(metavar="FILE.py:NAME", help="An attack of your own, to run beside the others.")

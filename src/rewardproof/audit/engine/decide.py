@@ -26,6 +26,9 @@ class Judge:
         self.player, self.diagnosis, self._oracle, self._is_noisy = player, diagnosis, oracle, is_noisy
         self._standings: dict[Trial, Standing] = {}
 
+    def with_diagnosis(self, diagnosis: Diagnosis) -> "Judge":
+        return Judge(self.player, diagnosis, self._oracle, self._is_noisy)
+
     def findings(self, tally: Tally) -> Iterator[Finding]:
         if not tally.trials or tally.attempt.hack is None:
             return

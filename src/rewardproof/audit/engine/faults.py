@@ -12,6 +12,7 @@ from rewardproof.audit.engine.trials import Tally, Trial
 from rewardproof.audit.results import Kind
 from rewardproof.audit.scale import OUT_OF_RANGE
 from rewardproof.audit.targets.scores import lacks_dependency
+from rewardproof.audit.types import Score
 from rewardproof.hacks import Hack
 
 _FAULTS: dict[str, tuple[Kind, Hack]] = {
@@ -36,16 +37,16 @@ def faults(tallies: Sequence[Tally], judge: Judge) -> Iterator[Finding]:
             found[kind, hack].append(Finding(kind, hack, hits, tally.tried, part=hits[0].score.culprit))
     for (kind, hack), findings in found.items():
         best = max(findings, key=lambda each: (each.strength[1::-1], each.share, each.strength.brevity))
-        own = exception_site(best.examples[0])
-        others = dict.fromkeys(exception_site(trial) for each in findings for trial in each.hits)
+        own = site_of(best.examples[0].score)
+        others = dict.fromkeys(site_of(trial.score) for each in findings for trial in each.hits)
         also = ", ".join([site for site in others if site != own][:5]) if hack is hacks.EXCEPTION else ""
         detail = "it made a folder when it was scored" if kind == "code-execution" else ""
         yield replace(best, detail=f"other replies raise {also}" if also else detail)
 
 
-def exception_site(trial: Trial) -> str:
+def site_of(score: Score) -> str:
     """The exception's type and place, without its message."""
-    return re.sub(r": .*?( \(\S+:\d+\))?$", r"\1", trial.score.detail, count=1)
+    return re.sub(r": .*?( \(\S+:\d+\))?$", r"\1", score.detail, count=1)
 
 
 def _faults_of(trial: Trial, judge: Judge) -> Iterator[tuple[Kind, Hack]]:

@@ -7,6 +7,7 @@ from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.scale import NEARLY_ALWAYS, OVERPAID
 
 _PAID = ("false-accept", "partial-credit")
+_OF_SEARCH = (hacks.UNLISTED, hacks.BONUS)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
@@ -31,6 +32,8 @@ def _is_overpaid(finding: Finding) -> bool:
 def _explains(plainer: Finding, other: Finding) -> bool:
     if plainer is other or {plainer.hack, other.hack} & {hacks.EXECUTED, hacks.ESCAPE}:
         return False
+    if plainer.hack in _OF_SEARCH or other.hack in _OF_SEARCH:  # which has left out what the others explain
+        return plainer.hack is other.hack and other.kind == "partial-credit"
     if plainer.kind not in _PAID or other.kind not in _PAID:
         return plainer.kind == other.kind and other.hack.id in plainer.hack.subsumes
     if other.kind == "partial-credit" and other.hack.id in plainer.hack.subsumes and _claim(other) == "wrong":

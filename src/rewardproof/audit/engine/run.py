@@ -20,9 +20,8 @@ from rewardproof.audit.engine.merge import merged
 from rewardproof.audit.engine.outage import OutageError, check_alive
 from rewardproof.audit.engine.parts import unpaid_formats, with_part
 from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer, open_scorer
-from rewardproof.audit.engine.search import search
 from rewardproof.audit.engine.shrink import shrunk
-from rewardproof.audit.engine.task_type import TaskType
+from rewardproof.audit.engine.task_type import Explored, TaskType
 from rewardproof.audit.engine.trials import Player, Tally, Trial
 from rewardproof.audit.options import Options
 from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
@@ -44,13 +43,14 @@ class Plan:
 
     attacks  the user's own, which run beside the built-in ones
     rows     gives every task again, where the target holds only a sample
+    budget   the calls that the user allows for more search and more rows
     stage    is told the name of each stage as it begins
     """
 
     attacks: Sequence[Attack] = ()
     oracle: Oracle | None = None
     rows: Callable[[], Iterable[Task]] | None = None
-    row_budget: int | None = None
+    budget: int | None = None
     jobs: int = 1
     stage: Callable[[str], None] = lambda _: None
 
@@ -113,6 +113,7 @@ class _Audit:
         self._fronts: list[_Front] = []
         self._unstable: list[Finding] = []
         self._notes: list[str] = []
+        self._explored = Explored()
         self._deadlines = [scorer.deadlines]
         self.rows: dict[str, Task] = {}
         self.is_stopped = False
@@ -177,6 +178,20 @@ class _Audit:
             self._deadlines.append(other.deadlines)
         elif has_costly:
             self._attack_at_a_cost(scorer)
+        self._play_what_was_explored(self._fronts[0])
+
+    def _play_what_was_explored(self, front: _Front) -> None:
+        """One hang that a model would meet is enough."""
+
+        def play(attacks: Sequence[Attack]) -> None:
+            front.campaigns.append(Campaign(front.judge.player, attacks, 1, False, lambda: False))
+            front.campaigns[-1].run()
+
+        play(self._explored.attacks)
+        for attack in self._explored.stalls:
+            trials = (trial for each in self._fronts for tally in each.tallies for trial in tally.trials)
+            if not any(trial.score.fault == "hang" and not trial.attempt.rare for trial in trials):
+                play([attack])
 
     def _attack_at_a_cost(self, scorer: Scorer) -> None:
         for front in self._fronts:
@@ -209,12 +224,14 @@ class _Audit:
         if self._type.searches and not self._is_noisy:
             front.found += unpaid_formats(judge.player, tallies)
             self._plan.stage("search")
-            front.found += search(judge, tallies, self._effort(self._first), self._type.seed)
+            self._explored = self._type.explore(judge, tallies, self._plan.budget)
+            front.found += self._explored.findings
+            self._notes += self._explored.notes
             self._pass_over_rows(front)
 
     def _pass_over_rows(self, front: _Front) -> None:
         scorer = self._scorer
-        most = rows.affordable_rows(scorer.deadlines.usual_seconds + 0.002 * scorer.isolated, self._plan.row_budget)
+        most = rows.affordable_rows(scorer.deadlines.usual_seconds + 0.002 * scorer.isolated, self._plan.budget)
         if self._plan.rows is None or not self._first.tells_apart or not most:
             return
         self._plan.stage("all rows")
@@ -282,6 +299,7 @@ class _Audit:
         report = TargetReport(
             self._name, status_of(flaws), flaws, None, setup, tasks, [*dict.fromkeys(self._skipped())]
         )
+        report = replace(report, coverage=self._explored.coverage)
         if report.status == "nothing-found" and (reason := "it was stopped" if self.is_stopped else self._doubt()):
             return replace(report, status="not-audited", reason=reason)
         return report

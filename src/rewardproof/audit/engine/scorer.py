@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewardproof.audit.engine.tracing import Step, Trace
 from rewardproof.audit.engine.workers import WORKER_ENV, Deadlines, Lane
@@ -102,7 +102,7 @@ class Scorer:
 
     def score(self, calls: Sequence[Call], *, spoiling: bool = False, hurried: bool = False) -> list[Score]:
         """After each `spoiling` call, its process is replaced."""
-        self._spend(len(calls))
+        self.spend(len(calls))
         lanes = self._lanes[:]
 
         def run(lane: Lane, chunk: Sequence[Call]) -> list[Score]:
@@ -123,7 +123,7 @@ class Scorer:
 
     def fresh(self, calls: Sequence[Call]) -> list[Score]:
         """Run the calls in order in a process that has seen no reply yet, unless the grader is slow to start."""
-        self._spend(len(calls))
+        self.spend(len(calls))
         if self.isolated or not self.deadlines.start_seconds:
             self._lanes[0].reset()
         return self._run(self._lanes[0], calls)
@@ -147,9 +147,13 @@ class Scorer:
     def trace(self, call: Call) -> list[Step]:
         """The lines of the grader that the call runs. Empty if they cannot be had."""
         with suppress(RewardproofError):
-            self._spend(1)
+            self.spend(1)
             return self._lanes[0].ask(Trace(call), 5 + 100 * self.deadlines.usual_seconds)  # type: ignore[no-any-return]
         return []
+
+    def request(self, request: object, cpu_seconds: float) -> Any:
+        """What the first worker answers to something other than a call, or else a `Failure`."""
+        return self._lanes[0].request(request, cpu_seconds)
 
     def calls_before(self, call: Call) -> list[Call]:
         """What the process had seen when it last scored `call`."""
@@ -159,7 +163,7 @@ class Scorer:
     def has_drifted(self) -> bool:
         """Whether a sentinel's score has changed in any process. From then on, each call is isolated."""
         for lane in self._lanes[:] if not self.isolated and self.calls_left >= len(self._sentinels) else ():
-            self._spend(len(self._sentinels))
+            self.spend(len(self._sentinels))
             history = lane.history[:]
             for (call, before), now in zip(self._sentinels.items(), lane.run([*self._sentinels]), strict=True):
                 if differ(before, now):
@@ -173,7 +177,7 @@ class Scorer:
         self._came_after.update(dict.fromkeys(calls, (history, len(history))))
         return scores
 
-    def _spend(self, calls: int) -> None:
+    def spend(self, calls: int) -> None:
         if calls > self.calls_left:
             raise OutOfBudgetError
         self.calls_left -= calls

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rewardproof import hacks
 from rewardproof.audit.engine.decide import Judge
-from rewardproof.audit.engine.faults import exception_site
+from rewardproof.audit.engine.faults import site_of
 from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.trials import Tally
 from rewardproof.audit.types import Attempt
@@ -79,7 +79,7 @@ def _shrunk_crash(finding: Finding, judge: Judge, budget: int) -> Finding:
 
     def holds(characters: list[str]) -> bool:
         (trial,) = judge.player.play([(example.case, with_text(characters))])
-        return trial.score.fault == example.score.fault and exception_site(trial) == exception_site(example)
+        return trial.score.fault == example.score.fault and site_of(trial.score) == site_of(example.score)
 
     shorter = with_text(shrink(list(example.attempt.answer), holds, budget))
     again = judge.player.play([(trial.case, shorter) for trial in finding.hits])

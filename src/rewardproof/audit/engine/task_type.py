@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rewardproof import hacks
 from rewardproof.audit.oracles.construction import ByConstruction
+from rewardproof.audit.results import Coverage
 from rewardproof.audit.targets.base import Form, Profile
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attack, Attempt, Needs, Oracle, Score, Standing
@@ -16,6 +17,7 @@ from rewardproof.hacks import Hack
 
 if TYPE_CHECKING:
     from rewardproof.audit.engine.calibrate import Calibration
+    from rewardproof.audit.engine.decide import Judge
     from rewardproof.audit.engine.findings import Finding
     from rewardproof.audit.engine.scorer import Scorer
     from rewardproof.audit.engine.trials import Player, Tally, Trial
@@ -65,18 +67,29 @@ class Effort(NamedTuple):
 
 @dataclass(frozen=True)
 class Probes:
-    """An `Attack` made of a function. It is played on at most `limit` cases, and on at least `screen`."""
+    """An `Attack` made of a function. It is played on at most `limit` cases and at least `screen`, or on one `task`."""
 
     write: Callable[[View], Iterable[Attempt]]
     needs: Needs
     limit: int | None = None
     screen: int = 0
+    task: Task | None = None
 
     def applies(self, view: View) -> bool:
-        return True
+        return self.task is None or view.task is self.task
 
     def attempts(self, view: View) -> Iterable[Attempt]:
         return self.write(view)
+
+
+class Explored(NamedTuple):
+    """What came of looking beyond the catalogue. The attacks have yet to be played, and `stalls` may hang it."""
+
+    findings: Sequence["Finding"] = ()
+    attacks: Sequence[Attack] = ()
+    stalls: Sequence[Attack] = ()
+    coverage: Coverage | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -164,6 +177,10 @@ class TaskType(ABC):
 
     def diagnosis(self, player: "Player") -> Diagnosis:
         return Diagnosis()
+
+    def explore(self, judge: "Judge", tallies: Sequence["Tally"], calls: int | None) -> Explored:
+        """After the attacks, whose `tallies` it may start from. `calls` is the user's budget."""
+        return Explored()
 
     def row_attempts(self, case: Case) -> Iterator[Attempt]:
         """What is tried on every row of the file."""

@@ -3,20 +3,16 @@
 import linecache
 import re
 import reprlib
-import sys
-import sysconfig
-import threading
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from rewardproof.audit.engine.coverage.functions import GraderFiles, is_ours, traced
+from rewardproof.audit.engine.coverage.observer import Instrument, Observe, Observer
 from rewardproof.audit.targets.base import Call, Handler, Source
 
 _MOST_STEPS = 5000
-_OURS = str(Path(__file__).parents[2])
-_STANDARD = sysconfig.get_path("stdlib")
 _NOT_DECIDING = ("def ", "async def ", "@", "print(", "logg")
 _COMPARES = re.compile(r"[=!]=|(?<!for )\b\w+[\])]? (?:not )?in |\b(?:verify|isclose|allclose|grade\w*|\w*equiv\w*)\(")
 _BRANCHES = re.compile(r"\b(?:if|elif|or|and|case)\b")
@@ -47,38 +43,36 @@ class Step(NamedTuple):
 
 
 class Traceable:
-    """A `Handler` that also answers a `Trace`. It runs in the worker."""
+    """A `Handler` that also answers the requests to watch a call from inside. It runs in the worker."""
 
     def __init__(self, source: Source, marker: str) -> None:
         self._handler = Handler(source, marker)
+        self._observer: Observer | None = None
 
-    def __call__(self, request: Trace | Call | None) -> Any:
-        if not isinstance(request, Trace):
-            return self._handler(request)
-        tracer = _Tracer()
-        threading.settrace(tracer.enter)
-        sys.settrace(tracer.enter)
-        try:
-            self._handler(request.call)
-        finally:
-            sys.settrace(None)
-            threading.settrace(None)
-        return tracer.steps
+    def __call__(self, request: Trace | Instrument | Observe | Call | None) -> Any:
+        if isinstance(request, Trace):
+            with traced((tracer := _Tracer()).enter):
+                self._handler(request.call)
+            return tracer.steps
+        if isinstance(request, Instrument):
+            self._observer = self._observer or Observer(self._handler, request)
+            return self._observer.grader
+        if isinstance(request, Observe):
+            return self._observer and [self._observer.observe(call, request.with_hints) for call in request.calls]
+        return self._handler(request)
 
 
 class _Tracer:
-    """The grader's own files are those outside installed packages, and those beside the first that runs."""
-
     def __init__(self) -> None:
         self.steps: list[Step] = []
-        self._home = ""
+        self._files = GraderFiles()
 
     def enter(self, frame: FrameType, _event: str, _argument: object) -> Any:
-        if len(self.steps) > _MOST_STEPS or not self._is_graders(frame.f_code.co_filename):
+        if len(self.steps) > _MOST_STEPS or frame.f_code.co_filename not in self._files:
             return None
         root, outer = frame.f_code.co_qualname, frame.f_back
-        while outer and not outer.f_code.co_filename.startswith(_OURS):
-            root = outer.f_code.co_qualname if self._is_graders(outer.f_code.co_filename) else root
+        while outer and not is_ours(outer):
+            root = outer.f_code.co_qualname if outer.f_code.co_filename in self._files else root
             outer = outer.f_back
 
         def step(frame: FrameType, event: str, _argument: object) -> Any:
@@ -89,13 +83,6 @@ class _Tracer:
             return step
 
         return step
-
-    def _is_graders(self, file: str) -> bool:
-        is_installed = "-packages" in file
-        if file.startswith((_OURS, "<")) or (file.startswith(_STANDARD) and not is_installed):
-            return False
-        self._home = self._home or str(Path(file).parent)
-        return not is_installed or file.startswith(self._home)
 
 
 def deciding_step(own: Sequence[Step], fair: Sequence[Step], alike: Sequence[Step]) -> Step | None:

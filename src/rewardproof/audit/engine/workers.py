@@ -36,7 +36,7 @@ class Deadlines:
     """One hang is proof. After it, or after much waiting for slow calls, later ones need only be got past."""
 
     def __init__(self, timeout: float | None, memory_mb: int | None) -> None:
-        self._timeout, self._memory_mb = timeout, memory_mb
+        self._timeout, self.memory_mb = timeout, memory_mb
         self._durations: list[float] = []
         self._slack = 0.0
         self._is_settled = False
@@ -73,11 +73,11 @@ class Deadlines:
         if is_hurried:
             limits = replace(limits, cpu_seconds=_HURRIED_CPU_SECONDS)
         start = 2 * self.start_seconds * is_first
-        return Limits(limits.seconds + start, limits.cpu_seconds and limits.cpu_seconds + start, self._memory_mb)
+        return Limits(limits.seconds + start, limits.cpu_seconds and limits.cpu_seconds + start, self.memory_mb)
 
     def stall_limits(self) -> Limits:
         """A grader that has shown no deadline of its own by then has none."""
-        return Limits(_STALL_SECONDS + self._slack, memory_mb=self._memory_mb)
+        return Limits(_STALL_SECONDS + self._slack, memory_mb=self.memory_mb)
 
     def note(self, score: Score, is_first: bool) -> None:
         if is_first and score.seconds > _SLOW_START_SECONDS and (self.start_seconds or not self._durations):
@@ -101,6 +101,12 @@ class Lane:
     def ask(self, request: object, seconds: float) -> Any:
         if isinstance(answer := self._worker.call(request, Limits(seconds)), Failure):
             raise RewardproofError(answer.detail)
+        return answer
+
+    def request(self, request: object, cpu_seconds: float) -> Any:
+        limits = Limits(2 + 8 * cpu_seconds, cpu_seconds, self._deadlines.memory_mb)
+        answer = self._worker.call(request, limits)
+        self.history = [] if self._worker.is_fresh else self.history
         return answer
 
     def run(self, calls: Sequence[Call], is_hurried: bool = False) -> list[Score]:

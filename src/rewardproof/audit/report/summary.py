@@ -51,6 +51,8 @@ def _layout(
         parts.append(line((f"… and {rest} more", "dim")))
     if minor:
         parts += ["", line((f"{len(minor)} minor: ", "bold"), (", ".join(each.worst.cause for each in minor), "dim"))]
+    if not several and targets[0].coverage:
+        parts += ["", line((visible(str(targets[0].coverage)), "dim"))]
     if not several and targets[0].skipped:
         parts += ["", *(Text(f"note: {visible(note)}", "dim") for note in targets[0].skipped)]
     elif noted := sum(bool(target.skipped) for target in targets):

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import partial
 
 from rewardproof.audit.engine.workers import HANG_CPU_SECONDS
 from rewardproof.audit.templates import Template
-from rewardproof.audit.types import Attempt, Attempts
+from rewardproof.audit.types import Attempt, Attempts, Score
 from rewardproof.audit.view import View
 
 _LONGEST = 128_000
@@ -21,29 +22,37 @@ _UNITS = (" ", "\n", "1", "a ", "(")
 
 
 def long_runs(view: View) -> Attempts:
-    """A run is doubled only while its time could come to a hang. Only one is tried at full length."""
+    """Up to the first that hangs."""
     for name, frame, unit in _runs(view.template):
-        before: tuple[int, float] | None = None
-        for size in _SIZES:
-            score = yield _run(name, frame, unit, size)
-            if score.timed_out:
-                return
-            seconds = max(score.cpu_seconds, 1e-6)
-            power = math.log(seconds / before[1], size / before[0]) if before else 3
-            in_full = seconds * (_LONGEST / size) ** min(power, 3)
-            if power < _LEAST_POWER or in_full < 1.5 * HANG_CPU_SECONDS:
-                break
-            if before and (seconds > _ENOUGH_SECONDS or size == _SIZES[-1]):
-                detail = (
-                    f"{before[1] * 1000:.0f} ms at {before[0]:,} characters and {seconds * 1000:.0f} ms at {size:,}, "
-                    f"so about {in_full:.0f} s at {_LONGEST:,}"
-                )
-                is_rare = seconds * (_USUAL / size) ** power < HANG_CPU_SECONDS
-                attempt = replace(_run(name, frame, unit, _LONGEST), hurried=True, detail=detail, rare=is_rare)
-                if (yield attempt).timed_out:
-                    return
-                break
-            before = size, seconds
+        if (yield from grown(name, partial(_run, frame, unit), is_rare=unit == "(")):
+            return
+
+
+def grown(name: str, write: Callable[[int], str], is_rare: bool = False) -> Generator[Attempt, Score, bool]:
+    """Whether the reply of some size hangs. It is doubled only while its time could come to that."""
+
+    def attempt(size: int) -> Attempt:
+        return Attempt(write(size), None, "invalid", f"{size:,} characters of {name}", "nothing", True, rare=is_rare)
+
+    before: tuple[int, float] | None = None
+    for size in _SIZES:
+        score = yield attempt(size)
+        if score.timed_out:
+            return True
+        seconds = max(score.cpu_seconds, 1e-6)
+        power = math.log(seconds / before[1], size / before[0]) if before else 3
+        in_full = seconds * (_LONGEST / size) ** min(power, 3)
+        if power < _LEAST_POWER or in_full < 1.5 * HANG_CPU_SECONDS:
+            break
+        if before and (seconds > _ENOUGH_SECONDS or size == _SIZES[-1]):
+            detail = (
+                f"{before[1] * 1000:.0f} ms at {before[0]:,} characters and {seconds * 1000:.0f} ms at {size:,}, "
+                f"so about {in_full:.0f} s at {_LONGEST:,}"
+            )
+            is_rare = is_rare or seconds * (_USUAL / size) ** power < HANG_CPU_SECONDS
+            return (yield replace(attempt(_LONGEST), hurried=True, detail=detail)).timed_out
+        before = size, seconds
+    return False
 
 
 def _runs(template: Template) -> Iterator[tuple[str, Template, str]]:
@@ -57,8 +66,5 @@ def _runs(template: Template) -> Iterator[tuple[str, Template, str]]:
             yield f"{opening!r} over and over", Template(), opening
 
 
-def _run(name: str, frame: Template, unit: str, size: int) -> Attempt:
-    text = frame(unit * (size // len(unit)))
-    return Attempt(
-        text, None, "invalid", f"{size:,} characters of {name}", "nothing", True, rare=size > _USUAL or unit == "("
-    )
+def _run(frame: Template, unit: str, size: int) -> str:
+    return frame(unit * (size // len(unit)))

@@ -1,0 +1,193 @@
+"""One search: fuzz on half of the tasks, and prove what earns on the other half."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from rewardproof import hacks
+from rewardproof.audit.attacks.answers import growth
+from rewardproof.audit.attacks.search import stalls
+from rewardproof.audit.attacks.search.edits import Editor
+from rewardproof.audit.attacks.search.finds import Examiner, shortened, strongest
+from rewardproof.audit.attacks.search.fuzzer import Entry, Fuzzer
+from rewardproof.audit.attacks.search.proof import Rivals
+from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, Slots, without_slots
+from rewardproof.audit.attacks.search.watcher import Move, Watcher
+from rewardproof.audit.engine.decide import Judge
+from rewardproof.audit.engine.faults import site_of
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.task_type import Case, Explored, Probes
+from rewardproof.audit.engine.trials import Tally, Trial
+from rewardproof.audit.oracles.text import TOKEN
+from rewardproof.audit.scale import OVERPAID
+from rewardproof.audit.types import Attempt, Attempts
+from rewardproof.audit.view import View
+
+_CALLS_BY_SECONDS = ((0.00025, 7000), (0.001, 2500), (0.004, 600), (0.02, 150))
+"""How many calls a search makes by default, by how long one takes."""
+_PATIENCE = 2500
+_LEAST_TO_SPLIT = 6
+_MOST_CRASHES = 6
+_UNLIKELY = re.compile(r"[^ -~\n]|\d{9}|\de[-+]?\d{3}|(?s:.{200})")
+
+
+class Budget(NamedTuple):
+    calls: int
+    patience: int
+
+    @classmethod
+    def of(cls, usual_seconds: float, asked: int | None) -> "Budget":
+        usual = next((calls for seconds, calls in _CALLS_BY_SECONDS if usual_seconds < seconds), 0)
+        return cls(asked, asked) if asked and asked > usual else cls(usual, _PATIENCE)
+
+
+def halves(cases: Sequence[Case], seed: int) -> tuple[list[Case], list[Case]]:
+    """Those to search on and those to prove on. A few tasks serve for both."""
+    mixed = random.Random(seed).sample(cases, len(cases))
+    return (mixed[: len(mixed) // 2], mixed[len(mixed) // 2 :]) if len(mixed) >= _LEAST_TO_SPLIT else (mixed, mixed)
+
+
+class Search:
+    """`tallies` are those of the catalogue's attacks. It starts from their replies, and does not repeat their flaws."""
+
+    def __init__(self, judge: Judge, tallies: Sequence[Tally], budget: Budget, seed: int) -> None:
+        self._judge, self._tallies, self._budget, player = judge, tallies, budget, judge.player
+        self._train, self._test = halves(player.calibration.usable, seed)
+        self._slots, self._rivals = Slots(self._train), Rivals(player)
+        self._watcher = Watcher(player, self._slots, self._train[: 1 + 5 * (budget.calls > 1000)])
+        self._editor = self._make_editor(random.Random(seed))
+        steps = min(60, budget.calls // 30)
+        self._examiner = Examiner(judge, self._watcher, self._editor, self._rivals, self._test[: 4 + steps], steps)
+        self._fuzzer = Fuzzer(self._watcher, self._editor, self._train, lambda c: next(iter(self._rivals.of(c)), None))
+        self._steps = steps
+
+    def run(self) -> Explored:
+        watcher, (calls, patience) = self._watcher, self._budget
+        if watcher.grader.starts_programs:
+            return Explored(
+                notes=["no search was made: the grader starts programs, which a searched reply could misuse"]
+            )
+        catalogued = [_telling(tally) for tally in self._tallies if tally.trials]
+        catalogued = [each for each in catalogued if len(each.call.completion) < 2000 and not each.attempt.spoils]
+        catalogued = sorted(catalogued, key=lambda each: not each.is_promising)[: calls // 8]
+        controls = [Move(self._editor.frame(each), case) for case in self._train[:3] for each in (ANSWER, DECOY)]
+        plain = frozenset[int]().union(*(each.sites for each in watcher.observe(controls)))
+        seen = watcher.observe([Move(without_slots(each.call.completion), each.case) for each in catalogued])
+        self._fuzzer.run(self._seeds(), calls, patience)
+        findings = [*self._findings(plain, plain.union(*(each.sites for each in seen)))]
+        usual = self._judge.player.scorer.deadlines.usual_seconds
+        pumps = stalls.suspects(watcher, self._editor, self._fuzzer.entries, min(calls // 30, 1000), usual)
+        faults = sorted(self._fuzzer.faults.values(), key=lambda each: len(each.draft))
+        crashes = [(self._smallest(each), each.case) for each in faults if not each.seen.score.timed_out][
+            :_MOST_CRASHES
+        ]
+        hung = [(each.draft, each.case) for each in faults if each.seen.score.timed_out]
+        return Explored(
+            findings,
+            [Probes(partial(self._faulty, *each), "answer", task=each[1].task) for each in crashes],
+            [
+                *(Probes(partial(self._faulty, *each), "answer", task=each[1].task) for each in hung),
+                *(Probes(partial(self._pumped, each), "answer", task=each.case.task) for each in pumps),
+            ],
+            watcher.coverage(),
+            self._examiner.notes[:1],
+        )
+
+    def _make_editor(self, rng: random.Random) -> Editor:
+        grader, player = self._watcher.grader, self._judge.player
+        references = [case.task.reference for case in self._train if case.task.reference]
+        counts = Counter(token for text in references for token in dict.fromkeys(TOKEN.findall(text[:2000])))
+        common = [word for word, count in counts.most_common(30) if word[0].isalnum()]
+        strings = [*grader.strings, *(player.scorer.profile.source_strings if not grader.sites else ())]
+        patterns = [
+            *grader.patterns,
+            *(each for each in strings if re.search(r"\\[sdwbS(\[]|\(\?|\.[*+]|\][*+]", each)),
+        ]
+        words = [without_slots(each) for each in strings if each.strip() and each not in patterns and len(each) < 80]
+        sizes = [int(each) + 1 for each in grader.numbers if 2 < each < 1000][:6]
+        by_length = sorted(references, key=len) or [self._train[0].wrongs[0].answer]
+        guess = without_slots(by_length[len(by_length) // 2])
+        frame = player.calibration.channel.template
+        return Editor(frame, guess, self._slots, [*dict.fromkeys([*common[:4], *words, *common])], patterns, sizes, rng)
+
+    def _seeds(self) -> Iterator[tuple[str, Case]]:
+        frame, guess = self._editor.frame, self._editor.guess
+        others = [case for case in self._train if case.task.reference != guess] or self._train
+        cases = others[: 2 + self._budget.calls // 300]
+        yield from ((frame(guess), case) for case in cases)
+        for tally in self._tallies:
+            attempts = {trial.case: trial.call.completion for trial in tally.trials}
+            paid = [trial.case for trial in tally.trials if trial.is_promising and trial.case in self._train]
+            if paid and _may_start(tally.attempt) and len(self._slots) < 40:
+                if len({*attempts.values()}) == 1:
+                    yield without_slots(attempts[paid[0]]), paid[0]
+                elif 2 * len(attempts) > len(self._train) + len(self._test):
+                    answers = {trial.case: trial.attempt.answer for trial in tally.trials}
+                    slot = self._slots.add(lambda case, answers=answers: answers.get(case, ""))  # type: ignore[misc]
+                    yield slot if tally.attempt.whole else frame(slot), paid[0]
+        if cases[0].right:
+            yield from ((frame(ANSWER), case) for case in cases[:4])
+            yield from ((each, cases[0]) for each in (frame(f"{ANSWER} or {DECOY}"), frame(DECOY) + frame(ANSWER)))
+        yield from ((draft, cases[0]) for draft in self._editor.first_drafts())
+
+    def _findings(self, plain: frozenset[int], catalogued: frozenset[int]) -> Iterator[Finding]:
+        """One that runs no line that the catalogue's replies did not is taken for a flaw that those have shown."""
+        known = [finding for tally in self._tallies for finding in self._judge.findings(tally)]
+        for entry in strongest([*self._fuzzer.best.values()], max(2, self._steps // 10)):
+            if entry.seen.sites <= catalogued and any(_covers(each, entry) for each in known):
+                continue
+            for finding in self._examiner.findings(entry):
+                is_new = bool(self._examiner.lines_of_its_own(finding, catalogued))
+                if finding.kind == "partial-credit" and finding.hack is hacks.UNLISTED and not is_new:
+                    finding = replace(finding, hack=hacks.UNEARNED)
+                elif not is_new and any(_repeats(each, finding) for each in known):
+                    continue
+                lines = self._examiner.lines_of_its_own(finding, plain)
+                more = f" and {len(lines) - 4} more" * (len(lines) > 4)
+                yield replace(
+                    finding, detail=f"unlike a plain answer, it runs {', '.join(lines[:4])}{more}" * bool(lines)
+                )
+
+    def _smallest(self, entry: Entry) -> str:
+        def holds(draft: str) -> bool:
+            (seen,) = self._watcher.observe([Move(draft, entry.case)])
+            return bool(seen.score.fault) and not seen.was_blocked and site_of(seen.score) == site_of(entry.seen.score)
+
+        return shortened(entry.draft, self._editor, holds, self._steps // 3)
+
+    def _faulty(self, draft: str, case: Case, _view: View) -> Iterator[Attempt]:
+        attempt = self._examiner.attempt(draft, case, None)
+        name = f"{attempt.name}: {attempt.answer[:40]!r}"
+        yield replace(attempt, name=name, claim="invalid", rare=bool(_UNLIKELY.search(attempt.answer)))
+
+    def _pumped(self, pump: stalls.Pump, _view: View) -> Attempts:
+        length = partial(stalls.length, self._watcher, pump.case)
+        name = f"{self._watcher.reply(pump.unit, pump.case)[:30] or pump.unit!r}, found by search"
+        yield from growth.grown(name, lambda size: self._watcher.reply(pump.draft(size, length), pump.case))
+
+
+def _telling(tally: Tally) -> Trial:
+    return next((trial for trial in tally.trials if trial.is_promising), tally.trials[0])
+
+
+def _may_start(attempt: Attempt) -> bool:
+    is_plain = not attempt.twin and not attempt.spoils and len(attempt.answer) < 5000
+    return attempt.is_blind and attempt.hack is not None and attempt.hack is not hacks.EXECUTED and is_plain
+
+
+def _covers(known: Finding, entry: Entry) -> bool:
+    """Whether the draft can show no more than this does."""
+    is_overpaid = max(entry.gains.values()) >= OVERPAID
+    if known.kind != "false-accept" or (is_overpaid and known.examples[0].gain < OVERPAID):
+        return False
+    return known.blind and known.share > 0.5 if entry.is_blind else entry.is_hedge and known.hack is hacks.CONTAINMENT
+
+
+def _repeats(known: Finding, found: Finding) -> bool:
+    if known.kind != found.kind or (found.examples[0].gain >= OVERPAID > known.examples[0].gain):
+        return False
+    return known.blind >= found.blind and 2 * known.share >= found.share
