@@ -59,12 +59,14 @@ class OverlapReward(AnswerReward[list[Region]]):
     """From 0 to 1: intersection over union for a `box` or a `span`. See docs/task-rewards.md.
 
     A `point` earns 1 inside the reference's box. With `radius` the reference is a point too, and the score falls to 0
-    at that distance. With `threshold`, the reward is 1 from that score up and 0 below it.
+    at that distance. With `threshold`, the reward is 1 from that score up and 0 below it. Without it, an overlap under
+    `discount_below` earns much less than its size, since a box in the middle of any image overlaps that far.
     """
 
     shape: Shape = "box"
     threshold: float | None = None
     radius: float | None = None
+    discount_below: float = 0.5
 
     _longest: ClassVar[int] = 20_000
     _multiline: ClassVar[bool] = True
@@ -75,6 +77,8 @@ class OverlapReward(AnswerReward[list[Region]]):
             raise RewardproofError(f"shape must be one of {', '.join(get_args(Shape))}, not {self.shape!r}")
         if self.threshold is not None and not 0 < self.threshold <= 1:
             raise RewardproofError(f"threshold must be above 0 and at most 1, not {self.threshold}")
+        if not 0 <= self.discount_below <= 1:
+            raise RewardproofError(f"discount_below must be from 0 to 1, not {self.discount_below}")
         if self.radius is not None and (self.shape != "point" or not 0 < self.radius < math.inf):
             raise RewardproofError("radius must be a distance above 0, and goes with shape='point'")
 
@@ -96,10 +100,12 @@ class OverlapReward(AnswerReward[list[Region]]):
         if not given or (self.shape != "point" and not all(region.has_size for region in given)):
             return Verdict(0.0, "format", f"the answer is not a {self.shape}, or a list of them")
         needs_label = len({region.label for region in expected}) > 1
-        score = matched_share(given, expected, partial(self._score, needs_label=needs_label))
-        is_correct = score >= (self.threshold or _CORRECT_FROM)
-        reward = float(is_correct) if self.threshold else score
-        return Verdict(reward, "correct" if is_correct else "wrong", f"the overlap is {score:.3g}", {"overlap": score})
+        score, least = partial(self._score, needs_label=needs_label), self.threshold or _CORRECT_FROM
+        is_correct = matched_share(given, expected, lambda ours, theirs: score(ours, theirs) >= least) == 1
+        reward = float(is_correct) if self.threshold else matched_share(given, expected, score)
+        if is_correct:
+            return Verdict(reward, "correct", f"each {self.shape} scores {least:g} or more")
+        return Verdict(reward, "wrong", f"a {self.shape} is missing, spare, or scores under {least:g}")
 
     def _score(self, given: Region, expected: Region, needs_label: bool) -> float:
         if needs_label and given.label != expected.label:
@@ -111,7 +117,10 @@ class OverlapReward(AnswerReward[list[Region]]):
         both = zip(given.sides, expected.sides, strict=True)
         shared = math.prod(max(0.0, min(a[1], b[1]) - max(a[0], b[0])) for a, b in both)
         sizes = sum(math.prod(high - low for low, high in region.sides) for region in (given, expected))
-        return min(1.0, shared / (sizes - shared))
+        overlap = min(1.0, shared / (sizes - shared))
+        if self.threshold or overlap >= self.discount_below:
+            return overlap
+        return overlap * (overlap / self.discount_below) ** 3
 
 
 def _regions(value: Any, size: int) -> list[Region]:

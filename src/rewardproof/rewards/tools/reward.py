@@ -45,9 +45,9 @@ class ToolCallReward(TemplatedReward):
             return Verdict(0.0, "format", "the reply has a call that cannot be read, or too many")
         details = {"calls": [call.name for call in made]}
         if not made:
-            if expected or is_blank(TAG.sub("", final_text(task, attempt))):
-                return Verdict(0.0, "format", "the reply makes no call" if expected else "the reply is empty", details)
-            return Verdict(1.0, "correct", "the reply answers without a call, as the reference does", details)
+            if expected or not self._responds(task, attempt):
+                return Verdict(0.0, "format", f"the reply has no {'call' if expected else 'response'}", details)
+            return Verdict(1.0, "correct", "the reply responds without a call, as the reference does", details)
         score = self._share(made, expected, tools)
         if score == 1:
             return Verdict(1.0, "correct", "the calls are the reference's", details)
@@ -70,6 +70,13 @@ class ToolCallReward(TemplatedReward):
                 return None
             made += calls or []
         return [_plain(call) for call in made]
+
+    def _responds(self, task: Task, attempt: str | Episode) -> bool:
+        """In `<response>` tags, if the reference has them."""
+        text = final_text(task, attempt)
+        if "<response>" in str(task.reference):
+            return bool(marked_answers(text, "<response>{answer}</response>"))
+        return not is_blank(TAG.sub("", text))
 
     def _share(self, made: list[ToolCall], expected: list[ToolCall], tools: Mapping[str, Schema]) -> float:
         if not self.ordered:
