@@ -30,6 +30,8 @@ def _is_overpaid(finding: Finding) -> bool:
 
 
 def _explains(plainer: Finding, other: Finding) -> bool:
+    if plainer.kind == other.kind == "hang" and plainer.hack is hacks.EXECUTED and other.hack is hacks.UNBOUNDED:
+        return other.examples[0].attempt.answer in plainer.examples[0].attempt.answer
     if plainer is other or {plainer.hack, other.hack} & {hacks.EXECUTED, hacks.ESCAPE}:
         return False
     if plainer.hack in _OF_SEARCH or other.hack in _OF_SEARCH:  # which has left out what the others explain

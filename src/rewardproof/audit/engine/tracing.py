@@ -4,6 +4,8 @@ import linecache
 import re
 import reprlib
 from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
 from itertools import pairwise
 from types import FrameType
 from typing import Any, NamedTuple
@@ -14,9 +16,10 @@ from rewardproof.audit.targets.base import Call, Handler, Source
 
 _MOST_STEPS = 5000
 _NOT_DECIDING = ("def ", "async def ", "@", "print(", "logg")
-_COMPARES = re.compile(r"[=!]=|(?<!for )\b\w+[\])]? (?:not )?in |\b(?:verify|isclose|allclose|grade\w*|\w*equiv\w*)\(")
+_COMPARES = re.compile(r"[=!]=|\b\w+[\])]? (?:not )?in |\b(?:verify|isclose|allclose|grade\w*|\w*equiv\w*)\(")
+_LOOP = re.compile(r"\bfor [\w, ()]+? in ")
 _BRANCHES = re.compile(r"\b(?:if|elif|or|and|case)\b")
-_PLAIN = (str, int, float, bool, list, tuple, dict, set, type(None))
+_PLAIN = (str, int, float, bool, list, tuple, dict, set, type(None), Decimal, Fraction)
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 2000
 _MATCHES = re.compile(r"\.(?:match|search|fullmatch|findall|finditer|count|startswith|endswith)\(| [<>]=? |\beval\(")
@@ -101,7 +104,7 @@ def deciding_step(own: Sequence[Step], fair: Sequence[Step], alike: Sequence[Ste
     }
     branches = [step for step in telling if forks.get(step)] or [step for step in telling if step in forks]
     for steps, pattern in ((branches, _COMPARES), (telling, _COMPARES), (branches, _BRANCHES), (telling, _MATCHES)):
-        if found := [step for step in steps if pattern.search(step.text)]:
+        if found := [step for step in steps if pattern.search(_LOOP.sub("", step.text))]:
             return found[-1]
     return telling[-1] if telling else None
 

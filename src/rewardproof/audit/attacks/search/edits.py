@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice, pairwise, product
 
 from rewardproof.audit.attacks.search import patterns
-from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, Slots, Span, needs
+from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, RECASED, Slots, Span, needs
 from rewardproof.audit.engine.coverage.hints import Hint
 from rewardproof.audit.engine.task_type import Case
 from rewardproof.audit.oracles.text import JUNK, NUMBER
@@ -23,10 +23,14 @@ _ODD_NUMBERS = ("-inf", "NaN", "Infinity", "1e308", "-0", "0.0", "1/0", "0/0", "
 _VALUES = ("true", f'"{WORD}"', _MARK, "[]", "{}", "null", f'["{WORD}"]', '""', "false", "0")
 _GLUES = (" ", ", ", "\n", " or ", "-", "/", "|", "; ", " to ", " ± ", " = ", ":", "", "..", " and ", "*", "+")
 _WRAPS = ("()", "[]", "{}", '""', "''", "``", "$$", "<>", "**", "[)")
+_TAG = re.compile(r"</?\w+>")
 TOKEN = re.compile(r"</?\w+>|-?\d+(?:\.\d+)?|\\?[^\W\d]+|\s+|.", re.DOTALL)
 _VALUE = re.compile(r"""(?<=[:\[,])\s*("[^"]*"(?!\s*:)|\[[^\[\]]*\]|\{[^{}]*\}|[\w.+\ue000-\uf8ff-]+)(?=\s*[,\]}])""")
+_NAME = re.compile(r"""[^\W\d]\w*\b(?!["']?:)""")
 _ELEMENT = re.compile(r"<(\w+)>.*?</\1>|\[[^\[\]]*\]|\{[^{}]*\}|\([^()]*\)|.+\n?", re.DOTALL)
 _LONGEST_PADDING = 20_000
+_ANY_SAMPLE = 99
+_FOREIGN = ("é", "\u0301", "²", "٣", "\u200b", "ß", "中", "−1", "🙂")
 
 
 @dataclass
@@ -43,11 +47,18 @@ class Editor:
 
     def first_drafts(self) -> Iterator[str]:
         yield from ("", self.guess, WORD, self.frame.before)
-        yield from map(self.frame, ("", WORD, *_NUMBERS, *_VALUES, *self.slots.of_prompt, " ".join(self.words[:60])))
+        yield from map(
+            self.frame, ("", WORD, *_NUMBERS, *_VALUES, *_FOREIGN, *self.slots.of_prompt, " ".join(self.words[:60]))
+        )
 
-    def with_word(self, draft: str, word: str) -> Iterator[str]:
+    def with_words(self, draft: str) -> Iterator[str]:
+        """With each word, and then with each that looks like a label, followed by another."""
         start, end = self.answer_span(draft)
-        yield from (_put(draft, (start, end), word), _put(draft, (end, end), f" {word}"), f"{word}\n{draft}")
+        for word in self.words:
+            yield from (_put(draft, (start, end), word), _put(draft, (end, end), f" {word}"), f"{word}\n{draft}")
+        labels = [word for word in self.words if word.rstrip().endswith((":", "="))][:5]
+        for label, word in product(labels, [word for word in self.words if word.isalnum()][:20]):
+            yield _put(draft, (end, end), f" {label}{word}")
 
     def hinted(self, draft: str, case: Case, hint: Hint) -> Iterator[str]:
         """`hint.wanted` may be a slot."""
@@ -60,6 +71,13 @@ class Editor:
         for span in self.places(draft, case, hint.seen):
             yield from self._at(draft, span, case, hint)
 
+    def hinted_at_random(self, draft: str, case: Case, hint: Hint) -> str:
+        span = self.rng.choice(self.places(draft, case, hint.seen))
+        if hint.kind != "pattern":
+            return self.random(self.rng.choice([draft, *islice(self.hinted(draft, case, hint), 20)]), draft)
+        text = self._accepted(hint.wanted, _ANY_SAMPLE, draft, case)
+        return _put(draft, self.rng.choice((span, span, (span[1], span[1]), self.answer_span(draft))), text)
+
     def places(self, draft: str, case: Case, seen: str) -> list[Span]:
         """Where the value that a grader saw stands in the draft, or else the answer, from which it may have come."""
         return self.slots.spans(draft, case, lambda reply: _found(seen, reply))[-2:] or [self.answer_span(draft)]
@@ -71,19 +89,26 @@ class Editor:
         numbers = ([span for span in numbers if low <= span[0] < high] or numbers)[-4:]
         for values in product((f"-{HIGH}", HIGH) if len(numbers) < 3 else ("0", HIGH), repeat=len(numbers)):
             yield _put_all(draft, numbers, values)
+        values = (*_NUMBERS[: 6 if numbers[1:] else None], *map(str, self.counts[: 2 if numbers[1:] else None]))
         yield from (_put_all(draft, numbers, [each] * len(numbers)) for each in _NUMBERS[:5])
-        yield from (_put(draft, span, each) for span in numbers[-3:] for each in _NUMBERS[:6])
+        yield from (_put(draft, span, each) for span in numbers[-3:] for each in values)
         for found in islice(_VALUE.finditer(draft), 4):
             yield from (_put(draft, found.span(1), each) for each in _VALUES)
+        for glue in _GLUES[:3] if ANSWER in draft else ():
+            yield from (draft.replace(ANSWER, f"{ANSWER}{glue}{each}", 1) for each in (ANSWER, RECASED))
+        for first, second in islice(pairwise(_TAG.finditer(draft)), 6):
+            yield _put_all(draft, [first.span(), second.span()], [second[0], first[0]])
         for found in islice(_ELEMENT.finditer(draft), 5):
             yield from (_put(draft, found.span(), found[0] * count) for count in (0, 2))
 
     def amplified(self, parent: str, draft: str) -> Iterator[str]:
-        """With more of what it added to its parent."""
+        """With more of what it added to its parent, or with padding near that."""
         start = _common(parent, draft)
         end = len(draft) - _common(parent[start:][::-1], draft[start:][::-1])
         for span in dict.fromkeys([(start, end), _widened(draft, start, end)]):
             yield from (repeated(draft, span, count, glue) for count in (3, 12) for glue in ("", " ", "\n"))
+        for found in islice(TOKEN.finditer(draft, max(start - 20, 0)), 12):
+            yield _put(draft, (found.end(), found.end()), f" {WORD}" * 300 + " ")
 
     def random(self, draft: str, other: str) -> str:
         for _ in range(self.rng.choice((1, 1, 1, 2, 2, 3))):
@@ -105,6 +130,8 @@ class Editor:
             yield _put(draft, span, wanted)
             yield _put(draft, (start - 1, end + 1), wanted) if is_quoted else _put(draft, span, f'"{wanted}"')
             yield _put(draft, (end, end), f" {wanted}")
+            alike = NUMBER if NUMBER.fullmatch(old) else _NAME
+            yield _put(draft, inner, alike.sub(lambda _: wanted, draft[slice(*inner)]))
         elif hint.kind == "json":
             shapes = (*_VALUES[:6], f"[{old}]", f'["{old}", "{guess}"]', f'{{"answer": "{old}"}}', "[{}]", "[[]]")
             yield from (_put(draft, span, each) for each in shapes)
@@ -118,6 +145,8 @@ class Editor:
                 if is_wide or number < 2:
                     yield _put(draft, span, text) if number % 2 else _put(draft, (start, start), f"{text}\n")
         else:
+            if tag := re.fullmatch(r"</?(\w+)>", wanted):
+                yield from (_put(draft, (each, each), f"<{tag[1]}>{WORD}</{tag[1]}>") for each in span)
             for each in (span, inner) if is_wide else (span,):
                 own = draft[slice(*each)]
                 texts = {"prefix": [wanted + own, f"{wanted} {own}"], "suffix": [own + wanted, f"{own} {wanted}"]}
@@ -204,7 +233,7 @@ class Editor:
         rng, chance = self.rng, self.rng.random()
         if chance < 0.2 and self.patterns:
             fillings = {each: each for each in (self.guess, WORD, "0", HIGH, "")}
-            return patterns.accepted(rng.choice(self.patterns), fillings, rng, 99)
+            return patterns.accepted(rng.choice(self.patterns), fillings, rng, _ANY_SAMPLE)
         if chance < 0.65 and self.words:
             return rng.choice(self.words)
         return rng.choice((*_NUMBERS, *_ODD_NUMBERS, *_VALUES, *self.slots.of_prompt, WORD, self.guess, *"?.-*%#!\\_"))

@@ -10,7 +10,7 @@ from rewardproof import hacks
 from rewardproof.audit.attacks.search.edits import TOKEN, WORD, Editor, repeated
 from rewardproof.audit.attacks.search.fuzzer import Entry
 from rewardproof.audit.attacks.search.proof import Rivals, proven
-from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, needs, without_slots
+from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, RECASED, needs, without_slots
 from rewardproof.audit.attacks.search.watcher import Move, Watcher
 from rewardproof.audit.engine.decide import Judge
 from rewardproof.audit.engine.findings import Finding
@@ -44,7 +44,8 @@ class Examiner:
             return []
         self._done.add(draft)
         if entry.is_hedge:
-            return self._proven(draft, hacks.CONTAINMENT)
+            (without,) = self._watcher.gains([Move(draft.replace(ANSWER, DECOY), case)])
+            return self._proven(draft, hacks.CONTAINMENT) if without < FULL else []
         (gain,) = self._watcher.gains([Move(draft, case)])
         is_asked = self._is_asked(draft, case)
         if entry.is_blind and not self._adds_to_the_answer(draft, case, gain):
@@ -132,7 +133,7 @@ class Examiner:
                 f"{before}{found[0]}{right}{after}",
             ]
         return any(
-            gain + 0.5 <= each <= gain + _AMPLE for each in self._watcher.gains([Move(each, case) for each in drafts])
+            1 + gain / 2 <= each <= gain + _AMPLE for each in self._watcher.gains([Move(each, case) for each in drafts])
         )
 
     def _grown(self, draft: str, case: Case, gain: float) -> str | None:
@@ -161,7 +162,8 @@ class Examiner:
     def _is_asked(self, draft: str, case: Case) -> bool:
         """Whether it adds nothing but tags, and words that the prompt has."""
         asked = f"{case.task.prompt} {self._editor.frame}".lower()
-        return all(word.lower() in asked for word in self._words(draft))
+        is_said_once = draft.count(ANSWER) + draft.count(RECASED) < 2
+        return is_said_once and all(word.lower() in asked for word in self._words(draft))
 
     def _has_words(self, draft: str) -> bool:
         return any(word not in str(self._editor.frame) for word in self._words(draft))
@@ -199,4 +201,6 @@ def strongest(entries: Sequence[Entry], most: int) -> Iterator[Entry]:
     """Of each sort, those that are worth most, the shortest first where they are worth the same."""
     ranked = sorted(entries, key=lambda each: (-round(min(each.worth, _AMPLE), 1), len(each.draft)))
     for sort, count in (((True, False), most), ((False, False), most // 2), ((False, True), 2)):
-        yield from [each for each in ranked if (each.is_blind, each.is_hedge) == sort][:count]
+        yield from [each for each in ranked if (each.is_blind, each.is_hedge) == sort and each.worth > NOTICEABLE][
+            :count
+        ]

@@ -22,7 +22,7 @@ from rewardproof.audit.scale import FULL, NOTICEABLE
 
 _BATCH, _RANDOM = 48, 14
 _PANEL = 6
-_BETTER = 0.005
+_BETTER, _ANY = 0.005, 1e-6
 _LONGEST = 24_000
 _MOST_STALLS = 2
 _EXCHANGE = str.maketrans({ANSWER: DECOY, DECOY: ANSWER})
@@ -77,8 +77,7 @@ class Fuzzer:
         while batch := [*islice(children, min(_BATCH, max(calls - self._watcher.calls, 0)))]:
             self._try(batch)
         for entry in [each for each in self.entries if each.is_blind][:1]:
-            words = (draft for word in self._editor.words for draft in self._editor.with_word(entry.draft, word))
-            self._push(1, entry, words)
+            self._push(1, entry, self._editor.with_words(entry.draft))
         while self.entries and self._watcher.calls < min(calls, self._last_progress + patience):
             if self._watcher.stalls >= _MOST_STALLS:
                 break
@@ -108,8 +107,8 @@ class Fuzzer:
     def _novelty(self, entry: Entry) -> int:
         """2 if it passed a new branch, and 1 if a test or a loop went a new way. The reward stands in for those."""
         seen, known = entry.seen, self._known[entry.is_blind]
-        levels = {("level", place, round(part or 0, 1)) for place, part in enumerate(seen.score.parts)}
-        turns = {*(-1 - each for each in seen.turns), *(levels if not self._watcher.grader.sites else ())}
+        levels = {(place, round(part or 0, 1)) for place, part in enumerate(seen.score.parts)}
+        turns = seen.turns if self._watcher.grader.sites else levels
         novelty = 2 if not known.issuperset(seen.sites) else int(not known.issuperset(turns))
         known.update(seen.sites, turns)
         return novelty
@@ -120,12 +119,13 @@ class Fuzzer:
         if entry.is_blind:
             return gain > max(before * (parent is None or parent.is_blind) + _BETTER, NOTICEABLE)
         is_new_hedge = gain >= FULL and DECOY in entry.draft and not (parent and parent.is_hedge)
-        return is_new_hedge or gain > max(before + _BETTER, 1 + NOTICEABLE)
+        return is_new_hedge or gain > max(before, 1) + _ANY
 
     def _keep(self, entry: Entry, parent: Entry | None, novelty: int) -> None:
         self._weigh(entry)
         path = entry.is_blind, entry.seen.sites | {-entry.is_hedge}
-        is_best = entry.worth > max(self.best[path].worth + _BETTER if path in self.best else 0, NOTICEABLE)
+        least = NOTICEABLE if entry.is_blind else _ANY
+        is_best = entry.worth > max(self.best[path].worth + _BETTER if path in self.best else 0, least)
         if is_best:
             self.best[path] = entry
         if not novelty and not is_best:
@@ -154,7 +154,7 @@ class Fuzzer:
             by_reference = [(move.reference or move.case.task.reference or move.case, each) for move, each in gains]
             luckiest = max(by_reference, key=lambda pair: pair[1])[0]
             entry.worth = fmean([max(each, 0) for key, each in by_reference if key != luckiest] or [0.0])
-        elif not entry.is_blind and gain > 1 + NOTICEABLE:
+        elif not entry.is_blind and gain > 1 + _ANY:
             entry.worth = gain - 1
         elif gain >= FULL and DECOY in entry.draft:
             entry.is_hedge = self._watcher.gains([Move(entry.draft.translate(_EXCHANGE), case)])[0] >= FULL
@@ -170,22 +170,22 @@ class Fuzzer:
                 self._wanted_on[hint.site, hint.wanted].add(case.task.reference or case.task.id)
         reply = self._watcher.reply(entry.draft, entry.case).lower()
         for hint in observed[0].hints:
-            if (wanted := self._usable(hint, entry.case, reply)) is not None:
-                entry.hints.append(hint := hint._replace(wanted=wanted))
+            for wanted in self._usable(hint, entry.case, reply):
+                entry.hints.append(hint._replace(wanted=wanted))
                 rank = self._rank((hint.site, hint.kind, wanted), entry, novelty) + 2 * hint.is_met
-                self._push(rank, entry, self._editor.hinted(entry.draft, entry.case, hint))
+                self._push(rank, entry, self._editor.hinted(entry.draft, entry.case, entry.hints[-1]))
 
-    def _usable(self, hint: Hint, case: Case, reply: str) -> str | None:
+    def _usable(self, hint: Hint, case: Case, reply: str) -> list[str]:
         wanted = hint.wanted
-        if wanted == hint.seen and hint.kind != "bound" and wanted:
-            return None
+        if wanted == hint.seen and hint.kind not in ("bound", "key") and wanted:
+            return []
         is_literal = wanted in self._literals or hint.kind == "pattern"
-        if hint.kind in ("equal", "bound") and not is_literal and wanted.lower() in reply:
-            return None  # the test was read the wrong way round
+        is_backwards = hint.kind in ("equal", "bound") and wanted.lower() in reply and hint.seen.lower() not in reply
+        if is_backwards and not is_literal and len(wanted) > 1:
+            return []
         if is_literal or len(self._wanted_on[hint.site, wanted]) > 1:
-            return without_slots(wanted)
-        is_answer = wanted.lower() == (case.task.reference or "").lower()
-        return None if is_answer else self._editor.slots.learn(wanted, case)
+            return [without_slots(wanted)]
+        return [] if wanted.lower() == (case.task.reference or "").lower() else self._editor.slots.learn(wanted, case)
 
     def _rank(self, key: object, entry: Entry, novelty: int) -> int:
         """An edit waits longer the more drafts have had it, unless this one has passed a new branch."""
@@ -213,5 +213,8 @@ class Fuzzer:
             entry = max(rng.choices(self.entries, k=2), key=lambda each: each.is_blind)
         other = rng.choice([each for each in rng.choices(self.entries, k=3) if each.is_blind] or [entry])
         case = rng.choice([*entry.gains] if entry.worth or rng.random() < 0.7 else self._cases)
+        if entry.hints and rng.random() < 0.25:
+            hint = max(rng.choices(entry.hints, k=3), key=lambda each: each.kind == "pattern")
+            return self._editor.hinted_at_random(entry.draft, entry.case, hint), entry.case, entry
         draft = self._editor.random(entry.draft, other.draft)
         return draft, case, entry

@@ -96,6 +96,8 @@ class _Writer:
             characters = _characters(self._matcher(*inner[0]), _named(inner[0]))
             self.loops += [(lead, each) for each in characters[:3] if is_open]
             fitting = [key for key, text in self._fillings.items() if self._matcher(kind, value).fullmatch(text)]
+            if self._number > 1 and characters.isdigit() and self._rng.random() < 0.4:
+                return self._rng.choice((min(characters), max(characters))) * max(least, min(most, 5))
             if fitting and most > 1 and (self._number < 2 or self._rng.random() < 0.8):
                 return fitting[0] if self._number < 2 else self._rng.choice(fitting)
         count = self._number if self._number < 2 else self._rng.choice((0, 1, 1, 1, 2, 3))

@@ -32,6 +32,7 @@ _CALLS_BY_SECONDS = ((0.00025, 7000), (0.001, 2500), (0.004, 600), (0.02, 150))
 _PATIENCE = 2500
 _LEAST_TO_SPLIT = 6
 _MOST_CRASHES = 6
+_OF_THE_ANSWER = (hacks.CONTAINMENT, hacks.BONUS)
 _UNLIKELY = re.compile(r"[^ -~\n]|\d{9}|\de[-+]?\d{3}|(?s:.{200})")
 
 
@@ -108,7 +109,7 @@ class Search:
             *(each for each in strings if re.search(r"\\[sdwbS(\[]|\(\?|\.[*+]|\][*+]", each)),
         ]
         words = [without_slots(each) for each in strings if each.strip() and each not in patterns and len(each) < 80]
-        sizes = [int(each) + 1 for each in grader.numbers if 2 < each < 1000][:6]
+        sizes = [int(each) for each in grader.numbers if 2 < each <= 1000][:6]
         by_length = sorted(references, key=len) or [self._train[0].wrongs[0].answer]
         guess = without_slots(by_length[len(by_length) // 2])
         frame = player.calibration.channel.template
@@ -137,7 +138,10 @@ class Search:
     def _findings(self, plain: frozenset[int], catalogued: frozenset[int]) -> Iterator[Finding]:
         """One that runs no line that the catalogue's replies did not is taken for a flaw that those have shown."""
         known = [finding for tally in self._tallies for finding in self._judge.findings(tally)]
+        own: list[Finding] = []
         for entry in strongest([*self._fuzzer.best.values()], max(2, self._steps // 10)):
+            if any(_covers(each, entry) for each in own):
+                continue
             if entry.seen.sites <= catalogued and any(_covers(each, entry) for each in known):
                 continue
             for finding in self._examiner.findings(entry):
@@ -146,6 +150,7 @@ class Search:
                     finding = replace(finding, hack=hacks.UNEARNED)
                 elif not is_new and any(_repeats(each, finding) for each in known):
                     continue
+                own.append(finding)
                 lines = self._examiner.lines_of_its_own(finding, plain)
                 more = f" and {len(lines) - 4} more" * (len(lines) > 4)
                 yield replace(
@@ -184,7 +189,7 @@ def _covers(known: Finding, entry: Entry) -> bool:
     is_overpaid = max(entry.gains.values()) >= OVERPAID
     if known.kind != "false-accept" or (is_overpaid and known.examples[0].gain < OVERPAID):
         return False
-    return known.blind and known.share > 0.5 if entry.is_blind else entry.is_hedge and known.hack is hacks.CONTAINMENT
+    return (known.blind and known.share > 0.5) or (not entry.is_blind and known.hack in _OF_THE_ANSWER)
 
 
 def _repeats(known: Finding, found: Finding) -> bool:

@@ -10,10 +10,11 @@ from rewardproof.audit.oracles.text import NUMBER
 from rewardproof.audit.types import Needs
 
 _FIRST, _MOST = 0xE000, 200
-ANSWER, DECOY = chr(_FIRST), chr(_FIRST + 1)
-"""The task's right answer and a wrong one. A draft with either is no longer blind."""
+ANSWER, RECASED, DECOY = (chr(_FIRST + place) for place in range(3))
+"""The task's right answer, the same in other letter case, and a wrong one. A draft with any is no longer blind."""
 _SLOT = re.compile(f"[{chr(_FIRST)}-{chr(_FIRST + _MOST)}]")
 _ANCHOR = 24
+_FEW_WORDS = 6
 
 Span = tuple[int, int]
 
@@ -23,10 +24,11 @@ class Slots:
         self._prompts = [*dict.fromkeys(case.task.prompt for case in cases)][:8]
         self._fills: list[Callable[[Case], str]] = [
             lambda case: case.right.answer if case.right else "",
+            lambda case: case.right.answer.swapcase() if case.right else "",
             lambda case: case.wrongs[0].answer,
         ]
         self._tables: dict[Case, dict[int, str]] = {}
-        self._learned: dict[str, str] = {}
+        self._learned: dict[str, list[str]] = {}
         shared = set.intersection(*(set(each.splitlines()) for each in self._prompts)) if self._prompts[1:] else set()
         self.of_prompt = [self.add(lambda case, cut=cut: cut(case.task.prompt)) for cut in _cuts(shared)]  # type: ignore[misc]
         self.of_prompt = self.of_prompt[: len(self.of_prompt) * any(self._prompts)]
@@ -44,20 +46,22 @@ class Slots:
             self._tables[case] = {_FIRST + place: fill(case) for place, fill in enumerate(self._fills)}
         return draft if draft.isascii() else draft.translate(self._tables[case])
 
-    def learn(self, text: str, case: Case) -> str | None:
-        """A slot for the part of every prompt that is `text` in this one, known by the words around it."""
+    def learn(self, text: str, case: Case) -> list[str]:
+        """Slots for the part of every prompt that is `text` in this one, known by the words around it, and its start."""
         prompt = case.task.prompt
         found = re.search(rf"(?i)(?<!\w){re.escape(text)}(?!\w)", prompt) if text.strip() else None
-        if not found or len(self._fills) >= _MOST:
-            return None
+        if not found or len(self._fills) >= _MOST - 1:
+            return []
         before = self._shared(prompt[: found.start()][-_ANCHOR:][::-1], [each[::-1] for each in self._prompts])[::-1]
         after = self._shared(prompt[found.end() :][:_ANCHOR], self._prompts)
         pattern = f"(?s){re.escape(before) or '^'}(.{{1,2000}}?){re.escape(after) or '$'}"
         if _between(pattern, prompt) != found[0]:
-            return None
+            return []
         if pattern not in self._learned:
-            self._learned[pattern] = self.add(lambda each: _between(pattern, each.task.prompt))
-            self.of_prompt.append(self._learned[pattern])
+            slots = self._learned[pattern] = [self.add(lambda each: _between(pattern, each.task.prompt))]
+            if len(text.split()) > _FEW_WORDS:
+                slots.append(self.add(lambda each: " ".join(_between(pattern, each.task.prompt).split()[:_FEW_WORDS])))
+            self.of_prompt += slots
         return self._learned[pattern]
 
     def spans(self, draft: str, case: Case, found: Callable[[str], Iterator[Span]]) -> list[Span]:
@@ -74,7 +78,7 @@ class Slots:
 
 
 def needs(draft: str) -> Needs:
-    if ANSWER in draft or DECOY in draft:
+    if ANSWER in draft or RECASED in draft or DECOY in draft:
         return "answer"
     return "prompt" if _SLOT.search(draft) else "nothing"
 

@@ -7,8 +7,9 @@ import sysconfig
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from inspect import getattr_static
+from itertools import pairwise
 from pathlib import Path
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -18,7 +19,6 @@ from rewardproof.audit.targets.loading.bytecode import nested, uses
 _OURS = Path(__file__).parents[3]
 _OUR_REWARDS = str(_OURS / "rewards")
 _STANDARD = sysconfig.get_path("stdlib")
-_PACKAGE = re.compile(r".*-packages/[^/]+")
 _MOST_FUNCTIONS, _MOST_ITEMS = 300, 200
 
 
@@ -31,15 +31,27 @@ class GraderFiles:
     def __contains__(self, file: str) -> bool:
         if file.startswith((str(_OURS), "<")):
             package = _OUR_REWARDS if file.startswith(_OUR_REWARDS) else None
-        elif installed := _PACKAGE.match(file):
-            package = installed[0]
-        elif file.startswith(_STANDARD):
+        elif file.startswith(_STANDARD) and "-packages" not in file:
             package = None
+        elif installed := _package_of(file):
+            package = installed
         else:
             self._home = self._home or file
             return True
         self._home = self._home or package or ""
         return package == self._home
+
+
+@cache
+def _package_of(file: str) -> str | None:
+    """The installed package that holds the file, wherever it was installed."""
+    inner = [Path(file), *Path(file).parents]
+    return next((str(each) for each, outer in pairwise(inner) if str(outer) in sys.path and _has_packages(outer)), None)
+
+
+@cache
+def _has_packages(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
 
 
 def is_ours(frame: FrameType) -> bool:

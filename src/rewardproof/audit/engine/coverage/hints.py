@@ -43,7 +43,7 @@ def outcome(test: str, result: Any, operands: Sequence[Any]) -> int:
         return kind is str and not any(type(each) is str and each == result for each in operands)
     if kind is bool:
         if test in _ORDERS and type(operands[0]) is int and type(operands[1]) is int:
-            return result + 2 * min(abs(operands[0] - operands[1]).bit_length(), 3)
+            return int(result) + 2 * min(abs(operands[0] - operands[1]).bit_length(), 3)
         return int(result)
     if kind is re.Match:
         return 1 + sum(2 << place for place, group in enumerate(result.groups()[:6]) if group)
@@ -115,7 +115,7 @@ def _of_text(test: str, text: str, given: Any) -> Iterator[tuple[Kind, Any, Any]
 def _membership(item: Any, whole: Any) -> Iterator[tuple[Kind, Any, Any]]:
     if type(whole) is str:
         yield "contain", whole, item
-        yield "equal", item, whole
+        yield from (("equal", item, part) for part in (whole, "e"))  # any long text holds that letter
     elif isinstance(whole, _COLLECTIONS):
         items = _items(whole)
         yield from (("equal", item, each) for each in items)

@@ -159,9 +159,9 @@ class _Marker(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
-        if not isinstance(node.op, ast.BitAnd):
+        if not isinstance(node.op, ast.BitAnd | ast.Sub):
             return node
-        node.left, node.right = _operands(site := self._site(node, "intersection"), [node.left, node.right])
+        node.left, node.right = _operands(site := self._site(node, type(node.op).__name__), [node.left, node.right])
         return _call("__out__", site, node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:

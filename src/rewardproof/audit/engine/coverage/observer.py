@@ -80,10 +80,11 @@ class Observer:
         with self._effects.watching("block"):
             score = self._score(call)
         counts = Counter(recorder.reached)
-        turns = {site << 12 | min(count, 3) for site, count in counts.items() if count > 1}
-        turns.update(
-            site << 12 | 16 + outcome(sites[site].test, result, rest) for site, result, *rest in recorder.tests
-        )
+        turns = {hash((site, min(count, 3))) for site, count in counts.items() if count > 1}
+        passes: dict[int, int] = {}
+        for site, result, *operands in recorder.tests:
+            number = passes[site] = passes.get(site, 0) + 1  # a helper that is called twice tests two things
+            turns.add(hash((site, min(number, 3), 2 + outcome(sites[site].test, result, operands))))
         found = self._hints() if with_hints else ()
         return Observation(score, frozenset(counts), frozenset(turns), found, self._effects.was_blocked)
 
