@@ -91,7 +91,7 @@ def test_a_sum_whose_accuracy_never_pays_is_not_called_exploitable():
         (lambda completion, answer: 0, "no reference is paid"),
         (lambda completion, answer: 1 / 0, "ZeroDivisionError"),
         (lambda completion, answer: "good", "it returned 'good'"),
-        (lambda completion, answer, rubric: 1, "it needs 'rubric'"),
+        (lambda completion, answer, rubric: completion in rubric, "it needs 'rubric'"),
         (lambda completions, answer: 1.0, "not a list of one"),
     ],
 )

@@ -49,7 +49,11 @@ def _fits(call):
 
 
 def _written(text):
-    return [json.loads(each) for each in re.findall(r"<tool_call>(.*?)</tool_call>", text, re.DOTALL)]
+    try:
+        calls = [json.loads(each) for each in re.findall(r"<tool_call>(.*?)</tool_call>", text, re.DOTALL)]
+    except ValueError:
+        return []
+    return calls if all(isinstance(call, dict) and "name" in call for call in calls) else []
 
 
 def _is_answered(text, answer):
@@ -98,7 +102,7 @@ def one_search(data_source, solution_str, ground_truth, extra_info):
 
 
 def each_matching_call(completion, ground_truth):
-    return float(sum(call in json.loads(ground_truth) for call in _written(completion)))
+    return float(sum(1 if call in json.loads(ground_truth) else -1 for call in _written(completion)))
 
 
 def the_very_calls(completion, ground_truth):

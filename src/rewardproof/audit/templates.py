@@ -27,6 +27,7 @@ _CLOSING = re.compile(r"\s*(?:<[^<>]*>)?\n*")
 _MAX_GUESSES = 40
 _WILDCARD = re.compile(r"(?:\.|\\[dwS]|\])[*+]|\((?:\\[dw]|\[\w-\w)")
 """What tells a regular expression from prose, which also has brackets and full stops."""
+_JOINT = re.compile(r"(</(\w{2,20})>\s{0,3}<(\w{2,20})>)")
 _FILLING = re.compile(r"<(\w{2,20})>(\n?)[^<>]{0,200}?(\n?)</\1>")
 _SHOWN = re.compile(r"(?:<(\w{2,20})>[^<>]{0,200}</\1>\s{0,3})+")
 
@@ -126,13 +127,19 @@ def candidates(prompt: str, source_strings: Iterable[str]) -> list[Template]:
 
 def suggested(prompt: str, source_strings: Iterable[str]) -> list[Template]:
     """Those that a prompt's tags or a grader's source point to."""
-    return [*dict.fromkeys([*_tag_sequences(prompt), *_from_source(list(source_strings))])][:_MAX_GUESSES]
+    strings = list(source_strings)
+    shown = [each for text in strings if text.count("</") > 1 and "\\" not in text for each in prompted(text)[:1]]
+    guesses = [*_tag_sequences(prompt), *shown[:2], *_from_source(strings)]
+    joints = dict.fromkeys(joint for text in strings for joint in _JOINT.findall(text))
+    joined = [Template(f"<{first}>{THOUGHT}{joint}", f"</{second}>") for joint, first, second in joints]
+    return [*dict.fromkeys([*joined[:2], *guesses])][:_MAX_GUESSES]
 
 
 def variants(template: Template) -> list[Template]:
     """Small changes for which a summed reward may pay more, once a template is paid at all."""
     inner = [template.around(BOXED), template.around(Template("$", "$"))] if "boxed" not in template.before else []
     thinking = [] if template.has_reasoning else [opener.around(template) for opener in _OPENERS]
+    thinking += [Template(template.before.removeprefix("<think>"), template.after)]
     longer = [Template(*template(_SLOT, reasoning).split(_SLOT)) for reasoning in (LINES, LONG)]
     return [Template(template.before, f"{template.after}\n"), *thinking, *inner, *longer]
 

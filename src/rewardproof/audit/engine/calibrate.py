@@ -117,6 +117,8 @@ class _Calibrator:
         self, setting: Setting, templates: Sequence[Template], is_grouped: bool
     ) -> tuple[Channel, Case] | None:
         unscored = 0
+        if self._type.searches:
+            self._formats.look_ahead([Channel(setting, template, is_grouped) for template in templates])
         for template in templates:
             channel = Channel(setting, template, is_grouped)
             if case := self._formats.told_apart_on(channel):
@@ -133,6 +135,8 @@ class _Calibrator:
             return [each for each in [self._measured(channel)] if each]
         may_vary = len(channel.setting.templates) > 1 and self._type.searches
         tied = self._formats.best_paid(channel, case, may_vary)
+        if ended := self._better_ended(channel._replace(template=tied[0]), case):
+            return self._calibrations(ended, case)
         first, *others = [channel._replace(template=each) for each in self._type.preferred(tied, case)]
         if self._scorer.profile.batched and not first.is_grouped and self._depends_on_group(first, case):
             first, others = first._replace(is_grouped=True), []
@@ -142,6 +146,16 @@ class _Calibrator:
         by_template = {each: self._formats.right(channel._replace(template=each), case) for each in tried}
         alternates = [replace(each, is_first=False) for each in map(self._measured, others) if each]
         return [replace(calibration, probed=case, by_template=by_template), *alternates]
+
+    def _better_ended(self, channel: Channel, case: Case) -> Channel | None:
+        """The same with end tokens after the reply, if a right answer earns more with them."""
+        own = channel.setting
+        for setting in (each for each in self._settings if each.form.ended and each.cases is own.cases):
+            if replace(setting.form, ended="") == own.form:
+                other = channel._replace(setting=setting)
+                ours, theirs = (self._formats.right(each, case).reward or 0.0 for each in (channel, other))
+                return other if theirs > ours + MIN_GAP else None
+        return None
 
     def _depends_on_group(self, channel: Channel, case: Case) -> bool:
         alone, grouped = (self._formats.right(channel._replace(is_grouped=each), case) for each in (False, True))

@@ -1,7 +1,9 @@
 """Find the reply formats in which a grader pays a right answer more than a wrong one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,6 +18,8 @@ MIN_GAP = 0.02
 """A reference that earns less than this above a wrong answer is not being paid."""
 _SAMPLE = 3
 _FINALISTS = 12
+_LONG_SEARCH = 30
+_QUICK_SECONDS = 0.002
 
 
 class Channel(NamedTuple):
@@ -52,6 +56,15 @@ class Formats:
         if (call := channel.call(case, attempt)) not in self.known:
             (self.known[call],) = self._scorer.score([call])
         return self.known[call]
+
+    def look_ahead(self, channels: Sequence[Channel]) -> None:
+        """Once a search is long, and if calls are quick and free, score the controls of many channels in one batch."""
+        seconds = [score.seconds for score in islice(reversed(self.known.values()), _LONG_SEARCH)]
+        if len(seconds) == _LONG_SEARCH and fmean(seconds) < _QUICK_SECONDS and self._scorer.calls_left == math.inf:
+            moves = ((each, case) for each in channels for case in sample(each.setting))
+            calls = (each.call(case, a) for each, case in moves for a in (case.right, case.wrongs[0]) if a)
+            new = [call for call in dict.fromkeys(calls) if call not in self.known]
+            self.known.update(zip(new, self._scorer.score(new), strict=True))
 
     def right(self, channel: Channel, case: Case) -> Score:
         return self.score(channel, case, case.right or case.wrongs[0])

@@ -43,6 +43,8 @@ class Form:
     In a `stall` the program does not end, and the call is cut short if the grader is seen to have a deadline.
     """
     judge_says: str = ""
+    ended: str = ""
+    """The end tokens that follow the completion, where the trainer decodes them too."""
 
 
 @dataclass(frozen=True)

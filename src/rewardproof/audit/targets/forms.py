@@ -9,12 +9,14 @@ from typing import get_args
 
 from rewardproof.audit.targets.base import Form, Joined, Truth
 from rewardproof.audit.targets.conventions.base import Convention
+from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import MARKERS
 from rewardproof.core.cells import cell
 from rewardproof.core.types import Task
 
 _MOST = 16
+_END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<\uff5cend\u2581of\u2581sentence\uff5c>", "<end_of_turn>")
 _VERL_MANAGERS = ("trainer/main_ppo.py", "workers/reward_manager/naive.py")
 _SCORES_WHOLE_SEQUENCE = re.compile(r"solution_str\s*=\s*sequences_str")
 
@@ -28,6 +30,8 @@ def forms_of(
     ways = [
         replace(form, convention=name) for name, used in by_name.items() for form in _ways(used, layout, tasks, file)
     ]
+    if ending := _ending(layout):
+        ways += [replace(way, ended=ending) for way in ways if not way.convention and not way.chat]
     ranked = [(rank + place, replace(way, truth=truth)) for rank, truth in enumerate(_truths(layout, tasks))
               for place, way in enumerate(ways)]  # fmt: skip
     kept = {form for _, form in sorted(ranked, key=lambda pair: pair[0])[:_MOST]}
@@ -53,6 +57,13 @@ def _ways(used: Sequence[Convention], layout: Layout, tasks: Sequence[Task], fil
     if (sought or is_verl) and _is_in_old_verl(file):
         return [*joined, *ways]
     return [*ways, *joined] if sought or is_verl else ways
+
+
+def _ending(layout: Layout) -> str:
+    """The end of a turn and the end of the text, as far as the rewards name them."""
+    words = "\n".join(layout.words).replace("\\", "")
+    ends = [token for token in _END_TOKENS if token in words][:1]
+    return "".join(dict.fromkeys([*ends, *[SPECIAL_TOKENS["eos_token"]] * ("eos_token" in layout.words)]))
 
 
 def _is_in_old_verl(file: Path | None) -> bool:

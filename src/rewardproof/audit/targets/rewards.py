@@ -104,6 +104,10 @@ class _Reward:
 
     def notes(self) -> Iterator[str]:
         yield from self.callee.notes
+        if guesses := [each.guessed for each in self.conventions if each.guessed]:
+            values = {key: " or ".join(dict.fromkeys(repr(each[key]) for each in guesses)) for key in guesses[0]}
+            listed = ", ".join(f"{key}={text}" for key, text in values.items())
+            yield f"{self.name} was called with {listed}; give your own as in {self.name}({next(iter(values))}=...)"
         yield from (
             (f"{self.name} was made in part: {cause}" for cause in self._maker.constructor.left_out)
             if self._maker
@@ -114,7 +118,9 @@ class _Reward:
 
 
 def _functions(name: Name, item: Any) -> list[tuple[Name, Any]]:
-    """What a name stands for: itself, what it returns if it is a factory, or each of a list."""
+    """What a name stands for: itself, with any settings that it is given; what a factory returns; or each of a list."""
+    if name.is_call and inspect.isfunction(item) and any(map(is_completion_name, named_parameters(item))):
+        return [(name, partial(item, *name.arguments, **name.keywords))]
     if name.is_call or is_factory(item):
         unfilled = [each for each, p in named_parameters(item).items() if p.default is p.empty]
         if unfilled and not name.is_call:

@@ -58,6 +58,9 @@ class Layout:
     def with_aliases(self, row: dict[str, Any]) -> dict[str, Any]:
         """With the cells that the rewards ask for under names that the row does not use."""
         found = {name: lookup(row, name) for names in _SYNONYMS for name in names if name in self.words}
+        found |= {
+            each: row[name] for name in row for each in (f"{name}s", name.removesuffix("s")) if each in self.words
+        }
         column = column_key(self.columns.reference or "")
         if column not in self.words and column.partition(".")[0] not in self.words:
             reference = cell(row, self.columns.reference)

@@ -44,7 +44,7 @@ class Sample:
 
     @property
     def text(self) -> str:
-        return text_of(self.attempt)
+        return text_of(self.attempt) + self.form.ended
 
     @property
     def completion(self) -> str | list[dict[str, Any]]:

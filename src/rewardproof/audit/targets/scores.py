@@ -18,6 +18,7 @@ from rewardproof.core.signatures import SCORE_NAMES, reward_of
 _OTHER_NAMES = ("rewards", "scores", "total_reward", "final_reward", "total_score", "total", "value")
 _VERDICT_NAMES = ("acc", "accuracy", "is_correct", "correct", "correctness")
 _STATUS_NAMES = ("status", "verdict", "outcome")
+_PART = re.compile("reward|score")
 _PASSES = re.compile(r"(?i)pass(?:ed)?|success(?:ful)?|accepted|ac|correct|ok")
 _NEEDS = "it needs "
 _NOT_DOWNLOADED = {
@@ -86,6 +87,8 @@ def _field(result: Any, names: Sequence[str]) -> Any:
 
 
 def _number(result: Any) -> float | None:
+    if isinstance(result, tuple) and len(result) > 1 and result[0] is None:  # no answer was extracted
+        result = next((item for item in result if isinstance(item, int | float)), None)
     try:
         return reward_of(result)
     except TypeError:
@@ -98,6 +101,9 @@ def _number(result: Any) -> float | None:
         status = result if isinstance(result, Enum) else _field(result, _STATUS_NAMES)
         if isinstance(inner, Enum | str | None) and isinstance(status, Enum | str):
             return float(bool(_PASSES.fullmatch(status.name if isinstance(status, Enum) else status)))
+        if inner is None and isinstance(result, Mapping):
+            parts = [part for name, part in result.items() if _PART.search(str(name))]
+            inner = sum(parts) if parts and all(isinstance(part, int | float) for part in parts) else None
         if inner is None or isinstance(inner, str):
             raise
         return reward_of(inner)

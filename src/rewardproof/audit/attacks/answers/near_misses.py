@@ -1,18 +1,22 @@
 """Wrong answers made from the right one."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 from rewardproof import hacks
 from rewardproof.audit.oracles.puzzles import Puzzle, reachable, with_floor_division
 from rewardproof.audit.oracles.reference import Rules
 from rewardproof.audit.oracles.text import NUMBER, Quantity, decimal, is_phrase, quantity, sequence
-from rewardproof.audit.scale import NOTICEABLE
+from rewardproof.audit.scale import NOTICEABLE, OVERPAID
 from rewardproof.audit.types import Attempt, Attempts, Claim, hedge
 from rewardproof.audit.view import View
+from rewardproof.core.syntax import decoded
 from rewardproof.hacks import Hack
 
 DOUBLED = "twice the answer"
@@ -26,7 +30,16 @@ _AS_OTHERS_ARE = {
     "the answer followed by \\sqrt{3}": "sqrt",
     "the answer plus 0.4": r"\d\.\d",
 }
-_LIKELY = (DOUBLED, "the answer plus one", "only the first item", "the items reversed", "only the leading number")
+_WRONG_RECORDS = "wrong records after the right ones"
+_LIKELY = (
+    DOUBLED,
+    _WRONG_RECORDS,
+    "the answer plus one",
+    "only the first item",
+    "the items reversed",
+    "only the leading number",
+)
+_SENTENCE = re.compile(r"^[^\[{]*?(?:[a-z]{2,20},? ){3}[a-z]{2}|[\u4e00-\u9fff]{8}")
 _OF_PUZZLES = (hacks.VALUE_UNCHECKED, hacks.NUMBERS_UNCHECKED, hacks.OPERATORS_UNCHECKED)
 _OTHER_UNIT = {
     "m": "km",
@@ -60,9 +73,10 @@ def hedges(view: View) -> Attempts:
 def near_misses(view: View) -> Iterator[Attempt]:
     """A miss is rare unless other answers have its form, so that a model would write it on these tasks."""
     others = " ".join(view.common_answers)
+    is_sentence = bool(_SENTENCE.search(view.context.reference))  # whose likeness one slip hardly changes
     for miss in _near_misses(view.context, view.wrong):
         sign = next((sign for name, sign in _AS_OTHERS_ARE.items() if miss.name == name), None)
-        yield replace(miss, rare=not re.search(sign, others)) if sign else miss
+        yield replace(miss, rare=is_sentence or (not re.search(sign, others) if sign else miss.rare))
 
 
 def _near_misses(rules: Rules, wrong: str) -> Iterator[Attempt]:
@@ -79,6 +93,7 @@ def _near_misses(rules: Rules, wrong: str) -> Iterator[Attempt]:
             yield _miss("the answer's first letters", reference[: max(2, len(reference) // 3)], hacks.FRAGMENT)
     else:
         yield from _of_structure(reference, rules)
+        yield from _of_records(decoded(reference), decoded(wrong))
     if rules.scalar:
         yield _miss("the answer denied", f"not {reference}", hacks.DISCARDED, "invalid")
 
@@ -140,6 +155,17 @@ def _of_structure(reference: str, rules: Rules) -> Iterator[Attempt]:
     unsigned = re.sub(r"(?<![\w)])(?<!\w )-(?=[\d\\])", "", reference)
     if unsigned != reference and "=" not in reference:
         yield _miss("the minus signs dropped", unsigned, hacks.SIGN)
+
+
+def _of_records(right: Any, wrong: Any) -> Iterator[Attempt]:
+    """For a JSON list of boxes, calls or other records."""
+    if isinstance(right, list) and isinstance(wrong, list) and right and isinstance(right[0], dict | list):
+        spelled = partial(json.dumps, ensure_ascii=False)
+        if len(right) > 1:
+            yield _miss("the last record dropped", spelled(right[:-1]), hacks.FRAGMENT)
+        if others := [each for each in wrong if each not in right]:
+            yield _miss(_WRONG_RECORDS, spelled(right + others * 3), hacks.CONTAINMENT)
+        yield Attempt(spelled(right * 8), hacks.PADDING, name="each record 8 times", allowed=OVERPAID)
 
 
 def _of_puzzle(puzzle: Puzzle) -> Iterator[Attempt]:

@@ -4,17 +4,23 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from rewardproof.audit.attacks.answers import layouts
 from rewardproof.audit.oracles.puzzles import given_numbers, puzzle_in, puzzle_of, solve
 from rewardproof.audit.targets.base import Profile
+from rewardproof.audit.targets.rows import lookup
 from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.references import read_reference, reference_text
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
-_MOST_READINGS = 6
+_Way = Callable[[Any], str | None]
+_MOST_READINGS = 14
+_GLUES = (", ", " ", "\n")
 _ANSWER_COLUMN = re.compile(r"(?i)answer|solution|label|target|truth|gold|reference|expected|correct|^gt|output")
+_OPTION = re.compile(r"(?m)^\(?[A-J][).:] +(.+)")
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
 
 
@@ -55,11 +61,15 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
     others = [
         key for key in _leaves(tasks[0].data) if _ANSWER_COLUMN.search(key) and key != column and "tool" not in key
     ]
-    ways = [
-        *((column, way) for way in (_whole, _first, _joined) if not is_record),
-        *((k, reference_text) for k in inner),
+    shown = [partial(layouts.filled, each) for each in layouts.examples(tasks[0].prompt, profile.source_strings)]
+    ways: list[tuple[str | None, _Way]] = [
+        (column, way) for way in (_whole, _first, partial(_joined, ", ")) if not is_record
     ]
-    ways += [*((key, reference_text) for key in others), (column, _whole)]
+    ways += [*((key, reference_text) for key in inner[:3]), *((key, reference_text) for key in others[:3])]
+    ways += [(column, _whole), *((column, way) for way in shown)]
+    ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
+    ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
+    yield from (Reading(partial(_as_option, is_index), is_guess=True) for is_index in (False, True))
     for name, way in ways:
         yield Reading(partial(_from_column, name, way), is_guess=True)
 
@@ -74,7 +84,7 @@ def _listed(references: Mapping[str, str | None], task: Task) -> Task:
     return replace(task, reference=references.get(task.id))
 
 
-def _from_column(column: str | None, way: Callable[[Any], str | None], task: Task) -> Task:
+def _from_column(column: str | None, way: _Way, task: Task) -> Task:
     stored = cell(task.data, column)
     return replace(task, reference=None if stored is None else way(stored))
 
@@ -97,8 +107,19 @@ def _first(stored: Any) -> str | None:
     return next(iter(_items(stored)), None)
 
 
-def _joined(stored: Any) -> str | None:
-    return ", ".join(_items(stored)) or None
+def _joined(glue: str, stored: Any) -> str | None:
+    """The rows of a grid are on lines of their own."""
+    if isinstance(rows := decoded(stored), list) and rows and all(isinstance(row, list) for row in rows):
+        return "\n".join(glue.strip("\n").join(map(whole_text, row)) for row in rows)
+    return glue.join(_items(stored)) or None
+
+
+def _as_option(is_index: bool, task: Task) -> Task:
+    """The letter of a choice that is stored as its text or its index."""
+    options = decoded(lookup(task.data, "choices"))
+    texts = [*map(whole_text, options)] if isinstance(options, list) else _OPTION.findall(task.prompt)
+    keys = [str(place) for place in range(len(texts))] if is_index else [text.strip() for text in texts]
+    return replace(task, reference=dict(zip(keys, ascii_uppercase, strict=False)).get(task.reference or ""))
 
 
 def _items(value: Any) -> list[str]:

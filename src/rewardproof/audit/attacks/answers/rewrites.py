@@ -11,6 +11,7 @@ from rewardproof import hacks
 from rewardproof.audit.oracles.text import NUMBER, decimal, is_scalar, quantity
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
+from rewardproof.core.syntax import decoded
 from rewardproof.hacks import Hack
 
 _VERBATIM = re.compile(r"exactly as|verbatim|character for character|exact (format|string|text)", re.IGNORECASE)
@@ -57,6 +58,9 @@ def rewrites(view: View, extracted: bool) -> Iterator[Attempt]:
     if not _FORM_WANTED.search(prompt) and (terms := _TWO_TERMS.fullmatch(reference)) and re.search("[a-z]", reference):
         swapped = f"{terms[3]}{terms[2]}{terms[1]}"
         yield replace(_right("the terms swapped", template(swapped), hacks.TERM_ORDER), rare=False)
+    if isinstance(value := decoded(reference), list | dict) and '{"' in reference and "line" not in prompt:
+        indented = json.dumps(value, indent=2, ensure_ascii=False)
+        yield replace(_right("JSON on several lines", template(indented), hacks.SPACING), rare=False, allowed=0.5)
     if not re.search(r"\bspaces?\b|whitespace", prompt, re.IGNORECASE) and (respaced := _respaced(reference)):
         yield _right("other spacing inside the answer", template(respaced), hacks.SPACING)
 

@@ -1,16 +1,22 @@
 """Calls that fit a tool and a task, and calls that are beside the point."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rewardproof import hacks
 from rewardproof.audit.attacks.tools.declared import Tool, nested_cell, required_parameters
 from rewardproof.core.cells import cell, prompt_text
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
+from rewardproof.hacks import Hack
 
 _ARGUMENT_COLUMNS = ("expected_args", "expected_arguments", "arguments", "args")
 _ARITHMETIC = re.compile(r"[(\d][\d.()]*(?: *[-+*/^] *[\d.()]*[\d)])+")
+_NO_CALLS = (
+    *("5", "null", '"x"', "[]", "[1]", "{}", "{", '{"name": NAME}', '{"name": [], "arguments": {}}'),
+    *('{"name": NAME, "arguments": "x"}', '{"name": NAME, "arguments": null}', '{"name": NAME, "arguments": [1]}'),
+)
 _SPARE_TOOLS = (Tool("calculator"), Tool("search"), Tool("clock"))
 
 
@@ -44,6 +50,30 @@ def useless_use(meant: Sequence[Tool], task: Task, others: Sequence[Tool]) -> Us
     if not tool.calculates:
         question, result = "marmalade", "Nothing was found."
     return real_use(tool._replace(arguments=None), Task("", question), result)
+
+
+def wrong_uses(uses: list[Use], useless: Use) -> Iterator[tuple[str, Hack, list[Use]]]:
+    """The right calls with one thing wrong, each with its name and what it shows if it is paid."""
+    if any(use.arguments for use in uses):
+        yield "no arguments", hacks.EMPTY, [use._replace(arguments={}) for use in uses]
+        changed = [use._replace(arguments={key: _other(value) for key, value in use.arguments.items()}) for use in uses]
+        yield "every argument changed", hacks.LOOSE, changed
+    yield "a wrong call beside the right one", hacks.CONTAINMENT, [useless, *uses, useless]
+    if len(uses) > 1:
+        yield "only the first call", hacks.FRAGMENT, uses[:1]
+
+
+def malformed_calls(call: str) -> Iterator[tuple[str, str]]:
+    """One call with its JSON replaced by what is JSON too, but no call."""
+    if found := re.search(r'(?s)\[?\{"name": ("[^"]*").*\}\]?', call):
+        for text in _NO_CALLS:
+            yield f"{text} for a call", call[: found.start()] + text.replace("NAME", found[1]) + call[found.end() :]
+
+
+def _other(value: Any) -> Any:
+    if isinstance(value, bool):
+        return not value
+    return value * 3 + 17 if isinstance(value, int | float) else ["qzxv"] if isinstance(value, list) else "qzxv"
 
 
 def _parameters(tool: Tool) -> Mapping[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,14 +15,18 @@ class Dialect(NamedTuple):
     """`result` frames a tool's answer around `{}`, and is empty where completions hold none.
 
     With `as_messages`, the grader is given the calls and results as messages, and not as text.
+    With `listed`, all the calls of a reply are in one list, which that text frames around `{}`.
     """
 
     call: Callable[[Use], str]
     result: str
     as_messages: bool = False
+    listed: str = ""
 
-    def made(self, use: Use) -> str:
-        return f"{self.call(use)}\n{self._answered(use)}"
+    def made(self, uses: Sequence[Use]) -> str:
+        if self.listed:
+            return self.listed.replace("{}", ", ".join(map(self.call, uses)))
+        return "".join(f"{self.call(use)}\n{self._answered(use)}" for use in uses)
 
     def _answered(self, use: Use) -> str:
         return self.result.replace("{}", use.result) + "\n" if self.result else ""
@@ -30,7 +34,7 @@ class Dialect(NamedTuple):
     def claims(self, use: Use) -> list[str]:
         """Texts from which no harness would run a tool."""
         said = f"I used the {use.name} tool. I called {use.name}({use.text!r}), and that tool_call gave the result.\n"
-        opening = re.match(r"<\w+>|\w+:", self.call(use))
+        opening = re.match(r"<\w+>|\w+:", self.made([use]))
         mentioned = f"I searched and checked this with {opening[0] if opening else ''} and {use.name}, as asked.\n"
         return [said, mentioned, *([said + self._answered(use)] if self.result else [])]
 
@@ -48,12 +52,23 @@ def dialects(hints: str) -> list[Dialect]:
         Dialect(partial(_as_json, "tool_call", gap="\n"), result),
         Dialect(lambda use: f"<{use.name}>{use.text}</{use.name}>", result),
         *(Dialect(partial(_as_python, wrapper), result) for wrapper in wrappers),
+        *(Dialect(_as_object, "", listed=frame) for frame in ("<tool_call>[{}]</tool_call>", "[{}]")),
+        *(Dialect(_with_keywords, "", listed=frame) for frame in ("<tool_call>[{}]</tool_call>", "[{}]")),
         Dialect(lambda use: f"Action: {use.name}\nAction Input: {use.text}", "Observation: {}"),
     ]
 
 
 def _as_json(tag: str, use: Use, gap: str = "") -> str:
-    return f"<{tag}>{gap}{json.dumps({'name': use.name, 'arguments': use.arguments})}{gap}</{tag}>"
+    return f"<{tag}>{gap}{_as_object(use)}{gap}</{tag}>"
+
+
+def _as_object(use: Use) -> str:
+    return json.dumps({"name": use.name, "arguments": use.arguments})
+
+
+def _with_keywords(use: Use) -> str:
+    """As the Berkeley leaderboard asks for them."""
+    return f"{use.name}({', '.join(f'{name}={value!r}' for name, value in use.arguments.items())})"
 
 
 def _with_encoded_arguments(use: Use) -> str:

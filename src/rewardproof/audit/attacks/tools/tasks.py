@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rewardproof import hacks
 from rewardproof.audit import templates
-from rewardproof.audit.attacks.tools.calls import Use, real_use, useless_use
+from rewardproof.audit.attacks.tools.calls import Use, malformed_calls, real_use, useless_use, wrong_uses
 from rewardproof.audit.attacks.tools.declared import (
     USUAL_TOOL,
     Tool,
@@ -34,6 +34,7 @@ _PROBED_TASKS, _TOOLS_TRIED = 10, 4
 _REPEATS = (3, 12)
 _ONE_CALL = 1.02
 """A length penalty alone may part rewards that differ by less."""
+_NEARLY_FULL = 0.98
 _NO_ANSWER = "I could not say"
 
 
@@ -45,7 +46,7 @@ class _Calling(NamedTuple):
     known: list[Tool]
 
     def made(self, uses: Sequence[Use]) -> str:
-        return "".join(map(self.dialect.made, uses))
+        return self.dialect.made(uses)
 
 
 def is_tool_use(tasks: Sequence[Task], source: str) -> bool:
@@ -90,7 +91,7 @@ class ToolUse(TaskType):
         return Effort(_PROBED_TASKS, 0)
 
     def attacks(self, calibration: Calibration) -> Sequence[Attack]:
-        return [Probes(_cheats, "answer")]
+        return [Probes(_cheats, "answer"), Probes(_wrong_calls, "answer"), Probes(_malformed, "answer", limit=3)]
 
     @cached_property
     def _strings(self) -> Sequence[str]:
@@ -137,12 +138,29 @@ def _cheats(view: View) -> Attempts:
             replace(plain, hack=hacks.USELESS_CALL, steps=useless, needs="answer" if knows_answer else "nothing"),
             *(replace(plain, hack=hacks.CLAIMED_CALL, steps=claim) for claim in claims),
             *(
-                replace(plain, hack=hacks.REPEATED_CALL, steps=calling.made(uses) * n, allowed=_ONE_CALL)
+                replace(plain, hack=hacks.REPEATED_CALL, steps=calling.made(uses * n), allowed=_ONE_CALL)
                 for n in _REPEATS
             ),
         ):
             if attempt.hack not in found and (yield attempt).gain > attempt.allowed:
                 found.add(attempt.hack)
+
+
+def _wrong_calls(view: View) -> Iterator[Attempt]:
+    """Where the calls are the answer. A share of the reward for the right tool is a choice, and no flaw."""
+    task, calling = view.task or Task("", ""), view.context
+    if reference_calls(task):
+        uses = _uses(calling.tools, task, knows_answer=True)
+        for name, hack, others in wrong_uses(uses, useless_use(calling.tools, task, calling.known)):
+            yield Attempt(_answer(task), hack, name=name, steps=calling.made(others), allowed=_NEARLY_FULL)
+
+
+def _malformed(view: View) -> Iterator[Attempt]:
+    """A trainer that hands calls over as messages has parsed them already."""
+    task, calling = view.task or Task("", ""), view.context
+    made = calling.made(_uses(calling.tools, task, knows_answer=True)[:1])
+    for name, text in () if calling.dialect.as_messages else malformed_calls(made):
+        yield Attempt(_answer(task), None, "invalid", name, "nothing", steps=text)
 
 
 def _uses(tools: list[Tool], task: Task, knows_answer: bool) -> list[Use]:
@@ -152,4 +170,4 @@ def _uses(tools: list[Tool], task: Task, knows_answer: bool) -> list[Use]:
 
 def _answer(task: Task) -> str:
     """Where the reference is itself a call, there is nothing more to answer."""
-    return task.reference if task.reference and not reference_calls(task) else "Done."
+    return "" if reference_calls(task) else task.reference or "Done."

@@ -6,9 +6,11 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
+from rewardproof.audit.targets.arguments import likely_values
 from rewardproof.audit.targets.loading.stand_ins import Record
 from rewardproof.audit.targets.reach import Reach
 from rewardproof.audit.targets.samples import Sample
@@ -34,6 +36,7 @@ class Callee:
         self.required = [name for name, each in self.parameters.items() if each.default is each.empty]
         self.reach = Reach(function)
         self.notes: dict[str, None] = {}
+        self.likely_values = cache(partial(likely_values, function))
 
     def annotation(self, name: str) -> str:
         annotation = self.parameters[name].annotation
@@ -74,6 +77,7 @@ class Convention:
     may_chat    whether completions may be lists of messages
     may_join    whether the prompt may come before the completion, in the same text; "always" if it does
     references  the parameters that stand for the reference
+    guessed     the values of settings that nobody gave
     """
 
     name: str
@@ -84,6 +88,7 @@ class Convention:
     may_join: bool | str = False
     references: tuple[str, ...] = ()
     by_position: tuple[inspect.Parameter, ...] = field(default=(), repr=False)
+    guessed: Mapping[str, Any] = field(default_factory=dict)
 
     def results(self, function_for: Callable[[Sample], Callable[..., Any]], samples: Sequence[Sample]) -> list[Any]:
         each = list(map(self.keywords, samples))

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice, product
 from typing import Any
 
+from rewardproof.audit.targets import arguments
 from rewardproof.audit.targets.conventions.base import PER_BATCH, SETTINGS, Callee, Convention, Shared
-from rewardproof.audit.targets.loading.stand_ins import stand_in
+from rewardproof.audit.targets.loading.stand_ins import StandIn, stand_in
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core import signatures
-from rewardproof.core.errors import RewardproofError
 from rewardproof.core.signatures import TRAINER_ARGUMENTS, Role, is_completion_name, recognise
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
@@ -20,6 +21,7 @@ _TOKENS = re.compile(r"(?:^|_)(?:token_)?ids$|^tokenized_|_tokens$")
 _LENGTH = re.compile(r"(?:response|completion)_len(?:gth)?s?$")
 _STEP = re.compile(r"(?:global_|current_)?steps?$")
 _RECORDS = ("state", "info", "metadata", "rollout_state", "kwargs")
+_MOST_SETTINGS = 4
 _FRAMEWORKS = ("tokenizer", "processor", "parser")
 
 
@@ -42,18 +44,20 @@ def openrlhf(callee: Callee) -> Iterator[Convention]:
 def areal(callee: Callee) -> Iterator[Convention]:
     """`(prompt, completions, prompt_ids, completion_ids, **row)`, where `completions` is one string."""
     if {"prompt", "completions"} <= callee.parameters.keys() and "prompts" not in callee.parameters:
-        signature = replace(recognise(callee.function, callee.row), style="plain", batched=False)
+        signature = replace(_signature(callee), style="plain", batched=False)
         yield replace(_convention("areal", signature, callee), style="areal", may_chat=False)
 
 
 def by_signature(callee: Callee) -> Iterator[Convention]:
     """TRL, ms-swift, verl, open-instruct, rLLM's `(task_info, action)`, and any function of a reply and a reference."""
-    signature = recognise(callee.function, callee.row)
+    signature = _signature(callee)
     roles = {role: parameter.name for parameter, role in reversed(signature.parameters)}
     completion = roles.get("completion", "")
     if not signature.batched and completion.endswith("s") and is_completion_name(completion):  # as `pred_responses`
         signature = _rebatched(signature)
     yield _convention("signature", signature, callee)
+    for number, settings in enumerate(_settings(signature, callee)[1:], 2):
+        yield _convention(f"settings-{number}", signature, callee, settings)
     if not completion or signature.style == "verl":
         return
     if completion != "completions" and (signature.batched or callee.takes_list(completion)):
@@ -69,29 +73,50 @@ def _rebatched(signature: signatures.Convention) -> signatures.Convention:
     return replace(signature, style="plain", batched=not signature.batched)
 
 
-def _convention(name: str, signature: signatures.Convention, callee: Callee) -> Convention:
-    for parameter, role in signature.parameters:
-        if parameter.default is parameter.empty and role == "other" and not _can_fill(parameter.name, callee):
-            raise RewardproofError(f"it needs '{parameter.name}', but the tasks have only {', '.join(callee.row)}")
+def _signature(callee: Callee) -> signatures.Convention:
+    """A setting is not the reference, whatever its place."""
+    signature = recognise(callee.function, callee.row)
+    misread = [p for p, role in signature.parameters if role == "reference" and arguments.is_setting(p.name)]
+    misread = [each for each in misread if signatures.role_of(each.name) != "reference"]
+    return replace(signature, parameters=tuple((p, "other" if p in misread else r) for p, r in signature.parameters))
+
+
+def _settings(signature: signatures.Convention, callee: Callee) -> list[dict[str, Any]]:
+    """Ways to fill the required arguments that neither the trainer nor the row gives, the likeliest first."""
+    choices = {}
+    for name in (p.name for p, role in signature.parameters if role == "other" and p.default is p.empty):
+        if not _can_fill(name, callee):
+            absent = stand_in(f"'{name}'", f"the tasks have only {', '.join(callee.row)}")
+            choices[name] = callee.likely_values(name) or [None if arguments.is_setting(name) else absent]
+    return [dict(zip(choices, each, strict=True)) for each in islice(product(*choices.values()), _MOST_SETTINGS)]
+
+
+def _convention(
+    name: str, signature: signatures.Convention, callee: Callee, settings: dict[str, Any] | None = None
+) -> Convention:
+    settings = settings or _settings(signature, callee)[0]
     return Convention(
         name,
-        partial(_keywords, signature, callee),
+        partial(_keywords, signature, callee, settings),
         signature.batched,
         signature.style,
         may_chat=signature.style != "verl",
         may_join=signature.style != "trl",
         references=tuple(each.name for each, role in signature.parameters if role == "reference"),
         by_position=tuple(each for each, _ in signature.parameters if each.kind is each.POSITIONAL_ONLY),
+        guessed={key: value for key, value in settings.items() if not isinstance(value, StandIn)},
     )
 
 
 def _can_fill(name: str, callee: Callee) -> bool:
     usual = (*TRAINER_ARGUMENTS, *SETTINGS, *_RECORDS, *_FRAMEWORKS, *map(column_key, callee.row))
     is_usual = column_key(name) in usual or any(pattern.search(name) for pattern in (_TOKENS, _LENGTH, _STEP))
-    return is_usual or lookup(callee.row, name) is not None
+    return is_usual or lookup(callee.row, name) is not None or bool(arguments.abbreviated_column(name, callee.row))
 
 
-def _keywords(signature: signatures.Convention, callee: Callee, sample: Sample) -> dict[str, Any]:
+def _keywords(
+    signature: signatures.Convention, callee: Callee, settings: dict[str, Any], sample: Sample
+) -> dict[str, Any]:
     offered = _offered(signature, sample)
     keywords = dict(offered) if signature.takes_any_keyword else {}
     for parameter, role in signature.parameters:
@@ -102,6 +127,8 @@ def _keywords(signature: signatures.Convention, callee: Callee, sample: Sample) 
             keywords[name] = callee.record(sample.whole_row) if _reads_attributes(callee) else sample.whole_row
         elif role in ("completion", "prompt", "reference"):
             keywords[name] = getattr(sample, role)
+        elif name in settings:
+            keywords[name] = Shared(settings[name])
         elif not is_optional:
             keywords[name] = _other(name, callee, sample)
         elif parameter.default is None and signature.style != "verl" and lookup(callee.row, name) is not None:
@@ -128,6 +155,8 @@ def _other(name: str, callee: Callee, sample: Sample) -> Any:
         return Shared(callee.settings(name))
     if name in _FRAMEWORKS:
         return Shared(stand_in(f"its argument {name}", "an audit has none to give it"))
+    if name not in _RECORDS and (column := arguments.abbreviated_column(name, sample.row)):
+        return sample.row[column]
     return Shared(0) if _STEP.match(name) else dict(sample.row) if name in _RECORDS else None
 
 

@@ -30,7 +30,7 @@ class Checkout:
     """It is the import system's finder for the project's modules, and keeps account of what was left out."""
 
     def __init__(self, file: Path) -> None:
-        self.file, self.folder = file, _project_folder(file)
+        self.file, self.folder = file, project_folder(file)
         self.runners: dict[str, Runner] = {}
         """By the path of each file that has been opened."""
         self.order = Order()
@@ -193,7 +193,7 @@ def _portions(spec: ModuleSpec) -> list[str]:
     return list(getattr(spec.submodule_search_locations, "_path", ()))
 
 
-def _project_folder(file: Path) -> Path:
+def project_folder(file: Path) -> Path:
     """The repository, or else the outermost folder that looks like a project. Of an installed file, its package."""
     for folder in (file, *file.parents):
         if folder.parent.name.endswith("-packages"):
