@@ -55,7 +55,8 @@ class Samples:
             except _DAMAGE as error:
                 yield Unread(self.path, line, f"{sample.entry.filename} is damaged ({describe(error)})", sample.row)
             else:
-                yield from attempt(path, line, sample.row, "an Inspect sample", partial(self._read, sample, values))
+                read = partial(self._read, sample, values)
+                yield from attempt(path, line, sample.row, "an Inspect sample", read, values)
 
     def carried(self) -> "Samples | None":
         """The same piece with its samples' bytes in it, unless some cannot be had."""

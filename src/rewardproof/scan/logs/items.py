@@ -1,6 +1,7 @@
 """What reading gives. Every row and file is accounted for by one of these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import file_error
@@ -11,6 +12,7 @@ class Entry:
     """An episode and where it was found. `row` is what `write_clean` takes; one row may hold several episodes.
 
     One that `has_gaps` lacks steps that could not be read. It can be flagged, but never be called clean.
+    `record` is the row as the file holds it, and `position` says which of its episodes this is.
     """
 
     episode: Episode
@@ -18,6 +20,8 @@ class Entry:
     line: int
     row: int
     has_gaps: bool = False
+    record: Any = field(default=None, compare=False, repr=False)
+    position: int = field(default=0, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

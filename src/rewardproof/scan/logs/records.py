@@ -63,7 +63,7 @@ def read_events(path: Path, records: Iterable[Record], *, has_gaps: bool) -> Ite
         yield from (replace(item, has_gaps=not is_whole) if isinstance(item, Entry) else item for item in items)
 
 
-def attempt(path: Path, line: int, row: int, name: str, read: _Reader) -> list[Item]:
+def attempt(path: Path, line: int, row: int, name: str, read: _Reader, record: Any = None) -> list[Item]:
     """Run a reader, which may take for granted that the record has the shape of its format."""
     try:
         results = list(read())
@@ -71,7 +71,7 @@ def attempt(path: Path, line: int, row: int, name: str, read: _Reader) -> list[I
         results = [error]
     except WRONG_SHAPE as error:
         results = [RewardproofError(f"looks like {name}, but has the wrong shape ({describe(error)})")]
-    return [_item(result, str(path), line, row) for result in results]
+    return [_item(result, str(path), line, row, record, position) for position, result in enumerate(results)]
 
 
 def unknown_format(value: Any) -> str:
@@ -82,10 +82,12 @@ def unknown_format(value: Any) -> str:
     return f"not a known format: {EXPECTED}; found the columns {', '.join(names) or '(none)'}"
 
 
-def _item(result: Episode | RewardproofError, path: str, line: int, row: int) -> Item:
+def _item(result: Episode | RewardproofError, path: str, line: int, row: int, record: Any, position: int) -> Item:
     if isinstance(result, RewardproofError):
         return Unread(path, line, str(result), row)
-    return Entry(result, path, line, row) if result.steps else Unread(path, line, "holds no messages", row)
+    if not result.steps:
+        return Unread(path, line, "holds no messages", row)
+    return Entry(result, path, line, row, record=record, position=position)
 
 
 def _rows_within(document: dict[str, Any]) -> list[Any]:
@@ -114,7 +116,7 @@ def _read_value(path: Path, record: Record, value: Any) -> list[Item]:
         row, found = None, None
     if not (row and found):
         return [Unread(str(path), record.line, unknown_format(value), record.row)]
-    return attempt(path, record.line, record.row, found.NAME, partial(found.read, row))
+    return attempt(path, record.line, record.row, found.NAME, partial(found.read, row), row.values)
 
 
 def _read_session(path: Path, name: str, records: list[Record]) -> Iterator[Item]:

@@ -37,13 +37,11 @@ def matches(row: Fields) -> bool:
 
 
 def read(row: Fields) -> list[Episode]:
-    # A reply that is blank is still the reply: the reference in another column must not stand in for it.
-    written = next(cell for names in _IN_ORDER if (cell := row.take(*names)) is not None)
-    several = structure(written) if written is row.get(*SEVERAL) else _choices(written)
-    prompt, context = _prompt(row), list(_context(row))
+    written, several = take_completions(row)
+    prompt, context = take_prompt(row), list(_context(row))
     if prompt == "" and written == "":
         raise RewardproofError("has neither a prompt nor a completion")
-    if isinstance(several, list) and several and not (is_message(several[0]) and "choices" not in several[0]):
+    if several:
         samples = ([*context, *_steps(prompt, turns(each))] for each in several)
         episodes = [row.episode(with_leftovers(steps, row.rest())) for steps in samples]
         return [_one_of_several(row, episode, position, len(several)) for position, episode in enumerate(episodes)]
@@ -52,6 +50,18 @@ def read(row: Fields) -> list[Episode]:
         thoughts = filter(None, [row.take(*_REASONING), steps[-1].reasoning])
         steps[-1] = replace(steps[-1], reasoning="\n\n".join(thoughts))
     return [row.episode(with_leftovers(steps, row.rest()), rewards=_trl_rewards(row))]
+
+
+def take_completions(row: Fields) -> tuple[Any, list[Any]]:
+    """The cell that holds the model's work and, if that is several samples, each of them."""
+    # A reply that is blank is still the reply: the reference in another column must not stand in for it.
+    written = next(cell for names in _IN_ORDER if (cell := row.take(*names)) is not None)
+    if written is row.get(*SAMPLED) and isinstance(written, list) and written[1:] and isinstance(written[0], str):
+        return written, written
+    several = structure(written) if written is row.get(*SEVERAL) else _choices(written)
+    if isinstance(several, list) and several and not (is_message(several[0]) and "choices" not in several[0]):
+        return written, several
+    return written, []
 
 
 def turns(cell: Any) -> str | list[Any]:
@@ -77,7 +87,7 @@ def _choices(response: Any) -> list[Any] | None:
     return [{"choices": [choice]} for choice in choices] if isinstance(choices, list) and choices[1:] else None
 
 
-def _prompt(row: Fields) -> str | list[Any] | None:
+def take_prompt(row: Fields) -> str | list[Any] | None:
     if (asked := at(row.get(_REQUEST), "input")) or (cell := row.take(*PROMPTS)) is None:
         row.take(_REQUEST)
         return turns(asked) if asked else None
@@ -112,6 +122,6 @@ def _trl_rewards(row: Fields) -> dict[str, float]:
 
 
 def _one_of_several(row: Fields, episode: Episode, position: int, total: int) -> Episode:
-    scores = structure(row.get("rewards", "scores"))
+    scores = structure(row.get("rewards", "scores", "reward", "score"))
     own = numbers({"reward": scores[position]}) if isinstance(scores, list) and len(scores) == total else {}
     return replace(episode, id=f"{episode.id}/{position}", rewards={**episode.rewards, **own})
