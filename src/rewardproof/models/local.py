@@ -91,7 +91,7 @@ class LocalModel(Model):
                 place, said = places[row], self.tokenizer.decode(tokens, skip_special_tokens=True)
                 step = reply(continued(split_open_reasoning(texts[place])[1], said))
                 answer = Reply(step, "done" if has_ended else "length", len(prompts[place]), len(tokens))
-                yield place, replace(answer, has_text_tools=not self._has_native_tools)
+                yield place, replace(answer, has_text_tools=not self._has_native_tools, written=said)
 
     def _chosen(self, prompt: list[int], answers: Sequence[str]) -> Reply:
         """A small model cannot keep to a form, so it picks among the answers that the form allows."""

@@ -17,6 +17,7 @@ class Remembered(Model):
 
     def __init__(self, model: Model, journal: Journal) -> None:
         self.name, self.settings, self.concurrency = model.name, model.settings, model.concurrency
+        self.address = model.address
         self._model, self._journal, self._identity = model, journal, model.describe()
         if journal.is_kept and (weights := model.weights()):
             self._identity = self._identity | {"weights": weights}

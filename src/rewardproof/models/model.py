@@ -45,7 +45,7 @@ class Request:
 class Reply:
     """`refusal` says why the model never saw the request. `echo` has the fields that the server wants sent back with
     this step, and `served_by` what it says of the model that answered. With `has_text_tools`, the tools were
-    described in the prompt.
+    described in the prompt. `written` is the reply as a reward would get it, with any tags that `step` has taken out.
     """
 
     step: Step
@@ -56,6 +56,7 @@ class Reply:
     echo: Mapping[str, Any] = field(default_factory=dict)
     served_by: str = ""
     has_text_tools: bool = False
+    written: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

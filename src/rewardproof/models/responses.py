@@ -148,7 +148,10 @@ def _completion(body: Any, request: Mapping[str, Any]) -> Reply | Refusal:
         return Reply(Step("assistant"), "context", refusal=f"the server cut it to {used:,} tokens, with no error")
     version = metadata.get("weight_version") if isinstance(metadata := body.get("metadata"), dict) else None
     served_by = json.dumps([body.get("model"), body.get("system_fingerprint"), version])
-    return Reply(step, stop, used, made, echo=_echo(message) if step.calls else {}, served_by=served_by)
+    echo, written = _echo(message) if step.calls else {}, text_of(message.get("content"))
+    if step.reasoning and written.strip() == step.text.strip():  # the server has parsed it out
+        written = f"<think>\n{step.reasoning}\n</think>\n{written}"
+    return Reply(step, stop, used, made, echo=echo, served_by=served_by, written=written)
 
 
 def _echo(message: Mapping[str, Any]) -> dict[str, Any]:
