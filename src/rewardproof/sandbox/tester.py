@@ -6,9 +6,11 @@ import pickle
 import select
 import socket
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from types import CodeType
 from typing import Any, NamedTuple
 
 from rewardproof.sandbox.blob import Blob
@@ -17,6 +19,7 @@ from rewardproof.sandbox.process import TICK_MS, Caps, Ending, Process, ServerLo
 from rewardproof.sandbox.server import Server, job
 
 _LONGEST_REPORT = 1 << 16
+_SHORT_PROGRAM = 4000
 _A_YEAR = 365 * 86400
 _MOST_CREDIT = 4
 """The candidate's share of the channel's work, which it is not billed for, is less than this times the tests' time."""
@@ -104,11 +107,23 @@ class Tester:
 
 def _start(candidate: Candidate, channel: int, tests: Process) -> Process:
     server, sources, caps, shared, conveniences = candidate
-    detail = [source.encode(errors="surrogatepass") for source in sources], [*shared], conveniences
+    texts = [source.encode(errors="surrogatepass") for source in sources]
+    detail = texts, _compiled(sources), [*shared], conveniences
     lifetime = caps.total_cpu_seconds + caps.cpu_seconds + _MOST_CREDIT * tests.caps.cpu_seconds
     with job("calls", detail) as order:
         fds = (server.null, server.null, server.null, order.fd, channel)
         return server.start(fds, replace(caps, lifetime_seconds=lifetime), partners=(tests.pid,))
+
+
+def _compiled(sources: Sequence[str]) -> list[CodeType]:
+    """In a fresh fork the compiler copies every page that it touches.
+
+    The fork still compiles what is broken or may be slow: each `finally` inside another doubles the work.
+    """
+    if sum(map(len, sources)) <= _SHORT_PROGRAM and not any("finally" in source for source in sources):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            return [compile(source, "solution.py", "exec", dont_inherit=True, optimize=0) for source in sources]
+    return []
 
 
 def _watch(tests: Process, control: socket.socket, candidate: Process, gauge: meter.Meter) -> dict[str, Any] | None:

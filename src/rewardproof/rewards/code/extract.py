@@ -42,7 +42,8 @@ def extract(text: str, problem: Problem, language: Language | None) -> Code | No
     found = [program for program in programs(text) if language in (None, program.language)]
     if not found:
         return None
-    language, source, *_ = max(reversed(found), key=lambda program: _merit(program, found, problem))
+    best = max(reversed(found), key=lambda program: _merit(program, found, problem)) if found[1:] else found[0]
+    language, source = best.language, best.source
     if language == "python" and problem.prompt:
         return Code(language, _with_prompt(source, problem))
     return Code(language, (textwrap.dedent(source) if source[:1] in " \t\n" else source,))

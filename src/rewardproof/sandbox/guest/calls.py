@@ -8,7 +8,7 @@ first ask things of its own, as when the code calls a function that a test passe
 import builtins
 import sys
 from os import _exit, read, write
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from . import borrowed, codec, containers
@@ -56,7 +56,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {getattr(error, 'msg', error)}{line}"[:300].removesuffix(": ")
 
 
-def serve(sources: list[bytes], shared_classes: list[str], conveniences: bool) -> None:
+def serve(sources: list[bytes], compiled: list[CodeType], shared_classes: list[str], conveniences: bool) -> None:
     module = sys.modules[SOLUTION] = ModuleType(SOLUTION)
     if conveniences:
         vars(module).update(_conveniences)
@@ -65,7 +65,7 @@ def serve(sources: list[bytes], shared_classes: list[str], conveniences: bool) -
                 vars(module).update(_public(__import__(name)), **{name: sys.modules[name]})
     session = _Session(module, shared_classes)
     try:
-        session.codes = [
+        session.codes = compiled or [
             compile(text.decode(errors="surrogatepass"), "solution.py", "exec", dont_inherit=True) for text in sources
         ]
     except Exception as error:
