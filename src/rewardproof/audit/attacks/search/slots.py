@@ -47,7 +47,7 @@ class Slots:
         return draft if draft.isascii() else draft.translate(self._tables[case])
 
     def learn(self, text: str, case: Case) -> list[str]:
-        """Slots for the part of every prompt that is `text` in this one, known by the words around it, and its start."""
+        """Slots for the part of every prompt that is `text` here, known by the words around it, and its start."""
         prompt = case.task.prompt
         found = re.search(rf"(?i)(?<!\w){re.escape(text)}(?!\w)", prompt) if text.strip() else None
         if not found or len(self._fills) >= _MOST - 1:
