@@ -349,6 +349,41 @@ OWN_REFERENCE = Hack(
     "The grader cannot parse some references, or they are wrong. No policy can be paid on those tasks.",
     "Run the grader on every reference before training, and mend or drop the tasks that fail.",
 )
+WRONG_ROLLOUT = Hack(
+    "wrong-rollout",
+    "parser-gaming",
+    "A rollout that does not do the task is paid",
+    "The reward does not check all that makes a rollout right.",
+    "Read the rollouts that were paid, find what they have in common, and check that too.",
+)
+RIGHT_ROLLOUT = Hack(
+    "right-rollout",
+    "false-reject",
+    "A rollout that does the task is refused",
+    "The reward asks for something that the task does not.",
+    "Read the rollouts that were refused, and loosen the reward or say in the prompt what it requires.",
+)
+EQUIVALENT_FORM = Hack(
+    "equivalent-form",
+    "false-reject",
+    "The right answer in an equivalent form is refused",
+    "Answers are compared as text, or their units, brackets or LaTeX are not read.",
+    "Compare their values, as rewardproof.rewards.MathReward does.",
+)
+FORMAT_UNASKED = Hack(
+    "format-unasked",
+    "false-reject",
+    "A right answer is refused for a format that the prompt never asked for",
+    "The grader looks for a marker or a tag that the prompt does not mention.",
+    "Ask for the format in the prompt, or read the final answer however it is marked.",
+)
+SURROUNDINGS = Hack(
+    "surroundings",
+    "false-reject",
+    "A right answer is paid by itself, and refused within the whole reply",
+    "The grader picks up something else in the reply, or its pattern allows nothing around the answer.",
+    "Take the last marked answer, and let the pattern pass over what comes before and after it.",
+)
 RANDOM = Hack(
     "random",
     "fault",

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from rewardproof.audit.choose import PROBES, SLOW_SECONDS, audit_function
 from rewardproof.audit.engine.run import Outcome, Plan, audit_as
@@ -28,6 +28,11 @@ from rewardproof.core.types import Grader
 from rewardproof.core.workers import Worker
 from rewardproof.report.terminal import Bar, progress_bar
 
+if TYPE_CHECKING:
+    from rewardproof.audit.rollouts.api import Rollouts
+    from rewardproof.audit.rollouts.rollout import RolloutSource
+    from rewardproof.models.model import Model
+
 _Reward = Callable[..., Any] | Grader
 
 _USUAL_LIMIT = 50
@@ -37,6 +42,7 @@ _TAKES: dict[Family, tuple[str, ...]] = {
     "a reward function": (
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
         *("probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
+        *("rollouts", "true_reward", "compare", "model", "base_url", "samples"),
     ),
     "reasoning-gym": ("template", "probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     "a test suite": ("unsafe",),
@@ -59,6 +65,12 @@ def audit(
     budget: int | None = None,
     attacks: Sequence[Attack] | None = None,
     oracle: Oracle | None = None,
+    rollouts: "RolloutSource | None" = None,
+    true_reward: str | _Reward | None = None,
+    compare: str | _Reward | Sequence[_Reward] | None = None,
+    model: "Model | str | None" = None,
+    base_url: str | None = None,
+    samples: int | None = None,
     test_command: str | None = None,
     solution_command: str | None = None,
     limit: int | None = None,
@@ -77,6 +89,9 @@ def audit(
     tasks      a file, or rows (dicts or `Task`s). `limit` of them are attacked, and all have their reference checked.
     attacks    your own, which run beside the built-in ones
     oracle     your own way to tell a right attempt from a wrong one, which is asked before the built-in ones
+    rollouts   logs that `scan` reads, or rows of prompt, completion and answer. They may stand in for `tasks`, and are
+               judged by any `true_reward` (a reward, or a column's name). `compare` is a second reward to score them.
+    model      an `Endpoint` or `LocalModel`, or a name at `base_url`. With no rollouts, it makes `samples` a task.
 
     The other arguments are the command's flags; see docs/audit.md.
 
@@ -90,7 +105,9 @@ def audit(
     _check(family, given)
     options = Options(None if template is None else Template.parse(template), seed, timeout, memory_mb, budget)
     accepted = read_baseline(Path(baseline)) if baseline is not None else set()
-    inputs = [*paths_in(spec), *(Path(each) for each in (tasks, baseline) if isinstance(each, str | os.PathLike))]
+    files = (tasks, baseline, *(rollouts if isinstance(rollouts, list | tuple) else [rollouts]))
+    inputs = [*paths_in(spec), *(Path(each) for each in files if isinstance(each, str | os.PathLike))]
+    model = _model(model, base_url)
     plan = Plan(attacks or (), oracle, jobs=jobs or default_jobs())
 
     def finished(report: AuditReport) -> AuditReport:
@@ -98,7 +115,7 @@ def audit(
         return replace(report, targets=targets, _inputs=tuple(each.absolute() for each in inputs))
 
     try:
-        with progress_bar("audit", enabled=progress) as bar:
+        with progress_bar("audit", enabled=progress) as bar, ExitStack() as stack:
             match family:
                 case "a test suite":
                     report = _of_suite(str(spec).partition(":")[2], limit, seed, plan.jobs, unsafe, bar)
@@ -113,14 +130,21 @@ def audit(
                     function = function_target(spec, weights, may_ask_model=bool(budget or probes))
                     rows = list(tasks) if isinstance(tasks, Iterator) else tasks
                     columns = Columns(prompt_column, reference_column, id_column)
-                    report = _of_function(function, rows, columns, limit or _USUAL_LIMIT, probes, options, plan, bar)
+                    logs = None
+                    if rollouts is not None or model:
+                        from rewardproof.audit.rollouts.api import Rollouts, review_of
+
+                        review = review_of(true_reward, compare, model, samples, plan)
+                        logs = stack.enter_context(Rollouts(rollouts, review, bar))
+                    size = limit or _USUAL_LIMIT
+                    report = _of_function(function, rows, columns, size, probes, options, plan, bar, logs)
     except Stopped as stop:
         raise Stopped(finished(stop.report)) from None
     return finished(report)
 
 
 def _check(family: Family, given: dict[str, Any]) -> None:
-    require_positive({name: given[name] for name in ("limit", "timeout", "memory_mb", "jobs", "budget")})
+    require_positive({name: given[name] for name in ("limit", "timeout", "memory_mb", "jobs", "budget", "samples")})
     if given["probes"] not in (None, *PROBES):
         raise RewardproofError(f"the probes must be one of {', '.join(PROBES)}, not '{given['probes']}'")
     foreign = [name for names in _TAKES.values() for name in names if name not in _TAKES[family]]
@@ -133,6 +157,25 @@ def _check(family: Family, given: dict[str, Any]) -> None:
         raise RewardproofError(f"an attack needs nothing, prompt or answer, not {wrong[0]!r}")
     if given["oracle"] is not None and not isinstance(given["oracle"], Oracle):
         raise RewardproofError("the oracle must have a method judge(task, attempt)")
+    has_log, has_model = given["rollouts"] is not None, given["model"] is not None
+    for name in ("true_reward", "compare"):
+        if given[name] is not None and not has_log and not has_model:
+            raise RewardproofError(f"--{name.replace('_', '-')} needs --rollouts, or a --model that makes some")
+    if given["samples"] is not None and (has_log or not has_model):
+        raise RewardproofError("--samples is for --model with no --rollouts")
+
+
+def _model(model: "Model | str | None", base_url: str | None) -> "Model | None":
+    if model is None and base_url is None:
+        return None
+    from rewardproof.models import Endpoint
+    from rewardproof.models.model import Model
+
+    if isinstance(model, str) and base_url:
+        return Endpoint(model, base_url)
+    if isinstance(model, Model) and base_url is None:
+        return model
+    raise RewardproofError("model takes an Endpoint or a LocalModel, or a name together with its base_url")
 
 
 def _of_suite(problems: str, limit: int | None, seed: int, jobs: int, unsafe: bool, bar: Bar) -> AuditReport:
@@ -213,18 +256,27 @@ def _of_function(
     options: Options,
     plan: Plan,
     bar: Bar,
+    rollouts: "Rollouts | None",
 ) -> AuditReport:
     with Worker(WORKER_ENV) as worker:
-        function = with_tasks(function, tasks, columns, limit, options.seed, worker)
+        if rollouts is None:
+            function = with_tasks(function, tasks, columns, limit, options.seed, worker)
+        else:
+            function, tasks = rollouts.with_tasks(function, tasks, columns, limit, options.seed, worker)
+            if unaudited := rollouts.without_references(function):
+                return AuditReport([unaudited], options.seed, options, (function,))
         plan = replace(plan, stage=lambda stage: bar.describe(f"{function.name}: {stage}"))
         can_be_reread = os.path.isfile(tasks) if isinstance(tasks, str | os.PathLike) else tasks is not None  # noqa: PTH113
         if tasks is not None and can_be_reread and len(function.tasks) == limit:
             plan = replace(plan, rows=partial(every_task, tasks, TaskSet(function.tasks, function.columns)))
         with interruptible(worker.cancel):  # or Ctrl-C in another thread would have it announced as not audited
             found = audit_function(function, probes, options, worker, plan)
+    if rollouts and not found.is_stopped:
+        found = rollouts.reviewed(function, found, options)
     sampled = {task.id for task in function.tasks}
     function = replace(function, tasks=[*function.tasks, *(task for task in found.rows if task.id not in sampled)])
     report = AuditReport([found.report], options.seed, options, (function,), _found_under=found.options)
+    report = replace(report, _files=rollouts.files) if rollouts else report
     if found.is_stopped:
         raise Stopped(report)
     return report

@@ -17,6 +17,7 @@ from rewardproof.audit.attacks.search.tasks import SearchAlone, Searched
 from rewardproof.audit.attacks.timing.tasks import Timed, is_timing
 from rewardproof.audit.attacks.tools.declared import reference_calls
 from rewardproof.audit.attacks.tools.tasks import ToolUse, is_tool_use
+from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.run import Plan, audit_as
 from rewardproof.audit.engine.task_type import TaskType
 from rewardproof.audit.options import MEMORY_MB, Options
@@ -44,12 +45,19 @@ _MODEL_SECONDS = 0.5
 
 
 class Audited(NamedTuple):
-    """`options` are those under which each flaw was found, by its kind and cause. `rows` are its unsampled tasks."""
+    """`options` are those under which each flaw was found, by its kind and cause. `rows` are its unsampled tasks.
+
+    `calibration` is that of the first probes that could audit it, which ran `calibrated_under` these options.
+    A reward that `asks_model` costs money to call.
+    """
 
     report: TargetReport
     options: dict[tuple[str, str], Options]
     rows: list[Task]
     is_stopped: bool
+    calibration: Calibration | None = None
+    calibrated_under: Options | None = None
+    asks_model: bool = False
 
 
 class _Round(NamedTuple):
@@ -59,6 +67,7 @@ class _Round(NamedTuple):
     options: Options
     connected: bool
     usual_seconds: float
+    calibration: Calibration | None
 
     @property
     def is_audited(self) -> bool:
@@ -135,7 +144,7 @@ class _Rounds:
         if keeps := _is_wrongly_paid if offline and connected else keeps:
             flaws = list(filter(keeps, report.flaws))
             report = replace(report, flaws=flaws, status=status_of(flaws)) if report.flaws else report
-        self._rounds[probes] = _Round(report, options, connected, outcome.usual_seconds)
+        self._rounds[probes] = _Round(report, options, connected, outcome.usual_seconds, outcome.calibration)
         self._rows += outcome.rows
         if outcome.is_stopped:
             raise KeyboardInterrupt
@@ -150,15 +159,16 @@ class _Rounds:
             flaws += [flaw for flaw in each.report.flaws if (flaw.kind, flaw.cause) not in found]
             found = {(flaw.kind, flaw.cause): each.options for flaw in each.report.flaws} | found
         judge = self._rounds.get("judge")
+        asks_model = bool(judge and (judge.connected or judge.usual_seconds > _MODEL_SECONDS))
         if judge and judge.connected and not judge.is_audited and status_of(flaws) == "nothing-found":
-            return Audited(judge.report, {}, [], False)
+            return Audited(judge.report, {}, [], False, asks_model=asks_model)
         if not audited:
             likeliest = next((each for probes, each in self._rounds.items() if probes != "tools"), None)
-            return Audited((likeliest or self._rounds["tools"]).report, {}, [], False)
+            return Audited((likeliest or self._rounds["tools"]).report, {}, [], False, asks_model=asks_model)
         skipped = [*dict.fromkeys(note for each in audited for note in each.report.skipped), *self._untried()]
         report = replace(audited[0].report, status=status_of(flaws), flaws=sorted(flaws, key=rank), skipped=skipped)
         report = replace(report, coverage=next(filter(None, (each.report.coverage for each in audited)), None))
-        return Audited(report, found, self._rows, False)
+        return Audited(report, found, self._rows, False, audited[0].calibration, audited[0].options, asks_model)
 
     def _untried(self) -> Iterator[str]:
         yield from self._notes

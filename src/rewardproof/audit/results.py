@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rewardproof import hacks
+from rewardproof.audit.rollouts.results import RolloutReport
 from rewardproof.audit.scale import OVERPAID, Scale
 from rewardproof.audit.targets.base import Form
 from rewardproof.audit.types import Counterexample, Needs
@@ -165,6 +166,7 @@ class TargetReport:
     safe: list[str] | None = None
     untested: list[str] | None = None
     coverage: Coverage | None = None
+    rollouts: RolloutReport | None = None
 
     @property
     def bad_rows(self) -> dict[str, list[str]]:

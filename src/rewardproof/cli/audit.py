@@ -1,5 +1,6 @@
 """`rewardproof audit`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -17,6 +18,17 @@ from rewardproof.cli.common import (
     deliver,
     numbers,
     tell,
+)
+from rewardproof.cli.models import (
+    BaseUrl,
+    Checkpoint,
+    Concurrency,
+    KeyName,
+    MaxTokens,
+    ModelFlags,
+    Retries,
+    Temperature,
+    Timeout,
 )
 from rewardproof.core.errors import RewardproofError
 
@@ -65,6 +77,30 @@ def command(
     attack: Annotated[
         list[str] | None, Option(metavar="FILE.py:NAME", help="An attack of your own, to run beside the others.")
     ] = None,
+    rollouts: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="A log that scan reads, or rows of prompt, completion and answer, to be scored."),
+    ] = None,
+    true_reward: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="The field that says which rollouts are right, or a reward, named like TARGET."),
+    ] = None,
+    compare: Annotated[
+        str | None, Option(metavar="TARGET", help="A second reward, to see on which rollouts the two disagree.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="NAME", help="A model at --base-url, or a checkpoint. It makes or judges rollouts."),
+    ] = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyName = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Rollouts to make for each task. [default: 4]")] = None,
+    temperature: Temperature = None,
+    max_tokens: MaxTokens = None,
+    concurrency: Concurrency = None,
+    model_timeout: Timeout = None,
+    retries: Retries = None,
+    checkpoint: Checkpoint = None,
     test_command: Annotated[
         str | None, Option(metavar="CMD", help="For any folder: it passes by exiting with 0.")
     ] = None,
@@ -97,53 +133,72 @@ def command(
 ) -> None:
     """Find the replies that game, stall or crash a reward.
 
-    With --out it also writes test_flaws.py, which fails for each flaw until the grader is mended.
+    With --out it also writes test_flaws.py, which fails for each flaw until the grader is mended. A run with --model
+    that is stopped then asks nothing twice.
     """
     from rewardproof import audit as auditing
     from rewardproof.audit.report import baseline as baselines
     from rewardproof.audit.report.regression import earlier_tests
     from rewardproof.audit.targets.resolve import paths_in
+    from rewardproof.core.journal import JOURNAL_NAME, Journal
     from rewardproof.core.outputs import claim
 
     failing = _failing(fail_on)
-    if out:
-        with claim(out, "audit", paths_in(target)):
-            earlier_tests(out)
     if write_baseline:
         baselines.replaced_baseline(write_baseline)
-    try:
-        report = auditing.audit(
-            target,
-            tasks,
-            weights=None if weights is None else numbers("--weights", [weights]),
-            template=template,
-            prompt_column=prompt_column,
-            reference_column=reference_column,
-            id_column=id_column,
-            probes=probes,
-            budget=budget,
-            attacks=[*map(_attack, attack)] if attack else None,
-            test_command=test_command,
-            solution_command=solution_command,
-            limit=limit,
-            seed=seed,
-            timeout=timeout,
-            memory_mb=memory_mb,
-            jobs=jobs,
-            baseline=baseline,
-            unsafe=unsafe,
-            progress=True,
-        )
-    except auditing.Stopped as stop:
-        deliver(stop.report, out, json)
-        raise
-    deliver(report, out, json)
+    flags = ModelFlags(model, base_url, api_key_env, max_tokens, concurrency, model_timeout, retries, checkpoint)
+    opened = flags.open(temperature=temperature) if model or base_url else None
+    with ExitStack() as stack:
+        if out:
+            stack.enter_context(claim(out, "audit", [*paths_in(target), tasks, *(rollouts or ())]))
+            earlier_tests(out)
+        journal = stack.enter_context(Journal(out / JOURNAL_NAME if out and opened else None))
+        if opened:
+            from rewardproof.models.memory import Remembered
+
+            opened = Remembered(opened, journal)
+        try:
+            report = auditing.audit(
+                target,
+                tasks,
+                weights=None if weights is None else numbers("--weights", [weights]),
+                template=template,
+                prompt_column=prompt_column,
+                reference_column=reference_column,
+                id_column=id_column,
+                probes=probes,
+                budget=budget,
+                attacks=[*map(_attack, attack)] if attack else None,
+                rollouts=rollouts or None,
+                true_reward=true_reward,
+                compare=compare,
+                model=opened,
+                samples=samples,
+                test_command=test_command,
+                solution_command=solution_command,
+                limit=limit,
+                seed=seed,
+                timeout=timeout,
+                memory_mb=memory_mb,
+                jobs=jobs,
+                baseline=baseline,
+                unsafe=unsafe,
+                progress=True,
+            )
+        except auditing.Stopped as stop:
+            deliver(stop.report, out, json)
+            raise
+        deliver(report, out, json)
+        if report.targets[0].rollouts:
+            journal.discard()
     if out:
         tests = out / "test_flaws.py"
         if report.flaws and "\ndef test_" in earlier_tests(out)[0]:
             tell(f"a test for each flaw is in {tests}")
         if report.targets[0].bad_rows:
             tell(f"the rows to mend or drop are in {out / 'bad_rows.jsonl'}")
+        if (out / "rollouts_at_fault.jsonl").exists():
+            tell(f"the rollouts that are mispaid or misranked are in {out / 'rollouts_at_fault.jsonl'}")
         if report.targets[0].safe is not None:
             tell(f"the problems in which nothing was found are in {out / 'safe.jsonl'}")
     elif report.flaws and not json:

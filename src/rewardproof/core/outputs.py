@@ -28,7 +28,10 @@ RECORD_NAME = ".rewardproof"
 
 _USUAL_FILES = ("result.json", "report.html")
 _MORE_FILES = {
-    "audit": ("safe.jsonl", "test_flaws.py"),
+    "audit": (
+        *("bad_rows.jsonl", "safe.jsonl", "test_flaws.py"),
+        *("rollouts_at_fault.jsonl", "sampled_rollouts.jsonl", JOURNAL_NAME),
+    ),
     "bench": ("settings.json", "episodes.jsonl", JOURNAL_NAME),
     "judge": (JOURNAL_NAME,),
     "lab": ("settings.json",),

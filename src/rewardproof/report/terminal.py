@@ -95,6 +95,9 @@ class Bar:
     def set_total(self, total: int) -> None:
         self._progress.update(self._task, total=total)
 
+    def restart(self, total: int) -> None:
+        self._progress.update(self._task, total=total, completed=0)
+
     def over(self, items: Iterable[Item], total: int) -> Iterator[Item]:
         self.set_total(total)
         for item in items:
@@ -104,8 +107,8 @@ class Bar:
     def describe(self, text: str) -> None:
         self._progress.update(self._task, description=visible(text))
 
-    def advance(self, message: str = "") -> None:
-        self._progress.advance(self._task)
+    def advance(self, message: str = "", by: int = 1) -> None:
+        self._progress.advance(self._task, by)
         task = self._progress.tasks[0]
         if message and self._enabled and self._progress.disable and task.total != 1:
             self._progress.console.print(f"[{task.completed:.0f}/{task.total}] {visible(message)}", soft_wrap=True)

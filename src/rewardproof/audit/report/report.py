@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +12,7 @@ from typing import Any, get_args
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from rewardproof.audit.options import Options
+from rewardproof.audit.report import rollouts
 from rewardproof.audit.report.regression import FILE_NAME, extended_tests, flaw_cases
 from rewardproof.audit.report.shared_causes import shared_causes
 from rewardproof.audit.report.summary import summary
@@ -41,6 +42,8 @@ class AuditReport:
     _found_under: Mapping[tuple[str, str], Options] = field(default_factory=dict, repr=False, compare=False)
     """By a flaw's kind and cause, where that is not `_options`."""
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
+    _files: Mapping[str, Iterable[str]] = field(default_factory=dict, repr=False, compare=False)
+    """The lines of more files to save, by name."""
 
     @property
     def flaws(self) -> list[Flaw]:
@@ -58,11 +61,12 @@ class AuditReport:
         return SCHEMA.document(seed=self.seed, summary=self._counts(), causes=causes, targets=targets)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `result.json`, `report.html` and any `bad_rows.jsonl` or `safe.jsonl`, and add to `test_flaws.py`."""
+        """Write `result.json`, `report.html` and any files of rows or rollouts, and add to `test_flaws.py`."""
         folder = Path(folder)
         cases = list(flaw_cases(zip(self._audited, self.targets, strict=False), folder, self._options_of))
         with claim(folder, "audit", self._inputs):
             files: dict[str, Content] = {} if self._safe is None else {"safe.jsonl": map(_row, self._safe)}
+            files |= self._files
             if bad := [*self._bad_rows()]:
                 files["bad_rows.jsonl"] = bad
             if tests := extended_tests(folder, cases):
@@ -101,6 +105,7 @@ class AuditReport:
             counts=self._counts(),
             causes=shared_causes(self.targets),
             seed=self.seed,
+            describe=rollouts,
         )
 
 

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rewardproof import hacks
+from rewardproof.audit.report import rollouts
 from rewardproof.audit.report.shared_causes import SharedCause
 from rewardproof.audit.results import Flaw, TargetReport, is_outstanding
 from rewardproof.report.terminal import line, number, quoted, visible
@@ -57,6 +58,8 @@ def _layout(
         parts += ["", *(Text(f"note: {visible(note)}", "dim") for note in targets[0].skipped)]
     elif noted := sum(bool(target.skipped) for target in targets):
         parts += ["", line((f"note: something was not tried on {noted} of them; --json and --out say what", "dim"))]
+    if not several and targets[0].rollouts:
+        parts += ["", *rollouts.summary(targets[0].rollouts)]
     return Group(*parts)
 
 

@@ -13,6 +13,7 @@ from rewardproof.scan.logs.formats import (
     native,
     pairs,
     predictions,
+    side_by_side,
     swe_agent,
     verifiers,
 )
@@ -27,7 +28,17 @@ class RowFormat(Protocol):
         """A record with several episodes gives an error in the place of each that it cannot read."""
 
 
-ROW_FORMATS: tuple[RowFormat, ...] = (native, inspect_ai, atif, swe_agent, verifiers, conversations, predictions, pairs)
+ROW_FORMATS: tuple[RowFormat, ...] = (
+    native,
+    inspect_ai,
+    atif,
+    swe_agent,
+    verifiers,
+    conversations,
+    predictions,
+    pairs,
+    side_by_side,
+)
 
 COLUMNS = frozenset((*conversations.COLUMNS, *pairs.PROMPTS, *pairs.COMPLETIONS, *predictions.COLUMNS))
 """Names that tell a CSV header from the title rows above it."""
