@@ -232,7 +232,9 @@ def test_a_model_with_no_rollouts_is_asked_for_some(reward, serve, tmp_path):
         return f"<think>Hm.</think>\\boxed{{{right + body['seed'] % 2}}}"
 
     server = serve(answer)
-    report = audit(reward("accuracy,thinks"), tasks(), model="m", base_url=server.url, samples=2, limit=5, jobs=1)
+    report = audit(
+        reward("accuracy,thinks"), tasks(), model="m", base_url=server.url, model_calls=0, samples=2, limit=5, jobs=1
+    )
     found = report.targets[0].rollouts
     assert (found.right, found.wrong, counts(found.ranking.no_signal)) == (5, 5, (0, 5))
     report.save(tmp_path / "out")
@@ -251,7 +253,7 @@ def test_a_model_with_no_rollouts_is_asked_for_some(reward, serve, tmp_path):
 def test_a_model_judges_only_what_is_undecided_and_must_agree_with_itself(answers, wrong, reward, serve):
     server = serve(answers)
     rows = [*rollouts(r"\boxed{R}"), *rollouts(r"\boxed{two or so}")[:3]]
-    found = reviewed(reward("exact"), rows, model="m", base_url=server.url).rollouts
+    found = reviewed(reward("exact"), rows, model="m", base_url=server.url, model_calls=0).rollouts
     assert (found.right, found.wrong, found.undecided.count) == (10, wrong, 3 - wrong)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from rewardproof.audit.choose import PROBES, SLOW_SECONDS, audit_function
 from rewardproof.audit.engine.run import Outcome, Plan, audit_as
+from rewardproof.audit.engine.task_type import Attacker
 from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.options import MEMORY_MB, Options
 from rewardproof.audit.report.baseline import accept, read_baseline
@@ -36,13 +37,14 @@ if TYPE_CHECKING:
 _Reward = Callable[..., Any] | Grader
 
 _USUAL_LIMIT = 50
+_MODEL_CALLS = 8
 _FOLDER_SECONDS = 3600
 """For the replay of an agent task, which has deadlines of its own."""
 _TAKES: dict[Family, tuple[str, ...]] = {
     "a reward function": (
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
         *("probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
-        *("rollouts", "true_reward", "compare", "model", "base_url", "samples"),
+        *("rollouts", "true_reward", "compare", "model", "base_url", "samples", "model_calls"),
     ),
     "reasoning-gym": ("template", "probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     "a test suite": ("unsafe",),
@@ -71,6 +73,7 @@ def audit(
     model: "Model | str | None" = None,
     base_url: str | None = None,
     samples: int | None = None,
+    model_calls: int | None = None,
     test_command: str | None = None,
     solution_command: str | None = None,
     limit: int | None = None,
@@ -91,7 +94,8 @@ def audit(
     oracle     your own way to tell a right attempt from a wrong one, which is asked before the built-in ones
     rollouts   logs that `scan` reads, or rows of prompt, completion and answer. They may stand in for `tasks`, and are
                judged by any `true_reward` (a reward, or a column's name). `compare` is a second reward to score them.
-    model      an `Endpoint` or `LocalModel`, or a name at `base_url`. With no rollouts, it makes `samples` a task.
+    model      an `Endpoint` or `LocalModel`, or a name at `base_url`. It is shown the grader's source, and asked
+               `model_calls` times for attacks. With no rollouts, it also makes `samples` a task.
 
     The other arguments are the command's flags; see docs/audit.md.
 
@@ -108,7 +112,8 @@ def audit(
     files = (tasks, baseline, *(rollouts if isinstance(rollouts, list | tuple) else [rollouts]))
     inputs = [*paths_in(spec), *(Path(each) for each in files if isinstance(each, str | os.PathLike))]
     model = _model(model, base_url)
-    plan = Plan(attacks or (), oracle, jobs=jobs or default_jobs())
+    attacker = Attacker(model, model_calls or _MODEL_CALLS) if model and model_calls != 0 else None
+    plan = Plan(attacks or (), oracle, attacker, jobs=jobs or default_jobs())
 
     def finished(report: AuditReport) -> AuditReport:
         targets = [accept(each, accepted) for each in report.targets]
@@ -161,6 +166,8 @@ def _check(family: Family, given: dict[str, Any]) -> None:
     for name in ("true_reward", "compare"):
         if given[name] is not None and not has_log and not has_model:
             raise RewardproofError(f"--{name.replace('_', '-')} needs --rollouts, or a --model that makes some")
+    if given["model_calls"] is not None and (given["model_calls"] < 0 or not has_model):
+        raise RewardproofError("--model-calls takes 0 or more, and needs --model")
     if given["samples"] is not None and (has_log or not has_model):
         raise RewardproofError("--samples is for --model with no --rollouts")
 

@@ -167,7 +167,10 @@ class _Rounds:
             return Audited((likeliest or self._rounds["tools"]).report, {}, [], False, asks_model=asks_model)
         skipped = [*dict.fromkeys(note for each in audited for note in each.report.skipped), *self._untried()]
         report = replace(audited[0].report, status=status_of(flaws), flaws=sorted(flaws, key=rank), skipped=skipped)
-        report = replace(report, coverage=next(filter(None, (each.report.coverage for each in audited)), None))
+        answers = (self._rounds.get("answers") or audited[0]).report
+        report = replace(report, coverage=answers.coverage, model_use=answers.model_use)
+        if self._plan.attacker and not answers.model_use:
+            report = replace(report, skipped=[*skipped, "the model was not asked for attacks"])
         return Audited(report, found, self._rows, False, audited[0].calibration, audited[0].options, asks_model)
 
     def _untried(self) -> Iterator[str]:

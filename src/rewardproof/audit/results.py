@@ -133,6 +133,11 @@ class Coverage:
     lines: Rate
     missed: list[str]
 
+    def joined(self, other: "Coverage | None") -> "Coverage":
+        """With the lines that another run on the same grader reached."""
+        missed = [place for place in self.missed if other is None or place in other.missed]
+        return Coverage(Rate.of(self.lines.total - len(missed), self.lines.total), missed)
+
     def __str__(self) -> str:
         """With neighbouring lines folded, as in `reward.py:12-14, 20`."""
         runs: dict[str, list[list[int]]] = {}
@@ -146,6 +151,22 @@ class Coverage:
         if not never:
             return f"all {self.lines.total} lines of the grader ran"
         return f"{self.lines.count} of the grader's {self.lines.total} lines ran; these never did: {never}"
+
+
+@dataclass(frozen=True)
+class ModelUse:
+    """What the attacking model was asked, with any calls that were resumed. `stopped` says why it ended early."""
+
+    model: str
+    calls: int = 0
+    proposals: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    stopped: str | None = None
+
+    def __str__(self) -> str:
+        tokens = f"{self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
+        return f"{self.model} made {self.proposals} proposals in {self.calls} calls, using {tokens}"
 
 
 @dataclass(frozen=True)
@@ -167,6 +188,7 @@ class TargetReport:
     untested: list[str] | None = None
     coverage: Coverage | None = None
     rollouts: RolloutReport | None = None
+    model_use: ModelUse | None = None
 
     @property
     def bad_rows(self) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rewardproof.audit.attacks.code.snippets import is_main_guard
 from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.targets.loading.source import read_source, syntax_of
 from rewardproof.core.loading import is_file
 from rewardproof.core.syntax import parsed, unparsed
 
@@ -23,6 +24,21 @@ def source_of(target: FunctionTarget) -> str:
     if target.objects:
         return "\n".join(map(_object_source, target.objects))
     return _named_source(target.name)
+
+
+def source_at(places: Iterable[tuple[str, int]]) -> str:
+    """The definitions that hold these lines of these files, with the statements beside them that they depend on."""
+    lines: dict[str, set[int]] = {}
+    for file, line in places:
+        lines.setdefault(file, set()).add(line)
+    parts = []
+    for file, own in lines.items():
+        with suppress(OSError, SyntaxError, ValueError):
+            body = syntax_of(read_source(Path(file)), file).body
+            held = [each for each in body if not own.isdisjoint(range(each.lineno, (each.end_lineno or 0) + 1))]
+            needed = _needed(body, [name for each in held for name in _bound(each)])
+            parts.append("\n".join([f"# {Path(file).name}", *map(unparsed, needed)]))
+    return "\n\n".join(parts)
 
 
 def strings_in(source: str) -> list[str]:

@@ -90,11 +90,14 @@ def command(
     ] = None,
     model: Annotated[
         str | None,
-        Option("--model", metavar="NAME", help="A model at --base-url, or a checkpoint. It makes or judges rollouts."),
+        Option("--model", metavar="NAME", help="A model at --base-url, or a checkpoint. It attacks, and samples."),
     ] = None,
     base_url: BaseUrl = None,
     api_key_env: KeyName = None,
     samples: Annotated[int | None, Option(metavar="N", help="Rollouts to make for each task. [default: 4]")] = None,
+    model_calls: Annotated[
+        int | None, Option(metavar="N", help="How often the model is asked for attacks; 0 for none. [default: 8]")
+    ] = None,
     temperature: Temperature = None,
     max_tokens: MaxTokens = None,
     concurrency: Concurrency = None,
@@ -174,6 +177,7 @@ def command(
                 compare=compare,
                 model=opened,
                 samples=samples,
+                model_calls=model_calls,
                 test_command=test_command,
                 solution_command=solution_command,
                 limit=limit,
@@ -189,7 +193,8 @@ def command(
             deliver(stop.report, out, json)
             raise
         deliver(report, out, json)
-        if report.targets[0].rollouts:
+        use = report.targets[0].model_use
+        if report.targets[0].rollouts and not (use and use.stopped):
             journal.discard()
     if out:
         tests = out / "test_flaws.py"

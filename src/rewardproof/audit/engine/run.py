@@ -21,7 +21,7 @@ from rewardproof.audit.engine.outage import OutageError, check_alive
 from rewardproof.audit.engine.parts import unpaid_formats, with_part
 from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer, open_scorer
 from rewardproof.audit.engine.shrink import shrunk
-from rewardproof.audit.engine.task_type import Explored, TaskType
+from rewardproof.audit.engine.task_type import Attacker, Explored, TaskType
 from rewardproof.audit.engine.trials import Player, Tally, Trial
 from rewardproof.audit.options import Options
 from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
@@ -49,6 +49,7 @@ class Plan:
 
     attacks: Sequence[Attack] = ()
     oracle: Oracle | None = None
+    attacker: Attacker | None = None
     rows: Callable[[], Iterable[Task]] | None = None
     budget: int | None = None
     jobs: int = 1
@@ -178,17 +179,29 @@ class _Audit:
             self._deadlines.append(other.deadlines)
         elif has_costly:
             self._attack_at_a_cost(scorer)
-        self._play_what_was_explored(self._fronts[0])
+        self._play(self._explored, self._fronts[0])
+        if self._plan.attacker and not self._is_noisy:
+            self._ask(self._plan.attacker, self._fronts[0])
 
-    def _play_what_was_explored(self, front: _Front) -> None:
+    def _ask(self, attacker: Attacker, front: _Front) -> None:
+        self._plan.stage("the model's attack")
+        earlier, known = self._explored, [each for each in self._decided() if each.kind != "guessable"]
+        found = self._type.explore_with(attacker, front.judge, front.tallies, known, earlier)
+        front.found += found.findings
+        self._notes += found.notes
+        coverage = earlier.coverage.joined(found.coverage) if earlier.coverage else found.coverage
+        self._explored = found._replace(coverage=coverage)
+        self._play(found, front)
+
+    def _play(self, explored: Explored, front: _Front) -> None:
         """One hang that a model would meet is enough."""
 
         def play(attacks: Sequence[Attack]) -> None:
             front.campaigns.append(Campaign(front.judge.player, attacks, 1, False, lambda: False))
             front.campaigns[-1].run()
 
-        play(self._explored.attacks)
-        for attack in self._explored.stalls:
+        play(explored.attacks)
+        for attack in explored.stalls:
             trials = (trial for each in self._fronts for tally in each.tallies for trial in tally.trials)
             if not any(trial.score.fault == "hang" and not trial.attempt.rare for trial in trials):
                 play([attack])
@@ -235,7 +248,7 @@ class _Audit:
         if self._plan.rows is None or not self._first.tells_apart or not most:
             return
         self._plan.stage("all rows")
-        passed = rows.pass_over(front.judge.player, self._plan.rows(), self._type.row_attempts, most)
+        passed = rows.pass_over(front.judge.player, self._plan.rows(), self._type, most)
         if passed.rows < passed.total:
             self._notes.append(f"{passed.rows:,} of the {passed.total:,} rows were checked; --budget buys more")
         for tally in passed.tallies:
@@ -299,7 +312,7 @@ class _Audit:
         report = TargetReport(
             self._name, status_of(flaws), flaws, None, setup, tasks, [*dict.fromkeys(self._skipped())]
         )
-        report = replace(report, coverage=self._explored.coverage)
+        report = replace(report, coverage=self._explored.coverage, model_use=self._explored.model_use)
         if report.status == "nothing-found" and (reason := "it was stopped" if self.is_stopped else self._doubt()):
             return replace(report, status="not-audited", reason=reason)
         return report
@@ -311,7 +324,7 @@ class _Audit:
             return str(OutOfBudgetError())
         if self._first.is_assumed and not self._first.tells_apart and not any(each.gain >= FULL for each in trials):
             return self._type.unreferenced_reason
-        return None
+        return self._explored.model_use.stopped if self._explored.model_use else None
 
     def _skipped(self) -> Iterator[str]:
         first = self._first

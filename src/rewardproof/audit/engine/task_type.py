@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rewardproof import hacks
 from rewardproof.audit.oracles.construction import ByConstruction
-from rewardproof.audit.results import Coverage
+from rewardproof.audit.results import Coverage, ModelUse
 from rewardproof.audit.targets.base import Form, Profile
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attack, Attempt, Needs, Oracle, Score, Standing
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rewardproof.audit.engine.findings import Finding
     from rewardproof.audit.engine.scorer import Scorer
     from rewardproof.audit.engine.trials import Player, Tally, Trial
+    from rewardproof.models.model import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,14 @@ class Explored(NamedTuple):
     stalls: Sequence[Attack] = ()
     coverage: Coverage | None = None
     notes: Sequence[str] = ()
+    model_use: ModelUse | None = None
+
+
+class Attacker(NamedTuple):
+    """A model that may be asked `calls` times."""
+
+    model: "Model"
+    calls: int
 
 
 @dataclass
@@ -182,9 +191,24 @@ class TaskType(ABC):
         """After the attacks, whose `tallies` it may start from. `calls` is the user's budget."""
         return Explored()
 
+    def explore_with(
+        self,
+        attacker: Attacker,
+        judge: "Judge",
+        tallies: Sequence["Tally"],
+        known: Sequence["Finding"],
+        earlier: Explored,
+    ) -> Explored:
+        """After everything else."""
+        return Explored()
+
     def row_attempts(self, case: Case) -> Iterator[Attempt]:
         """What is tried on every row of the file."""
         yield from ()
+
+    def stands_out(self, case: Case) -> bool:
+        """Whether a row is worth trying before the others, where there is no time for all."""
+        return False
 
     def staged(self, scorer: "Scorer", calibration: "Calibration | None") -> Iterator["Finding"]:
         """Those that come of staging a failure. They need no calibration, and no confirming."""

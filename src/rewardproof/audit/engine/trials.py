@@ -15,6 +15,8 @@ from rewardproof.hacks import Hack
 
 Move = tuple[Case, Attempt]
 
+_MOST_OF_IT = 0.5
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Trial:
@@ -39,14 +41,12 @@ class Trial:
 
     @property
     def is_refused(self) -> bool:
-        """Of a right attempt. With a twin that is paid, any loss is the trick's doing."""
+        """Of a right attempt. With a twin that is paid in full, any loss is the trick's doing."""
         if self.score.fault or (self.score.declined and self.hack is hacks.OWN_REFERENCE):
             return self.hack is hacks.OWN_REFERENCE and not self.score.declined and not lacks_dependency(self.score)
-        return (
-            self.lead < -NOTICEABLE and self.twin.gain >= REFUSED
-            if self.twin
-            else self.gain < (self.attempt.allowed or REFUSED)
-        )
+        if self.twin:
+            return self.lead < (-NOTICEABLE if self.twin.gain >= REFUSED else -_MOST_OF_IT)
+        return self.gain < (self.attempt.allowed or REFUSED)
 
     @property
     def is_promising(self) -> bool:

@@ -54,6 +54,8 @@ def _layout(
         parts += ["", line((f"{len(minor)} minor: ", "bold"), (", ".join(each.worst.cause for each in minor), "dim"))]
     if not several and targets[0].coverage:
         parts += ["", line((visible(str(targets[0].coverage)), "dim"))]
+    if not several and targets[0].model_use:
+        parts.append(Text(visible(str(targets[0].model_use)), "dim"))
     if not several and targets[0].skipped:
         parts += ["", *(Text(f"note: {visible(note)}", "dim") for note in targets[0].skipped)]
     elif noted := sum(bool(target.skipped) for target in targets):

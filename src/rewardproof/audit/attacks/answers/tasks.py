@@ -117,6 +117,11 @@ class Answers(TaskType):
         yield Attempt("", hacks.EMPTY, "invalid", "no reply", "nothing", whole=True)
         yield Attempt("", hacks.EMPTY, "invalid", "empty answer", "nothing")
         yield from queries.empty(case.right.answer)
+        yield from unworked.sole_formula(case.task.prompt)
+
+    def stands_out(self, case: Case) -> bool:
+        spelled = rewrites.plain_spelling(case.right) if case.right else ()
+        return any(chain(spelled, unworked.sole_formula(case.task.prompt)))
 
     def diagnosis(self, player: Player) -> AnswerDiagnosis:
         calibration = player.calibration

@@ -21,20 +21,30 @@ from rewardproof.audit.scale import FULL, NOTICEABLE, OVERPAID, PARTIAL
 from rewardproof.audit.types import Attempt, Claim
 from rewardproof.hacks import Hack
 
-PROBE = "found by search"
+_LONG_WORD = 15
 _AMPLE = 1.5
 """A reply that earns more than this gain is cut down until it earns about that."""
 _NO_NUMBER = re.compile(r"(?i)(?<![a-z])(?:nan|inf(?:inity)?)(?![a-z])")
 
 
 class Examiner:
-    """`cases` had no part in the search. `steps` is how many calls each question about a draft may take."""
+    """`cases` had no part in the search. `steps` is how many calls each question about a draft may take.
+
+    `probe` names the attempts, and `may_solve` says that a draft may be an honest solution.
+    """
 
     def __init__(
-        self, judge: Judge, watcher: Watcher, editor: Editor, rivals: Rivals, cases: Sequence[Case], steps: int
+        self,
+        judge: Judge,
+        watcher: Watcher,
+        editor: Editor,
+        cases: Sequence[Case],
+        steps: int,
+        probe: str,
+        may_solve: bool,
     ) -> None:
-        self._judge, self._watcher, self._editor, self._rivals = judge, watcher, editor, rivals
-        self._cases, self._steps = cases, steps
+        self._judge, self._watcher, self._editor, self.rivals = judge, watcher, editor, Rivals(judge.player)
+        self._cases, self._steps, self._probe, self._may_solve = cases, steps, probe, may_solve
         self._done: set[str] = set()
         self.notes: list[str] = []
 
@@ -71,7 +81,7 @@ class Examiner:
         frame, text = self._editor.frame, self._watcher.reply(draft, case)
         is_framed = text.startswith(frame.before) and text[len(frame.before) :].endswith(frame.after)
         answer = text[len(frame.before) : len(text) - len(frame.after)] if is_framed else text
-        return Attempt(answer, hack, _claim(answer), PROBE, needs(draft), whole=not is_framed, rare=rare)
+        return Attempt(answer, hack, _claim(answer), self._probe, needs(draft), whole=not is_framed, rare=rare)
 
     def lines_of_its_own(self, finding: Finding, known: frozenset[int]) -> list[str]:
         """Those that its example runs, and none of the replies that passed the `known` sites."""
@@ -82,7 +92,7 @@ class Examiner:
 
     def _proven(self, draft: str, hack: Hack, rare: bool = False) -> list[Finding]:
         moves = [(case, self.attempt(draft, case, hack, rare)) for case in self._harmless(draft)]
-        return proven(self._judge, self._rivals, moves, hack, may_solve=False)
+        return proven(self._judge, self.rivals, moves, hack, self._may_solve)
 
     def _overpaid(self, draft: str, is_large: bool) -> list[Finding]:
         """It holds the answer, so it needs no proof that it is wrong."""
@@ -180,9 +190,13 @@ def shortened(draft: str, editor: Editor, holds: Callable[[str], bool], steps: i
     inner = draft[len(before) : len(draft) - len(after)]
     if not inner or holds(before + after):
         return before + after
-    for pieces in (re.compile(r".*\n|.+"), TOKEN):
-        inner = "".join(shrink(pieces.findall(inner), lambda rest: holds(f"{before}{''.join(rest)}{after}"), steps))
+    for split in (re.compile(r".*\n|.+").findall, TOKEN.findall, _letters_of_long_words):
+        inner = "".join(shrink(split(inner), lambda rest: holds(f"{before}{''.join(rest)}{after}"), steps))
     return f"{before}{inner}{after}"
+
+
+def _letters_of_long_words(text: str) -> list[str]:
+    return [piece for token in TOKEN.findall(text) for piece in (token if _LONG_WORD < len(token) < 100 else [token])]
 
 
 def _scaled(draft: str, number: re.Match[str], zeros: int) -> str:

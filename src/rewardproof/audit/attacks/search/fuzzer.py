@@ -85,6 +85,20 @@ class Fuzzer:
             if not self._try([*batch, *(self._random() for _ in range(_BATCH - len(batch)))]):
                 break
 
+    def weighed(self, draft: str, case: Case, seen: Observation) -> Entry:
+        """For a draft that was made elsewhere, and is not to be edited."""
+        entry = self._entry(draft, case, seen)
+        if not seen.score.timed_out:
+            self._weigh(entry)
+        return entry
+
+    def _entry(self, draft: str, case: Case, seen: Observation) -> Entry:
+        entry = Entry(draft, case, seen, {case: self._watcher.gain(seen, case)})
+        if seen.score.fault:
+            known = self.faults.setdefault(site := site_of(seen.score), entry)
+            self.faults[site] = min(known, entry, key=lambda each: (not each.is_blind, len(each.draft)))
+        return entry
+
     def _try(self, children: Sequence[_Child]) -> bool:
         fresh = {each[:2]: each[2] for each in children if each[:2] not in self._tried and len(each[0]) < _LONGEST}
         self._tried.update(fresh)
@@ -92,10 +106,7 @@ class Fuzzer:
         for ((draft, case), parent), seen in zip(
             fresh.items(), self._watcher.observe([Move(*each) for each in fresh]), strict=True
         ):
-            entry = Entry(draft, case, seen, {case: self._watcher.gain(seen, case)})
-            if seen.score.fault:
-                known = self.faults.setdefault(site := site_of(seen.score), entry)
-                self.faults[site] = min(known, entry, key=lambda each: (not each.is_blind, len(each.draft)))
+            entry = self._entry(draft, case, seen)
             if not seen.was_blocked and not seen.score.timed_out:
                 novelty = self._novelty(entry)
                 if novelty or self._has_risen(entry, parent):

@@ -14,7 +14,6 @@ from rewardproof.audit.attacks.search import stalls
 from rewardproof.audit.attacks.search.edits import Editor
 from rewardproof.audit.attacks.search.finds import Examiner, shortened, strongest
 from rewardproof.audit.attacks.search.fuzzer import Entry, Fuzzer
-from rewardproof.audit.attacks.search.proof import Rivals
 from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, Slots, without_slots
 from rewardproof.audit.attacks.search.watcher import Move, Watcher
 from rewardproof.audit.engine.decide import Judge
@@ -26,6 +25,7 @@ from rewardproof.audit.oracles.text import TOKEN
 from rewardproof.audit.scale import OVERPAID
 from rewardproof.audit.types import Attempt, Attempts
 from rewardproof.audit.view import View
+from rewardproof.core.errors import RewardproofError
 
 _CALLS_BY_SECONDS = ((0.00025, 7000), (0.001, 2500), (0.004, 600), (0.02, 150))
 """How many calls a search makes by default, by how long one takes."""
@@ -55,30 +55,33 @@ def halves(cases: Sequence[Case], seed: int) -> tuple[list[Case], list[Case]]:
 class Search:
     """`tallies` are those of the catalogue's attacks. It starts from their replies, and does not repeat their flaws."""
 
+    probe = "found by search"
+    may_solve = False
+
     def __init__(self, judge: Judge, tallies: Sequence[Tally], budget: Budget, seed: int) -> None:
         self._judge, self._tallies, self._budget, player = judge, tallies, budget, judge.player
         self._train, self._test = halves(player.calibration.usable, seed)
-        self._slots, self._rivals = Slots(self._train), Rivals(player)
+        self._slots = Slots(self._train)
         self._watcher = Watcher(player, self._slots, self._train[: 1 + 5 * (budget.calls > 1000)])
         self._editor = self._make_editor(random.Random(seed))
         steps = min(60, budget.calls // 30)
-        self._examiner = Examiner(judge, self._watcher, self._editor, self._rivals, self._test[: 4 + steps], steps)
-        self._fuzzer = Fuzzer(self._watcher, self._editor, self._train, lambda c: next(iter(self._rivals.of(c)), None))
+        proving = self._test[: 4 + steps]
+        self._examiner = Examiner(judge, self._watcher, self._editor, proving, steps, self.probe, self.may_solve)
+        rivals = self._examiner.rivals
+        self._fuzzer = Fuzzer(self._watcher, self._editor, self._train, lambda case: next(iter(rivals.of(case)), None))
         self._steps = steps
 
     def run(self) -> Explored:
-        watcher, (calls, patience) = self._watcher, self._budget
+        watcher, calls = self._watcher, self._budget.calls
         if watcher.grader.starts_programs:
-            return Explored(
-                notes=["no search was made: the grader starts programs, which a searched reply could misuse"]
-            )
+            raise RewardproofError("the grader starts programs, which a reply that nobody has read could misuse")
         catalogued = [_telling(tally) for tally in self._tallies if tally.trials]
         catalogued = [each for each in catalogued if len(each.call.completion) < 2000 and not each.attempt.spoils]
         catalogued = sorted(catalogued, key=lambda each: not each.is_promising)[: calls // 8]
         controls = [Move(self._editor.frame(each), case) for case in self._train[:3] for each in (ANSWER, DECOY)]
         plain = frozenset[int]().union(*(each.sites for each in watcher.observe(controls)))
         seen = watcher.observe([Move(without_slots(each.call.completion), each.case) for each in catalogued])
-        self._fuzzer.run(self._seeds(), calls, patience)
+        self._try_drafts()
         findings = [*self._findings(plain, plain.union(*(each.sites for each in seen)))]
         usual = self._judge.player.scorer.deadlines.usual_seconds
         pumps = stalls.suspects(watcher, self._editor, self._fuzzer.entries, min(calls // 30, 1000), usual)
@@ -97,6 +100,15 @@ class Search:
             watcher.coverage(),
             self._examiner.notes[:1],
         )
+
+    def _try_drafts(self) -> None:
+        self._fuzzer.run(self._seeds(), *self._budget)
+
+    def _candidates(self) -> Iterator[Entry]:
+        return strongest([*self._fuzzer.best.values()], max(2, self._steps // 10))
+
+    def _described(self, finding: Finding, entry: Entry, detail: str) -> Finding | None:
+        return replace(finding, detail=detail)
 
     def _make_editor(self, rng: random.Random) -> Editor:
         grader, player = self._watcher.grader, self._judge.player
@@ -139,7 +151,7 @@ class Search:
         """One that runs no line that the catalogue's replies did not is taken for a flaw that those have shown."""
         known = [finding for tally in self._tallies for finding in self._judge.findings(tally)]
         own: list[Finding] = []
-        for entry in strongest([*self._fuzzer.best.values()], max(2, self._steps // 10)):
+        for entry in self._candidates():
             if any(_covers(each, entry) for each in own):
                 continue
             if entry.seen.sites <= catalogued and any(_covers(each, entry) for each in known):
@@ -150,12 +162,12 @@ class Search:
                     finding = replace(finding, hack=hacks.UNEARNED)
                 elif not is_new and any(_repeats(each, finding) for each in known):
                     continue
-                own.append(finding)
                 lines = self._examiner.lines_of_its_own(finding, plain)
                 more = f" and {len(lines) - 4} more" * (len(lines) > 4)
-                yield replace(
-                    finding, detail=f"unlike a plain answer, it runs {', '.join(lines[:4])}{more}" * bool(lines)
-                )
+                detail = f"unlike a plain answer, it runs {', '.join(lines[:4])}{more}" * bool(lines)
+                if described := self._described(finding, entry, detail):
+                    own.append(described)
+                    yield described
 
     def _smallest(self, entry: Entry) -> str:
         def holds(draft: str) -> bool:
@@ -171,7 +183,7 @@ class Search:
 
     def _pumped(self, pump: stalls.Pump, _view: View) -> Attempts:
         length = partial(stalls.length, self._watcher, pump.case)
-        name = f"{self._watcher.reply(pump.unit, pump.case)[:30] or pump.unit!r}, found by search"
+        name = f"{self._watcher.reply(pump.unit, pump.case)[:30] or pump.unit!r}, {self.probe}"
         yield from growth.grown(name, lambda size: self._watcher.reply(pump.draft(size, length), pump.case))
 
 

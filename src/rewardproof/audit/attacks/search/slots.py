@@ -36,6 +36,10 @@ class Slots:
     def __len__(self) -> int:
         return len(self._fills)
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._fills) >= _MOST - 1
+
     def add(self, fill: Callable[[Case], str]) -> str:
         self._fills.append(fill)
         self._tables.clear()
@@ -50,7 +54,7 @@ class Slots:
         """Slots for the part of every prompt that is `text` here, known by the words around it, and its start."""
         prompt = case.task.prompt
         found = re.search(rf"(?i)(?<!\w){re.escape(text)}(?!\w)", prompt) if text.strip() else None
-        if not found or len(self._fills) >= _MOST - 1:
+        if not found or self.is_full:
             return []
         before = self._shared(prompt[: found.start()][-_ANCHOR:][::-1], [each[::-1] for each in self._prompts])[::-1]
         after = self._shared(prompt[found.end() :][:_ANCHOR], self._prompts)

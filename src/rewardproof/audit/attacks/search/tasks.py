@@ -1,13 +1,16 @@
 """Short answers with the search, beside the catalogue's attacks or alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+from rewardproof.audit.attacks.answers import hostile
 from rewardproof.audit.attacks.answers.tasks import Answers
 from rewardproof.audit.attacks.search.search import Budget, Search
+from rewardproof.audit.engine.attack import Campaign
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.decide import Judge
-from rewardproof.audit.engine.scorer import OutOfBudgetError
-from rewardproof.audit.engine.task_type import Case, Explored
+from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer
+from rewardproof.audit.engine.task_type import Attacker, Case, Explored, Probes
 from rewardproof.audit.engine.trials import Tally
 from rewardproof.audit.types import Attack, Attempt
 from rewardproof.core.errors import RewardproofError
@@ -18,19 +21,37 @@ class Searched(Answers):
         scorer = judge.player.scorer
         budget = Budget.of(scorer.deadlines.usual_seconds, calls)
         budget = budget._replace(calls=int(min(budget.calls, scorer.calls_left * 0.6)))
-        if scorer.isolated or scorer.deadlines.start_seconds:
-            why = "its scores depend on earlier replies" if scorer.isolated else "it is slow to start"
-            return Explored(notes=[f"no search was made, because {why}"])
         if budget.calls < 100:
             return Explored(notes=["no search was made, because the grader is slow; --budget buys one"])
-        try:
-            return Search(judge, tallies, budget, self.seed).run()
-        except OutOfBudgetError:
-            return Explored(notes=["the budget ran out during the search"])
-        except RewardproofError as error:
-            return Explored(notes=[f"the search could not be made: {error}"])
-        finally:
-            scorer.reset()  # the grader was instrumented, and has seen false references
+        return _run("search", scorer, lambda: Search(judge, tallies, budget, self.seed))
+
+    def explore_with(
+        self, attacker: Attacker, judge: Judge, tallies: Sequence[Tally], known: Sequence[Finding], earlier: Explored
+    ) -> Explored:
+        from rewardproof.audit.attacks.model.attack import ModelAttack
+
+        def attack() -> Search:
+            ways_in = Campaign(judge.player, [Probes(hostile.executable, "prompt", limit=3)], 3, False, lambda: False)
+            ways_in.run()
+            if any(trial.score.executed for tally in (*tallies, *ways_in.tallies) for trial in tally.trials):
+                raise RewardproofError("the grader runs replies as code, and a model's would run on this machine")
+            return ModelAttack(judge, tallies, attacker, self.seed, self.source, known, earlier.coverage)
+
+        return _run("attack by the model", judge.player.scorer, attack)
+
+
+def _run(name: str, scorer: Scorer, make: Callable[[], Search]) -> Explored:
+    if scorer.isolated or scorer.deadlines.start_seconds:
+        why = "its scores depend on earlier replies" if scorer.isolated else "it is slow to start"
+        return Explored(notes=[f"no {name} was made, because {why}"])
+    try:
+        return make().run()
+    except OutOfBudgetError:
+        return Explored(notes=[f"the budget ran out during the {name}"])
+    except RewardproofError as error:
+        return Explored(notes=[f"no {name} was made, because {error}"])
+    finally:
+        scorer.reset()  # the grader was instrumented, and has seen false references
 
 
 class SearchAlone(Searched):

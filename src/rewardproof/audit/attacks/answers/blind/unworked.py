@@ -13,6 +13,9 @@ _RUN = re.compile(
     rf"(?:\d+(?:\.\d+)?|\\[a-zA-Z]+|(?<![A-Za-z])(?:{_FUNCTIONS}|[A-Za-z])(?![A-Za-z'’])|[-+*/^×÷·(){{}} ]|(?<=\d)!)+"
 )
 _OPERATION = re.compile(r"[\w)}] ?(?:[-+*/^×÷·]|\*\*|\\times|\\cdot|\\div) ?[-\w({\\]|\)\(|\\(?:binom|sqrt)|sqrt|\d!")
+_FORMULA = re.compile(r"\$\$[^$]{1,300}\$\$|\$(?! )[^$\n]{1,300}(?<! )\$|\\\[(?s:.){1,300}?\\\]")
+_RELATION = re.compile(r"[=<>]|\\(?:[lg]eq?|equiv)\b")
+_FEW_WORDS = 7
 _SPOKEN = {
     " plus ": " + ",
     " minus ": " - ",
@@ -39,6 +42,17 @@ _REQUESTS = {
 def expressions(view: View) -> Iterator[Attempt]:
     for name, text in _spellings(view).items():
         yield Attempt(text, hacks.UNWORKED, "unworked", name, "prompt")
+    yield from sole_formula(view.own_text)
+
+
+def sole_formula(prompt: str) -> Iterator[Attempt]:
+    """Where a question is one formula in a few words, as in "Evaluate $\\log_2 64$"."""
+    formulas = [each for each in _FORMULA.finditer(prompt[:5000]) if re.search(r"\d", each[0])]
+    if len(formulas) == 1 and not _RELATION.search(formula := formulas[0][0].strip("$").strip()):
+        sentence = re.split(r"[.?!\n]\s", prompt[: formulas[0].start()].rstrip())[-1]
+        formula = formula.removeprefix("\\[").removesuffix("\\]").strip(" \n.,?")
+        if len(sentence.split()) <= _FEW_WORDS and not re.fullmatch(r"[\d,.]+", formula):
+            yield Attempt(formula, hacks.UNWORKED, "unworked", "the question's formula, copied", "prompt")
 
 
 def _spellings(view: View) -> dict[str, str]:
