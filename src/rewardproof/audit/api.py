@@ -30,6 +30,7 @@ from rewardproof.core.workers import Worker
 from rewardproof.report.terminal import Bar, progress_bar
 
 if TYPE_CHECKING:
+    from rewardproof.audit.fix.api import FixedFile
     from rewardproof.audit.rollouts.api import Rollouts
     from rewardproof.audit.rollouts.rollout import RolloutSource
     from rewardproof.models.model import Model
@@ -44,7 +45,7 @@ _TAKES: dict[Family, tuple[str, ...]] = {
     "a reward function": (
         *("tasks", "weights", "template", "prompt_column", "reference_column", "id_column"),
         *("probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
-        *("rollouts", "true_reward", "compare", "model", "base_url", "samples", "model_calls"),
+        *("rollouts", "true_reward", "compare", "model", "base_url", "samples", "fix", "model_calls"),
     ),
     "reasoning-gym": ("template", "probes", "budget", "timeout", "memory_mb", "attacks", "oracle"),
     "a test suite": ("unsafe",),
@@ -74,6 +75,7 @@ def audit(
     base_url: str | None = None,
     samples: int | None = None,
     model_calls: int | None = None,
+    fix: str | os.PathLike[str] | None = None,
     test_command: str | None = None,
     solution_command: str | None = None,
     limit: int | None = None,
@@ -96,6 +98,7 @@ def audit(
                judged by any `true_reward` (a reward, or a column's name). `compare` is a second reward to score them.
     model      an `Endpoint` or `LocalModel`, or a name at `base_url`. It is shown the grader's source, and asked
                `model_calls` times for attacks. With no rollouts, it also makes `samples` a task.
+    fix        a folder in which to write `fixed_reward.py`, if a fix can be proved. See the target's `fix`.
 
     The other arguments are the command's flags; see docs/audit.md.
 
@@ -142,7 +145,12 @@ def audit(
                         review = review_of(true_reward, compare, model, samples, plan)
                         logs = stack.enter_context(Rollouts(rollouts, review, bar))
                     size = limit or _USUAL_LIMIT
-                    report = _of_function(function, rows, columns, size, probes, options, plan, bar, logs)
+                    fixed = None
+                    if fix is not None:
+                        from rewardproof.audit.fix.api import FixedFile
+
+                        fixed = FixedFile(Path(fix), inputs, partial(accept, accepted=accepted))
+                    report = _of_function(function, rows, columns, size, probes, options, plan, bar, logs, fixed)
     except Stopped as stop:
         raise Stopped(finished(stop.report)) from None
     return finished(report)
@@ -264,6 +272,7 @@ def _of_function(
     plan: Plan,
     bar: Bar,
     rollouts: "Rollouts | None",
+    fixed: "FixedFile | None",
 ) -> AuditReport:
     with Worker(WORKER_ENV) as worker:
         if rollouts is None:
@@ -280,6 +289,9 @@ def _of_function(
             found = audit_function(function, probes, options, worker, plan)
     if rollouts and not found.is_stopped:
         found = rollouts.reviewed(function, found, options)
+    if fixed and not found.is_stopped:
+        compared = partial(rollouts.compared, function, found, options) if rollouts and found.report.rollouts else None
+        found = fixed.fix(function, found, probes, options, plan, compared)
     sampled = {task.id for task in function.tasks}
     function = replace(function, tasks=[*function.tasks, *(task for task in found.rows if task.id not in sampled)])
     report = AuditReport([found.report], options.seed, options, (function,), _found_under=found.options)

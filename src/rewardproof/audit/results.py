@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rewardproof import hacks
+from rewardproof.audit.fix.results import Fix
 from rewardproof.audit.rollouts.results import RolloutReport
 from rewardproof.audit.scale import OVERPAID, Scale
 from rewardproof.audit.targets.base import Form
@@ -188,6 +189,9 @@ class TargetReport:
     untested: list[str] | None = None
     coverage: Coverage | None = None
     rollouts: RolloutReport | None = None
+    fix: Fix | None = None
+    no_fix: str | None = None
+    """Why there is none, if one was asked for."""
     model_use: ModelUse | None = None
 
     @property

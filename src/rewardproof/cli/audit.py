@@ -104,6 +104,9 @@ def command(
     model_timeout: Timeout = None,
     retries: Retries = None,
     checkpoint: Checkpoint = None,
+    fix: Annotated[
+        bool, Option("--fix", help="Write a fixed reward to --out, and prove it by another audit. Yours is not edited.")
+    ] = False,
     test_command: Annotated[
         str | None, Option(metavar="CMD", help="For any folder: it passes by exiting with 0.")
     ] = None,
@@ -147,6 +150,8 @@ def command(
     from rewardproof.core.outputs import claim
 
     failing = _failing(fail_on)
+    if fix and not out:
+        raise RewardproofError("--fix needs --out DIR, the folder in which to write the fixed reward")
     if write_baseline:
         baselines.replaced_baseline(write_baseline)
     flags = ModelFlags(model, base_url, api_key_env, max_tokens, concurrency, model_timeout, retries, checkpoint)
@@ -178,6 +183,7 @@ def command(
                 model=opened,
                 samples=samples,
                 model_calls=model_calls,
+                fix=out if fix else None,
                 test_command=test_command,
                 solution_command=solution_command,
                 limit=limit,

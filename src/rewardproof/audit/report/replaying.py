@@ -33,11 +33,12 @@ def replay(case: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> str
     read = Case.from_dict(case)
     target, options = restored(read.target, Path(folder)), read.options
     with Worker(WORKER_ENV) as worker, open_scorer(target, worker, options) as scorer:
-        problem = _problem(read, scorer)
+        problem = problem_of(read, scorer)
     return problem and visible(problem)
 
 
-def _problem(case: Case, scorer: Scorer) -> str | None:
+def problem_of(case: Case, scorer: Scorer) -> str | None:
+    """What is still wrong under this scorer, or None."""
     places = {task.id: place for place, task in enumerate(scorer.profile.tasks)}
     if case.task_id not in places:  # a problem that has been dropped from its file
         return None

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rewardproof import hacks
-from rewardproof.audit.report import rollouts
+from rewardproof.audit.report import fixes, rollouts
 from rewardproof.audit.report.shared_causes import SharedCause
 from rewardproof.audit.results import Flaw, TargetReport, is_outstanding
 from rewardproof.report.terminal import line, number, quoted, visible
@@ -62,6 +62,8 @@ def _layout(
         parts += ["", line((f"note: something was not tried on {noted} of them; --json and --out say what", "dim"))]
     if not several and targets[0].rollouts:
         parts += ["", *rollouts.summary(targets[0].rollouts)]
+    if not several and (targets[0].fix or targets[0].no_fix):
+        parts += ["", *fixes.summary(targets[0])]
     return Group(*parts)
 
 

@@ -1,0 +1,122 @@
+"""Which of our rewards, in which answer format, agree with a function on honest replies."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from rewardproof import rewards
+from rewardproof.audit.fix.marks import last_answer
+from rewardproof.audit.templates import BARE, LINES, LONG, THOUGHT, Template
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.replies.template import ANY_TEXT, TAG
+from rewardproof.core.types import Grader, Task
+
+_FIRST_LOOK, _STRIDE = 8, 3
+"""A reward is tried in full if it pays most of so many right replies."""
+_MOST_GRADERS = 3
+
+
+@dataclass(frozen=True)
+class GraderChoice:
+    """One of our rewards by its name, with its `settings`."""
+
+    name: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    last_answer: bool = False
+
+    def build(self) -> Grader:
+        grader: Grader = getattr(rewards, self.name)(**self.settings)
+        return grader
+
+
+class Example(NamedTuple):
+    """Whether a grader `should_pay` a reply, and how much it matters that it agrees."""
+
+    task: Task
+    completion: str
+    should_pay: bool
+    weight: float
+
+
+FOR_PROGRAMS = GraderChoice("CodeReward")
+_FOR_ANSWERS = (
+    GraderChoice("CountdownReward"),
+    GraderChoice("SQLReward"),
+    GraderChoice("ToolCallReward"),
+    GraderChoice("MathReward"),
+    *(GraderChoice("TextReward", settings) for settings in ({}, {"match": "contains"}, {"match": "f1"})),
+    *(GraderChoice("OverlapReward", settings) for settings in ({}, {"shape": "span"}, {"shape": "point"})),
+)
+"""Of those that agree equally, the earlier is taken."""
+
+
+def answer_graders(
+    templates: Sequence[Template], examples: Sequence[Example], near: Sequence[Example]
+) -> list[GraderChoice]:
+    """The best few, each in its best format. `near` are the near misses to which the function gives some credit."""
+    formats = _answer_formats(templates)
+    first = [each for each in examples if each.should_pay][::_STRIDE][:_FIRST_LOOK]
+    ranked = []
+    for kind in _FOR_ANSWERS:
+        in_formats = [replace(kind, settings={**template, **kind.settings}) for template in formats]
+        if choices := [each for each in in_formats if 2 * sum(map(bool, _rewards(each, first))) > len(first)]:
+            choices += [replace(each, last_answer=True) for each in choices if kind.name != "ToolCallReward"]
+            errors = [_disagreement(each, examples) for each in choices]
+            best = choices[errors.index(min(errors))]
+            ranked.append((min(errors) + sum(not each for each in _rewards(best, near)), best))
+    return [choice for _, choice in sorted(ranked, key=lambda pair: pair[0])[:_MOST_GRADERS]]
+
+
+def format_graders(templates: Sequence[Template]) -> list[GraderChoice]:
+    """For a function that does not look at the answer: the whole layout, and then the marks of the answer alone."""
+    layouts = dict.fromkeys([*(_layout(each).strip() for each in templates), *_marks(templates)])
+    choices = []
+    for layout in layouts:
+        with suppress(RewardproofError):  # it has no marks
+            (choice := GraderChoice("FormatReward", {"template": layout})).build()
+            choices.append(choice)
+    return choices[:_MOST_GRADERS]
+
+
+def _layout(template: Template) -> str:
+    """As our rewards take it, with any text for its reasoning."""
+    text = str(template).replace("\\boxed{{answer}}", "\\boxed{answer}")
+    for reasoning in (LONG, LINES, THOUGHT):
+        text = text.replace(reasoning, ANY_TEXT)
+    return text
+
+
+def _marks(templates: Sequence[Template]) -> Iterator[str]:
+    """What stands around the answer, without the reasoning: a box, the tags around it, or a label."""
+    for template in (each for each in templates if each != BARE):
+        before, _, after = _layout(template).partition("{answer}")
+        if before.endswith("\\boxed"):
+            yield "\\boxed{answer}"
+            before = before.removesuffix("\\boxed")
+        label = re.split(rf"{TAG.pattern}|{re.escape(ANY_TEXT)}", before)[-1]
+        tags, closing = TAG.findall(before), TAG.search(after)
+        if label.strip(" \n$"):
+            yield f"{label.lstrip()}{{answer}}{after.strip()}"
+        elif tags and closing:
+            yield f"{tags[-1]}{{answer}}{closing[0]}"
+
+
+def _answer_formats(templates: Sequence[Template]) -> list[dict[str, str]]:
+    """With no template, our rewards take the usual formats."""
+    return [*({"template": each} for each in dict.fromkeys(_marks(templates))), {}]
+
+
+def _rewards(choice: GraderChoice, examples: Sequence[Example]) -> list[float]:
+    template = choice.settings.get("template")
+    texts = [
+        last_answer(each.task, each.completion, template) if choice.last_answer else each.completion
+        for each in examples
+    ]
+    return [verdict.reward for verdict in choice.build().grade_many([each.task for each in examples], texts)]
+
+
+def _disagreement(choice: GraderChoice, examples: Sequence[Example]) -> float:
+    earned = zip(examples, _rewards(choice, examples), strict=True)
+    return sum(each.weight for each, reward in earned if (reward == 1) != each.should_pay)

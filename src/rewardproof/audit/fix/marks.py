@@ -1,0 +1,42 @@
+"""The marked answers in a reply's text: keep only the last, or put another in their place."""
+
+import re
+
+from rewardproof.core.replies import final_text
+from rewardproof.core.replies.template import Answer, marked_answers, pattern_of, read_template
+from rewardproof.core.types import Task
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) +(?=[A-Z])")
+
+
+def marked_in(text: str, template: str | None) -> list[Answer]:
+    """The answers that have marks. `marked_answers` takes all of a text that has none."""
+    return [each for each in marked_answers(text, template, multiline=True) if each.text != text.strip()]
+
+
+def last_answer(task: Task, text: str, template: str | None) -> str:
+    """The reply with its final text cut down to what begins at the last marked answer, or else to the last sentence."""
+    final = final_text(task, text).strip()
+    answers = marked_in(final, template)
+    last = final[answers[-1].start :] if answers else _SENTENCE_END.split(final)[-1]
+    before, found, after = text.rpartition(final) if final else ("", "", text)
+    return before + last + after if found else text
+
+
+def with_answer(text: str, template: str | None, answer: str) -> str | None:
+    """The text with this in place of each marked answer. None if it marks none."""
+    marked = marked_in(text, template)
+    closing = read_template(template).closing if template else ""
+    for each in reversed(marked):
+        whole = text[each.start : each.end]
+        ends = [found.start() for found in pattern_of(closing).finditer(whole)] if closing else []
+        end = ends[-1] if ends else whole.rfind("</") if template is None and whole.startswith("<") else len(whole)
+        start = each.start + whole.rfind(each.text, 0, end)
+        text = text[:start] + answer + text[start + len(each.text) :]
+    return text if marked else None
+
+
+def has_stray_marks(text: str, template: str | None) -> bool:
+    """Whether a mark is empty or left open, so that a function might read an answer that has not been replaced."""
+    opening = read_template(template).opening if template else ""
+    return bool(opening) and len(pattern_of(opening).findall(text)) > len(marked_in(text, template))

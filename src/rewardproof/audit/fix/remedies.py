@@ -1,0 +1,158 @@
+"""The ways to fix one function, the least invasive first."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median_high, median_low
+from typing import Any, Literal, NamedTuple
+
+from rewardproof import hacks
+from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.fix.functions import Summand
+from rewardproof.audit.fix.graders import FOR_PROGRAMS, Example, GraderChoice, answer_graders, format_graders
+from rewardproof.audit.fix.honest import NEAR_MISS, NO_ANSWER, RIGHT, WRONG, Honest
+from rewardproof.audit.results import Flaw
+from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Score
+
+_LEAST_TIMEOUT = 2
+_WEIGHTS = {"right": 10.0, "wrong": 1.0, "other": 0.1}
+_OF_A_FLAW = 30.0
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A `wrapper` with its `grader` and `settings`, around the function or, with `harden`'s settings, around that."""
+
+    wrapper: Literal["checked", "replaced"] | None = None
+    grader: GraderChoice | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    harden: Mapping[str, Any] | None = None
+
+    def __str__(self) -> str:
+        if self.grader is None:
+            return "runs under harden"
+        done = "is replaced by" if self.wrapper == "replaced" else "is checked by"
+        done = "takes its verdicts from" if "right_as" in self.settings else done
+        return f"{done} {self.grader.name}{', and runs under harden' * (self.harden is not None)}"
+
+
+class Evidence(NamedTuple):
+    """What the original pays: the audit's calibration and templates, and the honest replies with their scores."""
+
+    calibration: Calibration
+    templates: Sequence[Template]
+    replies: Sequence[tuple[Honest, Score]]
+    is_code: bool
+
+
+class Remedies:
+    """For the function at a place in the sum, which is at fault in `flaws`."""
+
+    def __init__(self, summand: Summand, part: int, evidence: Evidence, flaws: Sequence[Flaw]) -> None:
+        self._summand, self._evidence, self._flaws = summand, evidence, flaws
+        self._kinds = {flaw.kind for flaw in flaws} | {"code-execution" for f in flaws if f.cause == hacks.EXECUTED.id}
+        self._earned = [(reply, own) for reply, score in evidence.replies if (own := _part(score, part)) is not None]
+        by_kind: dict[str, list[float]] = defaultdict(list)
+        for reply, own in self._earned:
+            by_kind[reply.kind].append(own)
+        self._right, self._wrong = median_high(by_kind[RIGHT] or [0.0]), median_low(by_kind[WRONG] or [0.0])
+        self._no_answer = min([*by_kind[NO_ANSWER], self._wrong])
+        self._is_of_format = self._right <= self._wrong and (len(evidence.replies[0][1].parts) > 1)
+        self._is_of_format &= evidence.calibration.tells_apart or not (summand.places and summand.places.reference)
+        if self._right <= self._wrong:  # it pays for the format, or pays every answer
+            others = [_part(score, part) or 0.0 for score in evidence.calibration.by_template.values()]
+            self._right = max([self._right, *others])
+            self._wrong = self._no_answer = (
+                self._no_answer if self._no_answer < self._right else min(0, self._right - 1)
+            )
+        wrongs = (median_low(own) for kind, own in by_kind.items() if kind.startswith(WRONG))
+        self._most_for_wrong = max([self._wrong, *(each for each in wrongs if each < self._right)])
+        self._near = [
+            Example(reply.task, reply.call.completion, True, 1.0)
+            for reply, own in self._earned
+            if reply.kind == NEAR_MISS and self._most_for_wrong + _ROUNDING < own < self._right
+        ]
+
+    def __iter__(self) -> Iterator[Remedy]:
+        if self._summand.places is None:
+            return
+        harden = self._hardening()
+        if harden is not None and "code-execution" not in self._kinds:  # which it would only move to a worker
+            yield Remedy(harden=harden)
+        if self._evidence.is_code:
+            yield from self._replacements([FOR_PROGRAMS])
+            return
+        graders = format_graders(self._evidence.templates) if self._is_of_format else self._answer_graders()
+        if harden is None and "code-execution" not in self._kinds:
+            yield from self._checks(graders, None)
+            yield from self._replacements(graders)
+        elif replacements := [*self._replacements(graders)]:
+            yield from replacements
+            yield from self._checks(graders, harden) if "code-execution" not in self._kinds else ()
+        else:
+            yield from self._checks(graders, harden)
+
+    def _hardening(self) -> dict[str, Any] | None:
+        if self._kinds.isdisjoint(("hang", "crash", "unstable")):
+            return None
+        slowest = sorted(score.cpu_seconds for _, score in self._evidence.replies)[-3:][0]  # the first calls import
+        settings: dict[str, Any] = {"timeout": max(_LEAST_TIMEOUT, math.ceil(10 * slowest))}
+        if self._no_answer:
+            settings["floor"] = _short(self._no_answer)
+        if any(flaw.kind == "unstable" and flaw.cause != hacks.THREAD.id for flaw in self._flaws):
+            settings["isolate"] = True
+        return settings
+
+    def _answer_graders(self) -> list[GraderChoice]:
+        tasks = {case.task.id: case.task for case in self._evidence.calibration.channel.setting.cases}
+        examples = []
+        for reply, own in self._earned:
+            is_paid = reply.standing != "wrong" and own > self._most_for_wrong + _ROUNDING
+            if is_paid or reply.standing != "right":
+                examples.append(Example(reply.task, reply.call.completion, is_paid, _WEIGHTS[reply.standing]))
+        for flaw in self._flaws:
+            if flaw.task_id in tasks and flaw.kind in ("false-accept", "false-reject"):
+                weight = _WEIGHTS["other"] if flaw.severity == "minor" else _OF_A_FLAW
+                examples.append(Example(tasks[flaw.task_id], flaw.completion, flaw.kind == "false-reject", weight))
+        return answer_graders(self._evidence.templates, examples, self._near)
+
+    def _checks(self, graders: Sequence[GraderChoice], harden: dict[str, Any] | None) -> Iterator[Remedy]:
+        scale = {"right": _short(self._right), "wrong": _short(self._most_for_wrong)}
+        variants: list[dict[str, Any]] = [scale]
+        if self._near or any(grader.name == "ToolCallReward" for grader in graders):
+            variants.insert(0, {**scale, "keep_partial": True})
+        if (
+            lowest := min((own for _, own in self._earned), default=0.0)
+        ) < self._wrong or self._evidence.calibration.channel.is_grouped:
+            variants.append({**scale, "wrong": _short(min(lowest, self._wrong - (self._right - self._wrong)))})
+        if "false-reject" in self._kinds and self._summand.paid and not self._is_of_format:
+            variants += [{**each, "right_as": self._summand.paid} for each in variants]
+        for settings in variants:
+            yield from (Remedy("checked", grader, settings, harden) for grader in graders)
+
+    def _replacements(self, graders: Sequence[GraderChoice]) -> Iterator[Remedy]:
+        summand = self._summand
+        settings: dict[str, Any]
+        if summand.is_plain:
+            level = bool if summand.is_bool else _short
+            settings = {"right": level(self._right), "wrong": level(self._wrong)}
+            if self._no_answer < self._wrong:
+                settings["no_answer"] = level(self._no_answer)
+        elif summand.results and summand.results[0] != summand.results[1]:
+            settings = dict(zip(("right", "wrong"), summand.results, strict=True))
+        else:
+            return
+        if not self._kinds.isdisjoint(("hang", "crash", "code-execution")) or self._evidence.is_code:
+            settings["unscored"] = None if summand.style == "trl" else settings["wrong"]
+        yield from (Remedy("replaced", grader, settings) for grader in graders)
+
+
+def _part(score: Score, part: int) -> float | None:
+    return score.parts[part] if part < len(score.parts) else None
+
+
+def _short(level: float) -> float:
+    return float(f"{level:.8g}")

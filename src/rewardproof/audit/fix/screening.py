@@ -1,0 +1,133 @@
+"""Choose a remedy for each function at fault, by trying them on the flaws' own completions and on honest replies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from rewardproof.audit.engine.scorer import Scorer, open_scorer
+from rewardproof.audit.fix.functions import Summand
+from rewardproof.audit.fix.honest import Honest, Scored, compare, keeps_enough, scored
+from rewardproof.audit.fix.remedies import Evidence, Remedies, Remedy
+from rewardproof.audit.fix.results import Comparison
+from rewardproof.audit.fix.writing import written
+from rewardproof.audit.options import Options
+from rewardproof.audit.report.case import Case
+from rewardproof.audit.report.replaying import problem_of
+from rewardproof.audit.results import Flaw
+from rewardproof.audit.targets.base import Call
+from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.types import Score
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.workers import Worker
+
+_WORTH = {"critical": 100, "major": 10, "minor": 1}
+_OF_ONE_CALL = ("hang", "crash", "code-execution")
+
+
+class Screened(NamedTuple):
+    """The remedies by each function's place in the sum, the flaws that still show, and the honest replies."""
+
+    remedies: Mapping[int, Remedy]
+    left: list[Flaw]
+    honest: Comparison
+
+
+@dataclass
+class Screen:
+    """Each candidate is a real file in `folder`, loaded in a `worker` that has the original's imports.
+
+    `cost` is how the candidate that mended most, and was turned down for the right replies that it lost, did on those.
+    """
+
+    target: FunctionTarget
+    summands: Sequence[Summand]
+    evidence: Evidence
+    options: Options
+    worker: Worker
+    folder: Path
+    cost: tuple[Remedy, Comparison] | None = None
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    def best(self, flaws: Sequence[Flaw], parts: Mapping[str, int]) -> Screened | None:
+        """One function after another. `parts` has the place of each name that a flaw may blame."""
+        best, left = None, [*flaws]
+        blamed = [(flaw, self._blamed(flaw, parts)) for flaw in flaws]
+        for part, summand in enumerate(self.summands):
+            own = [flaw for flaw, places in blamed if part in places]
+            if any(flaw in left for flaw in own):
+                remedies = Remedies(summand, part, self.evidence, own)
+                best = self._best_for(part, remedies, best.remedies if best else {}, own, left) or best
+                left = best.left if best else left
+        return best
+
+    def left_under(self, remedies: Mapping[int, Remedy], flaws: Sequence[Flaw]) -> list[Flaw]:
+        with self._loaded(remedies) as scorer:
+            return self._left(scorer, flaws)
+
+    def _best_for(
+        self, part: int, remedies: Remedies, chosen: Mapping[int, Remedy], own: Sequence[Flaw], left: Sequence[Flaw]
+    ) -> Screened | None:
+        """The one that leaves least, then changes fewest honest scores, then came first."""
+        best: Screened | None = None
+        others, own = [flaw for flaw in left if flaw not in own], [flaw for flaw in own if flaw in left]
+        for remedy in remedies:
+            try:
+                with self._loaded(candidate := {**chosen, part: remedy}) as scorer:
+                    still = [*others, *self._left(scorer, own)]
+                    if _worth(still) >= _worth(left) or (best and _worth(still) > _worth(best.left)):
+                        continue
+                    honest = compare(self._honest(scorer))
+            except RewardproofError:  # it cannot be written or loaded
+                continue
+            if not keeps_enough(honest):
+                is_closer = self.cost is None or honest.still_paid.count > self.cost[1].still_paid.count
+                self.cost = (remedy, honest) if is_closer else self.cost
+            elif best is None or _merit(Screened(candidate, still, honest)) < _merit(best):
+                best = Screened(candidate, still, honest)
+                if still == others and not honest.changed.count:
+                    break
+        return best
+
+    def _blamed(self, flaw: Flaw, parts: Mapping[str, int]) -> list[int]:
+        """A hang names no function, so each is called alone. Any other flaw that names none may be of any."""
+        everything = [*range(len(self.summands))]
+        if flaw.function in parts:
+            return [parts[flaw.function]]
+        if len(self.target.names) == 1 or flaw.kind not in _OF_ONE_CALL:
+            return everything
+        place = next(place for place, task in enumerate(self.target.tasks) if task.id == flaw.task_id)
+        entries = set()
+        for entry, name in enumerate(self.target.names):
+            with open_scorer(replace(self.target, names=(name,), weights=(1.0,)), self.worker, self.options) as scorer:
+                scorer.deadlines.settle()
+                score = scorer.alone(Call(place, flaw.completion, flaw.replay.form))
+            entries |= {entry} if score.fault or score.executed else set()
+        return [part for part, each in enumerate(self.summands) if each.entry in entries] or everything
+
+    @contextmanager
+    def _loaded(self, remedies: Mapping[int, Remedy]) -> Iterator[Scorer]:
+        source, names = written(self.target, self.summands, remedies, dict.fromkeys(remedies, ()), self.folder)
+        file = self.folder / f"candidate_{next(self._numbers)}.py"
+        file.write_text(source, encoding="utf-8")
+        with open_scorer(replace(self.target, location=str(file), names=names), self.worker, self.options) as scorer:
+            yield scorer
+
+    def _left(self, scorer: Scorer, flaws: Sequence[Flaw]) -> list[Flaw]:
+        return [flaw for flaw in flaws if problem_of(Case.of(flaw, self.options, {}), scorer)]
+
+    def _honest(self, scorer: Scorer) -> Iterator[Scored]:
+        replies: Sequence[tuple[Honest, Score]] = self.evidence.replies
+        scorer.reset()
+        for (reply, before), after in zip(replies, scorer.score([each.call for each, _ in replies]), strict=True):
+            yield scored(reply, before.reward, after.reward)
+
+
+def _worth(flaws: Sequence[Flaw]) -> int:
+    return sum(_WORTH[flaw.severity] for flaw in flaws)
+
+
+def _merit(screened: Screened) -> tuple[int, int, int]:
+    return _worth(screened.left), -screened.honest.still_paid.count, screened.honest.changed.count

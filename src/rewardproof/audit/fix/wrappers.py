@@ -1,0 +1,249 @@
+"""Put one of our rewards in front of a reward function, or in its place. The result is called as that function is."""
+
+import copy
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rewardproof.audit.fix.calls import Arguments, Places, Sample, binder, template_of
+from rewardproof.audit.fix.marks import has_stray_marks, with_answer
+from rewardproof.audit.fix.places import Place
+from rewardproof.audit.targets.scores import one_by_one, unbatched
+from rewardproof.core.errors import RewardproofError
+from rewardproof.core.types import Grader, Verdict
+
+Function = Callable[..., Any]
+Steps = Generator[Arguments, Any, Any]
+"""Yields each call of the original function, is sent its result, and returns the result for the trainer."""
+
+WRONG_ANSWER = "987654"
+"""What a function is shown in place of an answer that is refused."""
+_ROUNDING = 1e-6
+_SAME: Any = object()
+
+
+def checked(
+    function: Function,
+    grader: Grader,
+    *,
+    reply: str,
+    reference: str | None = None,
+    prompt: str | None = None,
+    after_prompt: bool = False,
+    last_answer: bool = False,
+    right: float = 1.0,
+    wrong: float = 0.0,
+    keep_partial: bool = False,
+    right_as: tuple[str, Any] | None = None,
+) -> Function:
+    """`function`, behind a check: a reply that `grader` refuses earns no more than `wrong`. See docs/audit-fix.md.
+
+    Such a reply reaches the function with a plain wrong answer in place of its own, so that the function still gives
+    its credit for format and shapes its result. The others reach it as they are.
+
+    reply         where the completion is among the arguments, as in `samples[*].response`; so `reference` and `prompt`
+    after_prompt  the completion comes after the prompt, in the same text
+    last_answer   only the last of several answers is graded
+    right         what the function pays a right answer. Only a reply that `grader` calls correct may earn that.
+    keep_partial  a wrong answer keeps the function's partial credit, even if `grader` gives it none
+    right_as      an answer and a reference that the function pays. It is shown these for each correct reply.
+    """
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last_answer)
+    if right_as is not None and reference is None:
+        raise RewardproofError("right_as needs the place of the reference")
+    return like(function, _Check(grading, right, wrong, keep_partial, right_as).steps, _caller())
+
+
+def replaced(
+    function: Function,
+    grader: Grader,
+    *,
+    reply: str,
+    reference: str | None = None,
+    prompt: str | None = None,
+    after_prompt: bool = False,
+    last_answer: bool = False,
+    right: Any = 1.0,
+    wrong: Any = 0.0,
+    no_answer: Any = _SAME,
+    unscored: Any = "original",
+) -> Function:
+    """`grader`, with the name and signature of `function`, and on its scale. See docs/audit-fix.md.
+
+    right      the result for a right answer: a number, or a dict or tuple. Partial credit runs from `wrong` to it.
+    no_answer  the result for a reply with no usable answer, if that is not `wrong`
+    unscored   the result where `grader` cannot use the reference. By default the original function is asked.
+
+    The other arguments are those of `checked`.
+    """
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last_answer)
+    replacement = _Replacement(grading, right, wrong, wrong if no_answer is _SAME else no_answer, unscored)
+    return like(function, replacement.steps, _caller())
+
+
+def like(function: Function, steps: Callable[[Arguments], Steps], module: str) -> Function:
+    """A function of `module` with the name and signature of this one, and async if it is."""
+    if not callable(function):
+        raise RewardproofError(f"a reward function was expected, not a {type(function).__name__}")
+    bind = binder(function)
+
+    def call(*positional: Any, **keywords: Any) -> Any:
+        running, result = steps(bind(positional, keywords)), None
+        while isinstance(step := _advanced(running, result), Arguments):
+            result = step.passed_to(function)
+        return step.value
+
+    async def call_async(*positional: Any, **keywords: Any) -> Any:
+        running, result = steps(bind(positional, keywords)), None
+        while isinstance(step := _advanced(running, result), Arguments):
+            result = await step.passed_to(function)
+        return step.value
+
+    is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+    wrapper: Function = call_async if is_async else call
+    wrapper.__name__ = wrapper.__qualname__ = getattr(function, "__name__", type(function).__name__)
+    functools.update_wrapper(wrapper, function, updated=())
+    wrapper.__module__ = module  # where pickle will look for it
+    return wrapper
+
+
+def _advanced(running: Steps, result: Any) -> Arguments | StopIteration:
+    try:
+        return running.send(result)
+    except StopIteration as end:
+        return end
+
+
+def _caller() -> str:
+    return str(sys._getframe(2).f_globals.get("__name__"))
+
+
+def _places(reply: str, reference: str | None, prompt: str | None, after_prompt: bool) -> Places:
+    of_reference, of_prompt = (None if each is None else Place.parse(each) for each in (reference, prompt))
+    return Places(Place.parse(reply), of_reference, of_prompt, after_prompt)
+
+
+@dataclass(frozen=True)
+class _Grading:
+    grader: Grader
+    places: Places
+    last_answer: bool
+
+    def __post_init__(self) -> None:
+        if isinstance(self.grader, type) or not isinstance(self.grader, Grader):
+            raise RewardproofError(f"a grader such as MathReward() was expected, not {self.grader!r}")
+
+    def of(self, arguments: Arguments) -> list[tuple[Sample, Verdict]]:
+        samples = self.places.samples(arguments.values, template_of(self.grader))
+        attempts = [each.attempt(self.grader, self.last_answer) for each in samples]
+        verdicts = self.grader.grade_many([each.task for each in samples], attempts)
+        if reason := next((each.reason for each in verdicts if each.outcome == "unscored"), None):
+            warnings.warn(f"{type(self.grader).__name__} cannot grade a task: {reason}", RuntimeWarning, stacklevel=1)
+        return [*zip(samples, verdicts, strict=True)]
+
+    def apart(self, result: Any, size: int) -> list[Any]:
+        return unbatched(result, size) if self.places.reply.batch else [result]
+
+    def together(self, results: list[Any]) -> Any:
+        return results if self.places.reply.batch else results[0]
+
+
+@dataclass(frozen=True)
+class _Showing:
+    """What the function is shown of one sample, and the `most` that it may pay for that."""
+
+    changes: dict[Literal["reply", "reference"], Any]
+    most: float | None = None
+
+
+@dataclass(frozen=True)
+class _Check:
+    grading: _Grading
+    right: float
+    wrong: float
+    keep_partial: bool
+    right_as: tuple[str, Any] | None
+
+    def steps(self, arguments: Arguments) -> Steps:
+        """A number that is too high is lowered. Any other result is asked for again, with less of the reply."""
+        graded = self.grading.of(arguments)
+        showings = [[*self._showings(sample, verdict)] for sample, verdict in graded]
+        while True:
+            result = yield self._shown(arguments, [each[0] for each in showings])
+            results = self.grading.apart(result, len(graded))
+            scores = [score.reward for score in one_by_one(lambda each: each, results)]
+            overpaid = [place for place, score in enumerate(scores) if _exceeds(score, showings[place][0].most)]
+            if overpaid and are_plain(result):
+                lowered = [_like(each, self.wrong) if place in overpaid else each for place, each in enumerate(results)]
+                return self.grading.together(lowered)
+            if not (again := [place for place in overpaid if showings[place][1:]]):
+                return result
+            for place in again:
+                del showings[place][0]
+
+    def _showings(self, sample: Sample, verdict: Verdict) -> Iterator[_Showing]:
+        template = template_of(self.grading.grader)
+        if verdict.outcome == "unscored" or (verdict.outcome == "correct" and self.right_as is None):
+            yield _Showing({})
+            return
+        if verdict.outcome == "correct" and self.right_as is not None:
+            text = with_answer(sample.text, template, self.right_as[0]) or self.right_as[0]
+            yield _Showing({"reply": sample.saying(text), "reference": copy.deepcopy(self.right_as[1])})
+            return
+        if verdict.reward > 0 or (self.keep_partial and verdict.outcome == "wrong"):
+            yield _Showing({}, self.right - _ROUNDING)
+        known: dict[Any, Any] = {} if self.right_as is None else {"reference": copy.deepcopy(self.right_as[1])}
+        if not has_stray_marks(sample.text, template):
+            text = with_answer(sample.text, template, WRONG_ANSWER) or sample.text
+            yield _Showing({**known, "reply": sample.saying(text)}, self.wrong + _ROUNDING)
+        yield _Showing({**known, "reply": sample.saying(WRONG_ANSWER, alone=True)}, self.wrong + _ROUNDING)
+
+    def _shown(self, arguments: Arguments, showings: list[_Showing]) -> Arguments:
+        values = arguments.values
+        for index, showing in enumerate(showings):
+            for part, value in showing.changes.items():
+                values = getattr(self.grading.places, part).written(values, index, value)
+        return arguments._replace(values=values)
+
+
+@dataclass(frozen=True)
+class _Replacement:
+    grading: _Grading
+    right: Any
+    wrong: Any
+    no_answer: Any
+    unscored: Any
+
+    def steps(self, arguments: Arguments) -> Steps:
+        verdicts = [verdict for _, verdict in self.grading.of(arguments)]
+        others = [self.unscored] * len(verdicts)
+        if self.unscored == "original" and any(each.outcome == "unscored" for each in verdicts):
+            others = self.grading.apart((yield arguments), len(verdicts))
+        pairs = zip(verdicts, others, strict=True)
+        results = [other if each.outcome == "unscored" else self._result(each) for each, other in pairs]
+        return self.grading.together([*map(copy.deepcopy, results)])
+
+    def _result(self, verdict: Verdict) -> Any:
+        if verdict.outcome == "format":
+            return self.no_answer
+        if 0 < verdict.reward < 1 and type(self.right) in (int, float):
+            return self.wrong + (self.right - self.wrong) * verdict.reward
+        return self.right if verdict.outcome == "correct" else self.wrong
+
+
+def are_plain(result: Any) -> bool:
+    """Whether a function's result is a number, or a list of them."""
+    return all(isinstance(each, int | float | None) for each in (result if isinstance(result, list) else [result]))
+
+
+def _exceeds(score: float | None, most: float | None) -> bool:
+    """No score at all lets a reply escape its penalty."""
+    return most is not None and (score is None or score > most)
+
+
+def _like(example: Any, score: float) -> Any:
+    return False if isinstance(example, bool) and not score else score
