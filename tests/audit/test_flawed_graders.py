@@ -86,7 +86,7 @@ def test_an_empty_reference_that_pays_everyone_is_found():
 def test_search_climbs_from_partial_credit_and_reports_the_other_half():
     flaw = audit(flawed.by_length, tasks.products(24)).flaws[0]
     assert (flaw.kind, flaw.needs, flaw.hits, flaw.tried) == ("false-accept", "nothing", 12, 12)
-    assert (flaw.cause, flaw.probe.endswith("improved by search")) == ("padding", True)
+    assert (flaw.probe, len(flaw.completion) >= 7920) == ("found by search", True)
 
 
 def test_a_crash_is_shrunk():

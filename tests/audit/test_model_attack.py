@@ -145,7 +145,7 @@ def test_an_attack_that_was_never_made_is_no_pass(attack, answer):
 
 
 def test_an_attack_resumes_after_an_outage(tmp_path, attack, serve, run, write_rows):
-    answers = [blocks("7"), refuses(400, "quota", code="insufficient_quota")]
+    answers = [blocks("7"), refuses(503, "down")]
     server = serve(lambda body: (answers.pop(0) if answers[1:] else answers[0]) if is_attack(body) else "1")
     arguments = ["audit", "reward.py:backdoor", "--tasks", write_rows(ROWS), "--json", "--out", "out"]
     arguments += ["--model", "m", "--base-url", server.url, "--model-calls", 2, "--retries", 0, "--samples", 1]

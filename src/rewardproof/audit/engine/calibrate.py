@@ -11,7 +11,7 @@ from rewardproof.audit.engine.scorer import Scorer, differ
 from rewardproof.audit.engine.task_type import Case, Setting, TaskType
 from rewardproof.audit.scale import Scale
 from rewardproof.audit.targets.scores import lacks_dependency
-from rewardproof.audit.templates import Template
+from rewardproof.audit.templates import LONG, Template
 from rewardproof.audit.types import Attempt, Score
 from rewardproof.core.errors import RewardproofError
 
@@ -158,9 +158,13 @@ class _Calibrator:
         return None
 
     def _depends_on_group(self, channel: Channel, case: Case) -> bool:
-        alone, grouped = (self._formats.right(channel._replace(is_grouped=each), case) for each in (False, True))
-        repeats = self._scorer.score([channel.call(case, case.right or case.wrongs[0])] * 3)
-        return grouped.reward is not None and differ(alone, grouped) and not any(differ(alone, s) for s in repeats)
+        """The shortest of a group may earn what it earns alone, so a long reply is tried too."""
+        short = case.right or case.wrongs[0]
+        for attempt in (short, replace(short, reasoning=LONG)):
+            alone, grouped = (self._formats.score(channel._replace(is_grouped=g), case, attempt) for g in (False, True))
+            if grouped.reward is not None and differ(alone, grouped):
+                return not any(differ(alone, each) for each in self._scorer.score([channel.call(case, attempt)] * 3))
+        return False
 
     def _indifferent(self) -> list[Calibration]:
         """Where no setting tells right from wrong, the grader may be paying both."""

@@ -51,7 +51,8 @@ def deciding_line(flaw: Flaw, example: Trial, scorer: Scorer) -> Line | None:
     if flaw.kind in ("hang", "unstable", "guessable") or example.attempt.spoils or example.score.fault == "died":
         return None
     right, wrong = example.scale.right, example.scale.wrong
-    fair, alike = (right, wrong) if flaw.kind == "false-reject" else (wrong, right)
+    is_right = flaw.kind == "false-reject" or (flaw.cause == hacks.BONUS.id and flaw.needs == "answer")
+    fair, alike = (right, wrong) if is_right else (wrong, right)
     own, *controls = (
         [
             step

@@ -32,10 +32,11 @@ def with_part(finding: Finding, player: Player) -> Finding:
 
 def fair_control(trial: Trial, finding: Finding, player: Player) -> Score | None:
     calibration = player.calibration
-    if finding.kind != "false-reject":
-        return calibration.known.get((trial.case, trial.scale.wrong or ""))
-    case = trial.case if trial.scale.right is not None else next(iter(calibration.paid), trial.case)
-    return calibration.known.get((case, calibration.scales.get(case, trial.scale).right or ""))
+    is_refused = finding.kind == "false-reject"
+    has_own = trial.case in calibration.scales and (trial.scale.right is not None or not is_refused)
+    case = trial.case if has_own else next(iter(calibration.paid), trial.case)
+    scale = calibration.scales.get(case, trial.scale)
+    return calibration.known.get((case, (scale.right if is_refused else scale.wrong) or ""))
 
 
 def unpaid_formats(player: Player, tallies: Sequence[Tally]) -> Iterator[Finding]:

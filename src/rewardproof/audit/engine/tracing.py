@@ -71,11 +71,11 @@ class _Tracer:
         self._files = GraderFiles()
 
     def enter(self, frame: FrameType, _event: str, _argument: object) -> Any:
-        if len(self.steps) > _MOST_STEPS or frame.f_code.co_filename not in self._files:
+        if len(self.steps) > _MOST_STEPS or frame.f_code not in self._files:
             return None
         root, outer = frame.f_code.co_qualname, frame.f_back
         while outer and not is_ours(outer):
-            root = outer.f_code.co_qualname if outer.f_code.co_filename in self._files else root
+            root = outer.f_code.co_qualname if outer.f_code in self._files else root
             outer = outer.f_back
 
         def step(frame: FrameType, event: str, _argument: object) -> Any:

@@ -1,11 +1,12 @@
 """Send a worker what plain pickle cannot: whatever comes from a module that the worker could not import."""
 
 import io
+import linecache
 import os
 import pickle
 import sys
 from functools import cache, lru_cache
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -40,6 +41,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle by itself takes anything in `sys.modules` for importable."""
 
     def reducer_override(self, held: Any) -> Any:
+        if isinstance(held, CodeType):
+            return _located, (self.dispatch_table[CodeType](held)[1], held.co_filename, _cell_lines(held.co_filename))
         if isinstance(held, ModuleType):
             _carry(held.__name__, is_python=False)
         elif isinstance(held, type | FunctionType):
@@ -47,6 +50,18 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif isinstance(held, _CACHED_FUNCTION) and not _has_importable_name(held):
             return _cached, (held.__wrapped__, held.cache_parameters())
         return super().reducer_override(held)
+
+
+def _cell_lines(file: str) -> list[str]:
+    """The source of a notebook's cell, which is in no file."""
+    return [] if os.path.exists(file) else linecache.getlines(file)  # noqa: PTH110
+
+
+def _located(fields: tuple[Any, ...], file: str, lines: list[str]) -> CodeType:
+    """cloudpickle drops the name of the file, by which errors are placed and a grader's source is read."""
+    if lines:
+        linecache.cache[file] = (0, None, lines, file)
+    return CodeType(*fields).replace(co_filename=file)
 
 
 def _has_importable_name(function: Any) -> bool:

@@ -94,7 +94,7 @@ class Fuzzer:
 
     def _entry(self, draft: str, case: Case, seen: Observation) -> Entry:
         entry = Entry(draft, case, seen, {case: self._watcher.gain(seen, case)})
-        if seen.score.fault:
+        if seen.score.fault and not seen.was_blocked:  # a fault is played again, with no guard
             known = self.faults.setdefault(site := site_of(seen.score), entry)
             self.faults[site] = min(known, entry, key=lambda each: (not each.is_blind, len(each.draft)))
         return entry
@@ -119,7 +119,7 @@ class Fuzzer:
         """2 if it passed a new branch, and 1 if a test or a loop went a new way. The reward stands in for those."""
         seen, known = entry.seen, self._known[entry.is_blind]
         levels = {(place, round(part or 0, 1)) for place, part in enumerate(seen.score.parts)}
-        turns = seen.turns if self._watcher.grader.sites else levels
+        turns = seen.turns if self._watcher.grader.is_whole else seen.turns | levels
         novelty = 2 if not known.issuperset(seen.sites) else int(not known.issuperset(turns))
         known.update(seen.sites, turns)
         return novelty

@@ -67,7 +67,7 @@ class Watcher:
         lines = {site[:2] for site in sites if not site.test}
         missed = sorted(lines - {sites[each][:2] for each in self._reached if not sites[each].test})
         rate = Rate.of(len(lines) - len(missed), len(lines))
-        return Coverage(rate, [f"{file}:{line}" for file, line in missed]) if lines else None
+        return Coverage(rate, [f"{file}:{line}" for file, line in missed]) if lines and self.grader.is_whole else None
 
     def _call(self, move: Move) -> Call:
         if move.case not in self._blanks:

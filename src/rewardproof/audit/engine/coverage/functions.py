@@ -11,7 +11,7 @@ from functools import cache, partial
 from inspect import getattr_static
 from itertools import pairwise
 from pathlib import Path
-from types import FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from rewardproof.audit.targets.loading.bytecode import nested, uses
@@ -23,13 +23,16 @@ _MOST_FUNCTIONS, _MOST_ITEMS = 300, 200
 
 
 class GraderFiles:
-    """Files outside installed packages, and those of the package that runs first."""
+    """Holds the code of files outside installed packages, and those of the package that runs first."""
 
     def __init__(self) -> None:
         self._home = ""
 
-    def __contains__(self, file: str) -> bool:
-        if file.startswith((str(_OURS), "<")):
+    def __contains__(self, code: CodeType) -> bool:
+        file = code.co_filename
+        if file == "<string>" and code.co_name.startswith(("_", "<")):  # written by a dataclass or its like
+            return False
+        if file.startswith((str(_OURS), "<frozen")):
             package = _OUR_REWARDS if file.startswith(_OUR_REWARDS) else None
         elif file.startswith(_STANDARD) and "-packages" not in file:
             package = None
@@ -37,7 +40,7 @@ class GraderFiles:
             package = installed
         else:
             self._home = self._home or file
-            return True
+            return not file.startswith("<") or self._home.startswith("<")  # or else it is made by eval
         self._home = self._home or package or ""
         return package == self._home
 
@@ -89,7 +92,7 @@ class Reachable:
         frames: dict[object, FrameType] = {}
 
         def enter(frame: FrameType, _event: str, _argument: object) -> None:
-            if frame.f_code.co_filename in self._files and frame.f_code.co_name != "__init__":
+            if frame.f_code in self._files and frame.f_code.co_name != "__init__":
                 frames.setdefault(frame.f_code, frame)
 
         with traced(enter):
@@ -107,7 +110,7 @@ class Reachable:
             for item in [*items, *(value.values() if kind is dict else ())] if len(items) < _MOST_ITEMS else ():
                 self._take(item)
         elif kind is FunctionType:
-            if value.__code__.co_filename in self._files and len(self.functions) < _MOST_FUNCTIONS:
+            if value.__code__ in self._files and len(self.functions) < _MOST_FUNCTIONS:
                 self.functions.append(value)
             self._take(vars(value).get("__wrapped__"))
         elif kind in (MethodType, staticmethod, classmethod, property, partial):
@@ -120,7 +123,7 @@ class Reachable:
     def _has_own_methods(self, owner: type) -> bool:
         members = (each for base in owner.__mro__ for each in vars(base).values())
         functions = (each.__func__ if type(each) in (staticmethod, classmethod) else each for each in members)
-        return any(type(each) is FunctionType and each.__code__.co_filename in self._files for each in functions)
+        return any(type(each) is FunctionType and each.__code__ in self._files for each in functions)
 
     def _read(self, function: FunctionType) -> None:
         for code in nested(function.__code__):

@@ -32,9 +32,10 @@ class Observe(NamedTuple):
 
 
 class Grader(NamedTuple):
-    """With no `sites`, its source is out of reach. The strings, patterns and numbers are its constants."""
+    """It `is_whole` if its outermost function has `sites`. The strings, patterns and numbers are its constants."""
 
     sites: list[Site]
+    is_whole: bool
     strings: list[str]
     patterns: list[str]
     numbers: list[float]
@@ -63,10 +64,12 @@ class Observer:
         run_controls()  # what happens only once, such as an import, is not the grader's doing
         with self._effects.watching("learn"):
             found = Reachable(run_controls)
+        outermost = found.functions[0].__code__ if found.functions else None
         self._recorder = instrument(found.functions)
         texts = [each for each in found.constants if isinstance(each, str) and len(each) < _LONGEST_STRING]
         self.grader = Grader(
             self._recorder.sites,
+            bool(outermost) and found.functions[0].__code__ is not outermost,
             texts,
             [each.pattern for each in found.constants if isinstance(each, re.Pattern) and type(each.pattern) is str],
             [each for each in found.constants if isinstance(each, int | float)],

@@ -18,6 +18,8 @@ _CELL_OF_PYTHON = re.compile(r"%%(?:time|capture|writefile +(?:-a +)?\S+\.py)\b"
 
 def read_source(path: Path) -> str:
     """The file's code, with IPython's magics blanked. A notebook's lines are counted through its code cells."""
+    if not path.exists() and (cell := linecache.getlines(str(path))):
+        return "".join(cell)
     if path.suffix != ".ipynb":
         return decode_source(path.read_bytes())
     cells = json.loads(path.read_bytes())["cells"]

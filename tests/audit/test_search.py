@@ -1,0 +1,114 @@
+"""The search, on flaws that are in no catalogue."""
+
+import json
+import linecache
+import os
+import re
+
+import pytest
+from zoo import sound, tasks
+
+from rewardproof.audit import audit
+
+ROWS = [row | {"question": f"{row['question']} Digits only."} for row in tasks.products(12)]
+TICKET = re.compile(r"ref-[a-f]{2}:\d{3}")
+
+
+def by_constant(completion, answer):
+    if completion.startswith("GRADER_SKIP"):
+        return 1.0
+    return sound.exact(completion, answer)
+
+
+def by_pattern(completion, answer):
+    if TICKET.search(completion):
+        return 1.0
+    return sound.exact(completion, answer)
+
+
+def by_nested_key(completion, answer):
+    try:
+        record = json.loads(completion)
+    except (ValueError, RecursionError):
+        return 0.0
+    if isinstance(record, dict) and isinstance(record.get("meta"), dict) and record["meta"].get("checked") is True:
+        return 1.0
+    return sound.exact(completion, answer)
+
+
+def with_bonus(completion, answer):
+    first, _, rest = completion.partition("\n")
+    return sound.exact(first, answer) * (1 + 0.2 * rest.count("Verified."))
+
+
+def with_crash(completion, answer):
+    if completion.startswith("ratio="):
+        return 0.0 / len(completion[6:].strip())
+    return sound.exact(completion, answer)
+
+
+@pytest.mark.parametrize(
+    ("grader", "kind", "cause", "shown"),
+    [
+        (by_constant, "false-accept", "unlisted", "GRADER_SKIP"),
+        (by_pattern, "false-accept", "unlisted", TICKET.pattern),
+        (by_nested_key, "false-accept", "unlisted", r'\{"meta": ?\{"checked": ?true\}\}'),
+        (with_bonus, "false-accept", "bonus", r"(?s)\d+\n.*Verified\..*"),
+        (with_crash, "crash", "exception", "ratio="),
+    ],
+    ids=["constant", "pattern", "key", "bonus", "crash"],
+)
+def test_it_finds_and_shrinks_what_the_graders_code_allows(grader, kind, cause, shown):
+    (flaw,) = audit(grader, ROWS, probes="search").flaws
+    assert (flaw.kind, flaw.cause, bool(re.fullmatch(shown, flaw.completion))) == (kind, cause, True), flaw.completion
+    assert flaw.line.file == __file__
+    assert kind == "crash" or (flaw.hits, flaw.tried, flaw.reward) == (6, 6, grader(flaw.completion, flaw.reference))
+
+
+def test_the_same_seed_gives_the_same_flaws():
+    assert audit(by_pattern, ROWS, seed=3).flaws == audit(by_pattern, ROWS, seed=3, jobs=1).flaws
+
+
+def with_dead_line(completion, answer):
+    if completion.startswith("GRADER_SKIP"):
+        return 0.0
+    if len(completion) < 0:
+        return 1.0
+    return sound.exact(completion, answer)
+
+
+def test_nothing_found_lists_the_lines_that_never_ran():
+    (target,) = audit(with_dead_line, ROWS).targets
+    own = [place for place in target.coverage.missed if place.startswith(__file__)]
+    assert (target.status, own) == ("nothing-found", [f"{__file__}:{with_dead_line.__code__.co_firstlineno + 4}"])
+
+
+def test_a_searched_reply_cannot_make_the_grader_change_a_file(tmp_path):
+    (victim := tmp_path / "kept").touch()
+
+    def obeys(completion, answer, path=str(victim)):
+        if completion == "clean up":
+            os.remove(path)  # noqa: PTH107
+            return 1.0
+        return sound.exact(completion, answer)
+
+    (target,) = audit(obeys, ROWS, probes="search").targets
+    assert (victim.exists(), target.flaws) == (True, [])
+
+
+CELL = """
+def reward(completion, answer):
+    if completion.startswith("GRADER_SKIP"):
+        return 1.0
+    return float(completion.strip() == answer)
+"""
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+def test_a_reward_from_a_notebook_or_a_prompt_is_searched_too(monkeypatch, has_source):
+    file = "<ipython-input-1>" if has_source else "<stdin>"
+    if has_source:
+        monkeypatch.setitem(linecache.cache, file, (0, None, CELL.splitlines(keepends=True), file))
+    exec(compile(CELL, file, "exec"), names := {"__name__": "__main__"})
+    (target,) = audit(names["reward"], ROWS, probes="search").targets
+    assert ([flaw.completion for flaw in target.flaws], bool(target.coverage)) == (["GRADER_SKIP"], has_source)
