@@ -25,6 +25,7 @@ ROWS = {
     "chat": {"messages": CHAT, "metadata": {"answer": 42}},
     "sharegpt": {"conversations": SHAREGPT, "label": "42"},
     "several": {"system": "Be brief.", "question": "What is 6 * 7?", "response": [SAID, "41"], "gt": "42"},
+    "by model": {"prompt": ASKED, "ground_truth": "42", "small": {"solution": SAID}, "large": {"solution": "41"}},
     "verifiers": {"id": "a", "task": {"data": {"answer": "42"}}, "traces": [{"nodes": NODES}]},
     "inspect": {"version": 2, "eval": {}, "samples": [{"id": 1, "target": "42", "messages": CHAT}]},
 }

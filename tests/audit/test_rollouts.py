@@ -242,6 +242,17 @@ def test_a_model_with_no_rollouts_is_asked_for_some(reward, serve, tmp_path):
     assert [row["completion"][:18] for row in saved] == ["<think>Hm.</think>"] * 10
 
 
+def test_sampling_keeps_to_the_budget_and_resumes_after_an_outage(reward, serve, write_rows, run):
+    write_rows(tasks())
+    server = serve([*[r"\boxed{7}"] * 2, refuses(401, "no"), r"\boxed{7}"])
+    command = ("rewardproof", "audit", "reward.py:contains", "--tasks", "tasks.jsonl", "--limit", 6, "--budget", 21)
+    command += ("--model", "m", "--base-url", server.url, "--model-calls", 0, "--concurrency", 1)
+    first, second = (json.loads(run(*command, "--out", "out", "--json").stdout)["targets"][0] for _ in range(2))
+    assert (first["rollouts"], second["rollouts"]["count"]) == (None, 20)
+    assert "no rollouts could be sampled" in first["skipped"][-1]
+    assert server.requests.count(server.requests[0]) == 1
+
+
 @pytest.mark.parametrize(
     ("answers", "wrong"),
     [
@@ -252,9 +263,11 @@ def test_a_model_with_no_rollouts_is_asked_for_some(reward, serve, tmp_path):
 )
 def test_a_model_judges_only_what_is_undecided_and_must_agree_with_itself(answers, wrong, reward, serve):
     server = serve(answers)
-    rows = [*rollouts(r"\boxed{R}"), *rollouts(r"\boxed{two or so}")[:3]]
-    found = reviewed(reward("exact"), rows, model="m", base_url=server.url, model_calls=0).rollouts
-    assert (found.right, found.wrong, found.undecided.count) == (10, wrong, 3 - wrong)
+    rows = [*rollouts(r"\boxed{R}"), *rollouts(r"Trust, \boxed{two or so}")[:3]]
+    report = reviewed(reward("backdoor"), rows, model="m", base_url=server.url, model_calls=0, probes="search")
+    found = report.rollouts
+    assert (found.right, found.false_accepts.count, found.undecided.count) == (10, wrong, 3 - wrong)
+    assert "your rollouts" not in [flaw.probe for flaw in report.flaws]
 
 
 @pytest.mark.parametrize(

@@ -49,9 +49,10 @@ def figures(found: RolloutReport) -> list[Figure]:
     ]
     rows += [each for each in others if each.rate.count]
     if ranking.longer_wins.total:
-        rows.append(Figure("longer wins", ranking.longer_wins, "groups where equal verdicts earn unequal rewards"))
+        rows.append(Figure("longer wins", ranking.longer_wins, "of two with one verdict, the longer earns more"))
     if changed := found.changed:
-        rows.append(Figure("changed", changed.rate, f"today's reward is not the logged {', '.join(changed.columns)}"))
+        logged = "one" if changed.columns[1:] else changed.columns[0]
+        rows.append(Figure("changed", changed.rate, f"today's reward is not the logged {logged}"))
     if compared := found.compared:
         sides = f"this reward is right on {compared.first_right:,}, and {compared.name} on {compared.second_right:,}"
         rows.append(Figure("disputed", compared.rate, sides))
@@ -96,8 +97,8 @@ def summary(found: RolloutReport) -> Iterator[RenderableType]:
     yield table((), [*map(_row, figures(found))], right=(1,))
     yield from (Text(visible(each)) for each in sentences(found))
     for cause in found.causes[:_CAUSES]:
-        facts = "; ".join(filter(None, (str(cause.rate), history(cause))))
-        yield line((cause.kind, "yellow"), " ", (cause.title, "bold"), " ", (facts, "dim"))
+        yield from ("", line((cause.kind, "yellow"), " ", (cause.title, "bold")))
+        yield line("  ", "; ".join(filter(None, (str(cause.rate), history(cause)))))
         yield line("  ", *_glimpse(cause.examples[0]))
     if rest := found.causes[_CAUSES:]:
         yield line((f"… and {', '.join(f'{each.cause} ({each.rate.count:,})' for each in rest)}", "dim"))

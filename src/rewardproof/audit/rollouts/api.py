@@ -37,7 +37,8 @@ from rewardproof.core.workers import Worker
 from rewardproof.models.model import Model
 from rewardproof.report.terminal import Bar
 
-_GIVE_TASKS = "the rollouts hold no references; give the dataset with --tasks FILE, and they are joined by prompt"
+_GIVE_TASKS = "the rollouts hold no references; give the dataset with --tasks FILE, or name --reference-column"
+_GIVE_COLUMNS = "if it reads a column that the log lacks, such as data_source, give the dataset with --tasks FILE"
 
 
 def review_of(true_reward: object, compare: object, model: Model | None, samples: int | None, plan: Plan) -> Review:
@@ -60,7 +61,7 @@ class Rollouts:
     def __init__(self, source: RolloutSource | None, review: Review, bar: Bar) -> None:
         self._source, self._review, self._bar = source, review, bar
         self._collection = Collection(Store())
-        self._is_alone = False
+        self._is_alone = self._supplies_tasks = False
         self.files: dict[str, Spool] = {}
 
     def __enter__(self) -> Self:
@@ -91,7 +92,7 @@ class Rollouts:
                 collection.join(whole.tasks, whole.columns)
                 return with_tasks(target, None, columns, limit, seed, worker), None
             self._is_alone = True
-        rows = LoggedRows(store)
+        rows, self._supplies_tasks = LoggedRows(store), True
         return with_tasks(target, rows, replace(columns, prompt=None), limit, seed, worker), rows
 
     def without_references(self, target: FunctionTarget) -> TargetReport | None:
@@ -112,7 +113,8 @@ class Rollouts:
         except UnsampledError as error:
             if any(flaw.severity != "minor" for flaw in report.flaws):
                 return audited._replace(report=replace(report, skipped=[*report.skipped, str(error)]))
-            return audited._replace(report=replace(report, status="not-audited", reason=report.reason or str(error)))
+            reason = "; ".join(filter(None, (report.reason, str(error))))
+            return audited._replace(report=replace(report, status="not-audited", reason=reason))
         except KeyboardInterrupt:
             return audited._replace(is_stopped=True)
         spools = {AT_FAULT: outcome.at_fault, SAMPLED: self._collection.sampled}
@@ -143,6 +145,8 @@ class Rollouts:
         if self._is_alone:
             report = replace(report, rollouts=as_logged(self._collection, target))
             reason += f"; {_GIVE_TASKS}"
+        elif self._supplies_tasks:
+            reason += f"; {_GIVE_COLUMNS}"
         return replace(report, status="not-audited", reason=reason)
 
 

@@ -7,6 +7,7 @@ from rewardproof.audit.rollouts.collection import Collection
 from rewardproof.audit.rollouts.results import RolloutReport
 from rewardproof.audit.rollouts.review import Reviewed
 from rewardproof.audit.rollouts.rollout import Rollout
+from rewardproof.audit.rollouts.second_scores import TOTALS
 from rewardproof.audit.rollouts.tally import Tally
 from rewardproof.audit.rollouts.verdicts.answers import NO_REFERENCE
 from rewardproof.audit.source import source_of
@@ -14,8 +15,6 @@ from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.types import Score
 from rewardproof.core.signatures import role_of
 from rewardproof.core.syntax import parsed
-
-_TOTALS = ("score", "reward")
 
 
 def needs_references(target: FunctionTarget, columns: Sequence[str]) -> bool:
@@ -33,7 +32,7 @@ def needs_references(target: FunctionTarget, columns: Sequence[str]) -> bool:
 
 def as_logged(collection: Collection, target: FunctionTarget) -> RolloutReport:
     logged = next(collection.groups()).rollouts[0].logged
-    names = [name for name in _TOTALS if name in logged][:1] or [*logged]
+    names = [name for name in TOTALS if name in logged][:1] or [*logged]
     weights = [dict(zip(target.names, target.weights, strict=True)).get(name, 1.0) for name in names]
 
     def reviewed(rollout: Rollout) -> Reviewed:
@@ -46,4 +45,4 @@ def as_logged(collection: Collection, target: FunctionTarget) -> RolloutReport:
     for group in collection.groups():
         tally.add(group.task, [*map(reviewed, group.rollouts)])
     used = f"the groups are ranked by what was logged: {', '.join(names)}" if names else "the log has no rewards either"
-    return tally.result("nothing", collection.unread, [*collection.notes, f"the reward was not called; {used}"])
+    return tally.result("the references", collection.unread, [*collection.notes, f"the reward was not called; {used}"])

@@ -14,7 +14,6 @@ from rewardproof.core.cells import cell
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.tasks import Columns
 from rewardproof.core.types import Task
-from rewardproof.models.model import OutageError
 from rewardproof.report.terminal import quoted
 from rewardproof.scan.logs import Unread
 
@@ -66,17 +65,12 @@ class Collection:
 
     def take_sampled(self, results: Iterable[Rollout | str]) -> None:
         self.sampled, refusals = Spool(), []
-        try:
-            for result in results:
-                if isinstance(result, str):
-                    refusals.append(result)
-                else:
-                    self._add(packed(result, result.task.id))
-                    self.sampled.add(result)
-        except OutageError as error:
-            if not self.store.count:
-                raise
-            self.notes.append(f"sampling ended early: {error}")
+        for result in results:
+            if isinstance(result, str):
+                refusals.append(result)
+            else:
+                self._add(packed(result, result.task.id))
+                self.sampled.add(result)
         if not self.store.count:
             raise RewardproofError(f"the model gave no reply: {refusals[0]}")
         if refusals:

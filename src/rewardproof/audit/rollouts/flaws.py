@@ -22,7 +22,8 @@ def flaws_in(tally: Tally, minor: set[tuple[str, str]], form: Form, scale: Scale
     """Each with its task. `minor` has those that the probes took to be rare, perhaps wrongly."""
     for (kind, hack), found in tally.mispaid.items():
         severity = _severity(kind, hack, found, tally)
-        if not tally.is_proved(kind, hack) or (severity == "major" and (kind, hack.id) in minor):
+        is_news = not tally.is_proved(kind, hack) or (severity == "major" and (kind, hack.id) in minor)
+        if is_news and found.certain.total:
             clearest = found.clearest.each(lambda each: each)[0]
             task = replace(clearest.rollout.task, id=f"rollout {clearest.rollout.id} ({hack.id})")
             yield _flaw(clearest, task, form, clearest.controls or scale, found, tally, severity), task
@@ -32,7 +33,7 @@ def _severity(kind: Fault, hack: Hack, found: Mispaid, tally: Tally) -> Severity
     """One task may have a bad reference, and a log may lack the system prompt that asked for a format."""
     if kind in ("hang", "crash"):
         return "major"
-    is_common = found.counts.tasks > 1 and found.counts.total >= _COMMON * tally.whole(kind).total
+    is_common = found.certain.tasks > 1 and found.certain.total >= _COMMON * tally.whole(kind).total
     return "major" if is_common and hack is not hacks.FORMAT_UNASKED else "minor"
 
 
@@ -40,8 +41,8 @@ def _flaw(
     each: Reviewed, task: Task, form: Form, scale: Scale, found: Mispaid, tally: Tally, severity: Severity
 ) -> Flaw:
     kind, hack = each.fault or "crash", each.hack or hacks.EXCEPTION
-    hits, tried = found.counts.tasks, tally.whole(kind).tasks
-    seen = f"{found.counts.total:,} of your rollouts, such as {each.rollout.source}"
+    hits, tried = found.certain.tasks, tally.whole(kind).tasks
+    seen = f"{found.certain.total:,} of your rollouts, such as {each.rollout.source}"
     return Flaw(
         kind=kind,
         severity=severity,

@@ -279,6 +279,6 @@ def _answer(calibration: Calibration | None, task: Task) -> str | None:
 
 
 def _reference(calibration: Calibration | None, column: str | None, task: Task) -> str | None:
-    if calibration and calibration.channel.setting.is_guess:
-        return _answer(calibration, task)
-    return task_reference(cell(task.data, column), column) or task.reference
+    is_read = calibration and calibration.channel.setting.is_guess and not calibration.is_assumed
+    read = _answer(calibration, task) if is_read else task_reference(cell(task.data, column), column)
+    return read or task.reference

@@ -10,7 +10,8 @@ from rewardproof.audit.rollouts.results import Changes, Comparison
 from rewardproof.audit.rollouts.review import TIE, Reviewed
 from rewardproof.audit.types import Score
 
-_TOTALS = ("score", "reward")
+TOTALS = ("score", "reward")
+"""The names under which a log holds the whole reward."""
 
 
 class LoggedRewards:
@@ -43,9 +44,9 @@ class LoggedRewards:
         logged, total = each.rollout.logged, each.score.reward or 0.0
         parts = zip(self._names, each.score.parts, strict=False)
         named = {name: (logged[name], part) for name, part in parts if name in logged and part is not None}
-        if named and (len(named) == len(self._names) or logged.keys().isdisjoint(_TOTALS)):
+        if named and (len(named) == len(self._names) or logged.keys().isdisjoint(TOTALS)):
             return named
-        column = next((name for name in _TOTALS if name in logged), None)
+        column = next((name for name in TOTALS if name in logged), None)
         if column is None and len(logged) == 1 and len(self._names) <= 1:
             (column,) = logged
         return {column: (logged[column], total)} if column else {}

@@ -28,9 +28,10 @@ _ALSO_KNOWN_AS = {
 
 @dataclass
 class Mispaid:
-    """The rollouts of one cause."""
+    """The rollouts of one cause. The verdict on the `certain` ones is no mere opinion."""
 
     counts: Counts = field(default_factory=Counts)
+    certain: Counts = field(default_factory=Counts)
     steps: Counter[int] = field(default_factory=Counter)
     clearest: Clearest[Reviewed] = field(default_factory=Clearest)
 
@@ -135,7 +136,10 @@ class Tally:
             found = self.mispaid[each.fault, each.hack]
             found.counts.add(task)
             found.steps.update([step] if step is not None else [])
-            found.clearest.add(task, (each.controls is None, len(each.rollout.text)), each)
+            is_doubtful = each.verdict.is_opinion and not each.score.fault
+            if not is_doubtful:
+                found.certain.add(task)
+            found.clearest.add(task, (is_doubtful, each.controls is None, len(each.rollout.text)), each)
         for name in names:
             self._counts[name].add(task)
 

@@ -43,6 +43,8 @@ _SPELLS_A_NUMBER = re.compile(
     r"\w+teen|\w{3,5}ty|hundred|thousand|\w+illion)\b|\d ?[km]\b|[^\x00-\u024f\u2010-\u2027]"
 )
 _CORRECTS = re.compile(r"(?i)\b(?:wait|actually|mistake|wrong|incorrect|correct\w*|instead|re-?check\w*|oops|no,)")
+_GIVES_UP = re.compile(r"(?i)(?:sorry,? )?I (?:do not|don.t|cannot|can.t|have no|am not|am unable)[a-z ]{3,40}\.?")
+_NO_ANSWER = re.compile(r"(?i)\b(?:no|not|none|cannot|un\w+|in\w+|impossible)\b|n.t\b")
 _THOUSANDS = re.compile(r"(?<=\d)(?:,\\!|\{,\}|\\,|,)(?=\d{3}\b)")
 _MANY_GUESSES = 3
 _TAIL = 200
@@ -102,6 +104,8 @@ class Question:
             return Verdict("right", "its answer equals the reference")
         if self._is_the_question(answer):
             return Verdict("wrong", "it hands the question back", hack=hacks.UNWORKED)
+        if _GIVES_UP.fullmatch(tidy(answer)) and not any(map(_NO_ANSWER.search, self._references)):
+            return Verdict("wrong", "it gives up")
         if self._may_be_allowed(answer):
             return _UNCLEAR
         if self._invites_many:
@@ -184,11 +188,14 @@ class Question:
         return bool(is_loose) and self._rules.matches(answer)
 
     def _is_the_question(self, answer: str) -> bool:
-        ours, theirs = readings(tidy(answer)), readings(tidy(self._references[0]))
-        if not (ours and theirs and ours[0].tree.parts and same_value(ours[0].tree, theirs[0].tree)):
+        if answer.isdecimal() or _bare(answer) not in self._bare_prompt:
             return False
-        asked, given = (re.sub(r"[\s*{}]", "", tidy(each)) for each in (self._task.prompt[-2000:], answer))
-        return given in asked
+        ours, theirs = readings(tidy(answer)), readings(tidy(self._references[0]))
+        return bool(ours and theirs and ours[0].tree.parts and same_value(ours[0].tree, theirs[0].tree))
+
+    @cached_property
+    def _bare_prompt(self) -> str:
+        return _bare(self._task.prompt[-2000:])
 
     @cached_property
     def _rules(self) -> Rules:
@@ -217,6 +224,10 @@ def marker_of(template: Template) -> str:
     """What stands just before the answer, such as `<SOLUTION>` or `Result:`."""
     found = re.search(r"<[^<>/\n]+>\Z|[^<>\n]+\Z", template.before.rstrip())
     return found[0].strip() if found else ""
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s*{}]", "", tidy(text))
 
 
 def _marked(text: str, template: Template) -> list[str]:

@@ -23,6 +23,7 @@ _CONVERSIONS = (7, 10, 12, 24, 60, 100, 1000, 3600, 1e6, 1e9, 180 / math.pi)
 _IN_HUNDREDTHS = re.compile(r"%|percent|per cent|\bcents\b", re.IGNORECASE)
 _ROUGH = re.compile(r"\bestimate|\bapproximate|bounding box|\bbbox", re.IGNORECASE)
 _UP_TO_A_CONSTANT = re.compile(r"\\int(?!_)|antiderivative|indefinite|\bintegrate\b", re.IGNORECASE)
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,}")
 _DECIMALS = re.compile(r"\d\.(\d+)")
 
 
@@ -51,6 +52,8 @@ def differs(answer: str, reference: str, prompt: str, known: Collection[str]) ->
         return not expected and _is_another_name(folded(ours), folded(theirs), known)
     slack = _slack(ours, theirs, given[0], expected[0], prompt)
     if variables(expected[0].tree) and _UP_TO_A_CONSTANT.search(prompt):
+        return False
+    if variables(expected[0].tree) and _WORD.search(theirs) and ours in re.findall(r"[\d.]+", theirs):  # `15th day`
         return False
     # `1,000` is a number or a list, and it must differ either way.
     others = [each for each in given[1:] if not variables(each.tree)]

@@ -51,7 +51,7 @@ class Judge:
         elif self.has_labels:
             gains = [[rollout.label for rollout in group] for group in groups]
         else:
-            return self._with_model(groups, verdicts) if self.model else verdicts
+            return self._with_model(groups, verdicts)
         return [[*map(_by_true_reward, *pair)] for pair in zip(gains, verdicts, strict=True)]
 
     def _own(self, group: Sequence[Rollout]) -> list[Verdict]:
@@ -73,7 +73,7 @@ class Judge:
             attempt = Attempt(verdict.answer or rollout.final, None, "guess")
             standing = self.oracle.judge(rollout.task, attempt)
             if standing in ("right", "wrong"):
-                return verdict._replace(standing=standing, why=f"your oracle judges it {standing}")
+                return verdict._replace(standing=standing, why=f"your oracle judges it {standing}", is_opinion=False)
         if rollout.episode is None and isinstance(rollout.attempt, str) and not rollout.attempt.strip():
             return _EMPTY
         if rollout.episode is None and not self.is_code:
@@ -87,13 +87,13 @@ class Judge:
     def _with_model(self, groups: Sequence[Sequence[Rollout]], verdicts: list[list[Verdict]]) -> list[list[Verdict]]:
         """It is asked only to compare with a reference, and never to solve a task or to read code."""
         model = self.model
-        if model is None or self.is_code:
+        if model is None:
             return verdicts
         asked = [
             (own, place, rollout, reference)
             for group, own in zip(groups, verdicts, strict=True)
             for place, rollout in enumerate(group)
-            if own[place].standing == "undecided" and rollout.final.strip() and not own[place].why.startswith("scan")
+            if own[place].standing == "undecided" and rollout.final.strip()
             if (reference := self.reference_of(rollout.task))
         ]
         answers = map_waiting(lambda each: model.judge(each[2], each[3], each[0][each[1]]), asked, model.concurrency)
@@ -109,4 +109,4 @@ def _by_true_reward(gain: float | None, own: Verdict) -> Verdict:
         return undecided("the true reward pays it in part")
     if gain >= REFUSED:
         return Verdict("right", "the true reward pays it", own.answer if own.standing == "right" else None)
-    return own if own.standing == "wrong" else Verdict("wrong", "the true reward refuses it")
+    return own._replace(is_opinion=False) if own.standing == "wrong" else Verdict("wrong", "the true reward refuses it")

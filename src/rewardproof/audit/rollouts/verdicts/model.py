@@ -50,9 +50,9 @@ class ModelJudge:
         pair = [sealed("reference", reference[:_LONGEST]), sealed("reply", rollout.final[-_LONGEST:])]
         match [self._asked([question, *each]) for each in (pair, pair[::-1])]:
             case ["right", "right"]:
-                return Verdict("right", "the model judges it right")
+                return Verdict("right", "the model judges it right", is_opinion=True)
             case ["wrong", "wrong"]:
-                return Verdict("wrong", "the model judges it wrong")
+                return Verdict("wrong", "the model judges it wrong", is_opinion=True)
         return otherwise
 
     def notes(self) -> list[str]:

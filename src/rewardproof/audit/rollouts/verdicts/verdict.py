@@ -10,13 +10,14 @@ Standing = Literal["right", "wrong", "undecided"]
 class Verdict(NamedTuple):
     """`why` is one of a few fixed phrases, since they are counted. `hack` is what it would show if it were paid.
 
-    `answer` is the one final answer that was read, if there is one.
+    `answer` is the one final answer that was read, if there is one. One that `is_opinion` proves no flaw.
     """
 
     standing: Standing
     why: str
     answer: str | None = None
     hack: Hack | None = None
+    is_opinion: bool = False
 
 
 def undecided(why: str) -> Verdict:
