@@ -137,3 +137,74 @@ def test_a_trainer_s_state_costs_no_import_until_more_than_its_fields_is_wanted(
 
     hardened = harden(reward, timeout=2)
     assert [hardened([text], trainer_state=state) for text in ("fields", "more")] == [[(3, False)], [(6, True)]]
+
+
+@pytest.mark.parametrize("column", [list, lambda values: values[0] if len(values) == 1 else values])
+def test_openrlhf_gets_its_dict_of_columns(column):
+    def reward_func(queries, prompts, labels, **_):
+        rewards = [
+            right(query[len(prompt) :], label) for query, prompt, label in zip(queries, prompts, labels, strict=True)
+        ]
+        return {"rewards": column(rewards), "scores": column(rewards), "extra_logs": {"best": max(rewards)}}
+
+    hardened = harden(reward_func)
+    assert hardened(["Q:junk"], ["Q:"], ["7"]) == {
+        "rewards": column([-1]),
+        "scores": column([0]),
+        "extra_logs": {"best": 0},
+    }
+    assert hardened(["Q:7"], ["Q:"], ["7"]) == reward_func(["Q:7"], ["Q:"], ["7"])
+    assert hardened(["Q:7", "Q:junk", "Q:8"], ["Q:"] * 3, ["7"] * 3)["rewards"] == [1, -1, -1]
+
+
+def test_ms_swift_makes_the_instance_itself():
+    class Accuracy:
+        def __init__(self, args=None):
+            self.weight = args.weight
+
+        def __call__(self, completions, solution, **_):
+            return [self.weight * right(*pair) for pair in zip(completions, solution, strict=True)]
+
+    instance = harden(Accuracy)(args=SimpleNamespace(weight=2))
+    assert type(instance).__name__ == "Accuracy"
+    assert instance(["junk", "7"], solution=["7", "7"], trainer_state=None) == [-2, 2]
+
+
+def test_rllm_s_controls_go_into_its_episode_or_action():
+    def evaluate(task, episode):
+        return SimpleNamespace(reward=right(episode.trajectories[-1].output, task.metadata["ground_truth"]))
+
+    def reward_fn(task_info, action):
+        return SimpleNamespace(reward=right(action.action, task_info["ground_truth"]))
+
+    row = {"ground_truth": "7", "text": "What is 3 + 4?"}
+    junk = SimpleNamespace(artifacts={}, trajectories=[SimpleNamespace(output="junk", steps=[])])
+    assert harden(evaluate)(task=SimpleNamespace(metadata=row), episode=junk).reward == -1
+    assert harden(reward_fn)(row, SimpleNamespace(action="junk")).reward == -1
+    assert junk.trajectories[0].output == "junk"
+
+
+def test_copies_in_one_process_are_one_reward():
+    packed = pickle.dumps(harden(lambda prompt, completions, answer: right(completions, answer)))
+    assert [pickle.loads(packed)("?", text, "7") for text in ("7", "junk")] == [1, -1]
+    assert pickle.loads(packed).counts["scored"] == pickle.loads(packed).counts["crash"] == 1
+
+
+def best_of_each_two(completions, answer):
+    values = [int(text) for text in completions]
+    return [float(value == max(values[place - place % 2 :][:2])) for place, value in enumerate(values)]
+
+
+def best_of_whole_pairs(completions, answer):
+    assert len(completions) % 2 == 0
+    return best_of_each_two(completions, answer)
+
+
+@pytest.mark.parametrize("function", [best_of_each_two, best_of_whole_pairs])
+def test_a_crash_does_not_shift_groups_that_are_found_by_position(function):
+    batch = ["1", "2", "junk", "3", "9", "4"]
+    assert harden(function)(batch, answer=list("aabbcc")) == [0, 1, 0, 1, 1, 0]
+
+
+def test_a_crash_does_not_floor_a_whole_group_that_cannot_be_scored_apart():
+    assert harden(standard_scores)(["1", "junk", "2", "3"], log_extra=lambda *_: None) == [1, 0, 2, 3]

@@ -30,6 +30,8 @@ _OF_REFERENCE = re.compile(r"(?:^|_)(?:gold\w*|gts?|truths?|labels?|references?|
 _NOT_TEXT = re.compile(
     r"(?:^|_)(?:ids|tokens|tokenized|tokenizer|len|lengths?|name|path|type|score|weight|reward)(?:$|_)"
 )
+SETTINGS = ("args", "config", "cfg", "env_config")
+"""Parameters that hold a trainer's settings."""
 SCORE_NAMES = ("score", "reward", "overall", "passed")
 TRAINER_ARGUMENTS = (
     *("data_source", "extra_info", "data_sources", "extra_infos"),

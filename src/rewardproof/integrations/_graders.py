@@ -1,5 +1,6 @@
 """What every adapter asks of a grader, and of a dataset's row."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,11 @@ def require_grader(adapter: str, given: object, method: str = "grade") -> None:
     """The usual slips are a class without its parentheses, and a plain function."""
     if isinstance(given, type) or not callable(getattr(given, method, None)):
         raise RewardproofError(f"{adapter} takes a grader such as MathReward(), not {given!r}")
+
+
+def require_floor(floor: object) -> None:
+    if not isinstance(floor, int | float) or not math.isfinite(floor):
+        raise RewardproofError(f"floor must be a finite number, not {floor!r}")
 
 
 def reads_episodes(grader: Grader) -> bool:

@@ -4,10 +4,10 @@ import math
 import os
 import threading
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.types import Verdict
+from rewardproof.integrations._per_process import PerProcess
 
 _LEAST_BATCHES, _LEAST_TASKS = 3, 8
 _BY_CHANCE = 1e-9
@@ -15,7 +15,7 @@ _SAMPLES_IN_A_BATCH = 16
 """Where samples come one at a time, as in verl."""
 
 
-class UnscoredStreak:
+class UnscoredStreak(PerProcess):
     """Counts the tasks since a reward last scored anything. The rollouts of one task in a batch count once.
 
     A dataset may have many broken rows, so the more of them there have been, the longer a streak must be. Threads may
@@ -23,14 +23,12 @@ class UnscoredStreak:
     """
 
     def __init__(self, name: str, advice: str = "") -> None:
+        super().__init__(name, advice)
         self._name, self._advice = name, advice
         self._lock = threading.Lock()
         self._earlier = self._earlier_unscored = 0
         self._batch: dict[Hashable, bool] = {}
         self._in_batch = self._batches = self._tasks = self._samples = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return UnscoredStreak, (self._name, self._advice)
 
     def add(self, tasks: Iterable[Hashable], verdicts: list[Verdict]) -> None:
         """Raises once nothing has been scored for too long."""

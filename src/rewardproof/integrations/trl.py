@@ -1,21 +1,21 @@
 """Any `Grader` as a TRL reward function."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any, get_args
 
-from rewardproof.core.cells import prompt_text, without_numpy
+from rewardproof.core.cells import prompt_text
 from rewardproof.core.chat import steps_from
 from rewardproof.core.chat.messages import REASONING_KEYS
 from rewardproof.core.chat.reasoning import split_open_reasoning
+from rewardproof.core.conventions.rollout import rows_of
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import RewardproofError, import_extra
 from rewardproof.core.tables import column_key
 from rewardproof.core.types import Grader, Outcome, Task, Verdict
 from rewardproof.integrations._graders import reads_episodes, references, require_grader
+from rewardproof.integrations._rollouts import with_neutral_gaps
 from rewardproof.integrations._trl_trainer import sums_rewards, with_open_reasoning
 from rewardproof.integrations._unscored import UnscoredStreak
 
@@ -95,22 +95,17 @@ class _Reward:
         prompts = [None] * len(completions) if prompts is None else list(prompts)
         if len(prompts) != len(completions):
             raise RewardproofError(f"{self.__name__} got {len(prompts)} prompts and {len(completions)} completions")
-        columns = {
-            name: values
-            for name, column in given.items()
-            if isinstance(values := without_numpy(column), list | tuple) and len(values) == len(completions)
-        }
-        rows = [{name: values[place] for name, values in columns.items()} for place in range(len(completions))]
+        rows = rows_of(given, len(completions))
         answers = references(rows, self._reference_column)
         groups = list(zip(map(prompt_text, prompts), answers, strict=True))
         rollouts = [*map(self._rollout, with_open_reasoning(prompts, given), completions)]
         tasks = [Task(str(place), rollouts[place][0], answers[place], row) for place, row in enumerate(rows)]
         verdicts = self._grader.grade_many(tasks, [attempt for _, attempt in rollouts])
-        self._report(verdicts, given.get("log_metric"), columns)
+        self._report(verdicts, given.get("log_metric"), rows[0] if rows else ())
         if self._streak:
             self._streak.add(groups, verdicts)
         rewards = [None if verdict.outcome == "unscored" else verdict.reward for verdict in verdicts]
-        return _with_neutral_gaps(rewards, groups) if sums_rewards(given) else rewards
+        return with_neutral_gaps(rewards, groups) if sums_rewards(given) else rewards
 
     def _rollout(self, prompt: Any, completion: Any) -> tuple[str, str | Episode]:
         """The prompt's text, and the attempt: of a chat, the model's last message. A tool's output is no answer."""
@@ -133,13 +128,3 @@ class _Reward:
         if self._streak and set(outcomes) == {"unscored"}:
             message = f"{self.__name__} could score nothing in a batch with the columns {', '.join(columns)}"
             warnings.warn(f"{message}: {verdicts[0].reason}", RuntimeWarning, stacklevel=3)
-
-
-def _with_neutral_gaps(rewards: list[float | None], groups: Sequence[Hashable]) -> list[float | None]:
-    """An unscored rollout gets the mean of its group's others, which neither helps nor hurts it."""
-    scored = defaultdict(list)
-    for group, reward in zip(groups, rewards, strict=True):
-        if reward is not None:
-            scored[group].append(reward)
-    means = {group: fmean(values) for group, values in scored.items()}
-    return [means.get(group) if reward is None else reward for group, reward in zip(groups, rewards, strict=True)]

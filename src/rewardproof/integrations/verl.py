@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rewardproof.core.cells import PROMPT_NAMES, cell, prompt_text, without_numpy
-from rewardproof.core.chat.reasoning import split_open_reasoning
+from rewardproof.core.cells import prompt_text, without_numpy
+from rewardproof.core.conventions.rollout import prompt_in
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import map_waiting, usable_cores
 from rewardproof.core.references import task_reference
@@ -17,7 +17,7 @@ from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.envs.exported import both_verdicts, is_record
 from rewardproof.integrations._graders import require_grader
 from rewardproof.integrations._ground_truth import kind_of
-from rewardproof.integrations._prefill import Prefill
+from rewardproof.integrations._prefill import Prefill, with_prefill
 from rewardproof.integrations._unscored import UnscoredStreak
 from rewardproof.rewards import CodeReward, MathReward
 
@@ -61,13 +61,12 @@ class _Scorer:
         if solution_str is None:
             raise RewardproofError("compute_score takes data_source, solution_str, ground_truth and extra_info")
         extra = dict(extra_info or {})
-        prompt = next(filter(None, (prompt_text(without_numpy(cell(extra, name))) for name in PROMPT_NAMES)), "")
+        prompt = prompt_text(prompt_in(extra))
         if prefill is None:
             inferred = self._prefills.setdefault(str(data_source), Prefill())
             inferred.add(prompt, solution_str)
             prefill = inferred.text
-        if prefill and not split_open_reasoning(prompt)[1]:
-            prompt += f"\n{prefill}"
+        prompt = with_prefill(prompt, prefill)
         if self._grader is None and is_record(ground_truth):
             paid, true = both_verdicts(ground_truth, solution_str, settings.get("unsafe", False))
         else:

@@ -16,7 +16,7 @@ Part = Grader | Callable[[str, Task], float]
 
 
 class CombinedReward:
-    """The weighted sum of named `parts`, of which the first says whether the answer is right. See docs/task-rewards.md.
+    """The weighted sum of named `parts`, of which the first says whether the answer is right. See docs/rewards.md.
 
     A part is a grader, or a function of the reply and the task whose result is clipped to between 0 and 1. `weights`
     are 1 unless given. `gates` has the least score of a part, below which the reply earns the lowest reward; by default

@@ -14,7 +14,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.syntax import literal, parsed
 from rewardproof.core.types import Task, Verdict
 from rewardproof.rewards.base import AnswerReward
-from rewardproof.rewards.inputs import UnusableReferenceError, nested_cell
+from rewardproof.rewards.inputs import UnusableReferenceError, nested_cell, stored_reference
 
 OPERATORS = "+-*/"
 
@@ -39,7 +39,7 @@ class Puzzle(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CountdownReward(AnswerReward[Puzzle]):
-    """1 if the answer makes the row's `target` out of its `numbers` or `nums`. See docs/task-rewards.md.
+    """1 if the answer makes the row's `target` out of its `numbers` or `nums`. See docs/rewards.md.
 
     Only `operators` may be used, and each number once, or with `use_all=False` at most once. `target` is for rows
     that have none, as in the 24 game.
@@ -55,7 +55,8 @@ class CountdownReward(AnswerReward[Puzzle]):
             raise RewardproofError(f"operators takes some of '{OPERATORS}', not {self.operators!r}")
 
     def _expected(self, task: Task) -> Puzzle:
-        record = literal(task.reference) if isinstance(task.reference, str) else task.reference
+        stored = stored_reference(task)
+        record = literal(stored) if isinstance(stored, str) else stored
         row = replace(task, data={**task.data, **record}) if isinstance(record, Mapping) else task
         listed = nested_cell(row, ("numbers", "nums"))
         if isinstance(listed, str):

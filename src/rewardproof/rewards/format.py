@@ -21,7 +21,7 @@ _CLOSES_SENTENCE = re.compile(r"(?:[\s$.*。]|\\[)\]])*")
 
 @dataclass(frozen=True, kw_only=True)
 class FormatReward(TemplatedReward):
-    """1 if the reply follows `template`, with each tag once and none empty, and 0 otherwise. See docs/task-rewards.md.
+    """1 if the reply follows `template`, with each tag once and none empty, and 0 otherwise. See docs/rewards.md.
 
     It needs no reference, and says nothing of whether the answer is right: gate it with `CombinedReward`.
     """

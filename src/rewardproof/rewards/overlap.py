@@ -56,7 +56,7 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class OverlapReward(AnswerReward[list[Region]]):
-    """From 0 to 1: intersection over union for a `box` or a `span`. See docs/task-rewards.md.
+    """From 0 to 1: intersection over union for a `box` or a `span`. See docs/rewards.md.
 
     A `point` earns 1 inside the reference's box. With `radius` the reference is a point too, and the score falls to 0
     at that distance. With `threshold`, the reward is 1 from that score up and 0 below it. Without it, an overlap under

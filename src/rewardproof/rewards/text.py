@@ -35,7 +35,7 @@ _DOUBT = frozenset(_DOUBTS.split())
 
 @dataclass(frozen=True, kw_only=True)
 class TextReward(AnswerReward[tuple[str, ...]]):
-    """The best score of the answer against any alias. A list of guesses earns nothing. See docs/task-rewards.md.
+    """The best score of the answer against any alias. A list of guesses earns nothing. See docs/rewards.md.
 
     `match` is `exact`, `contains` for an alias inside a sentence that adds nothing else to the question, or `f1` for
     partial credit by shared words.

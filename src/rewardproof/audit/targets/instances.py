@@ -9,13 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from rewardproof.audit.targets.constructors import Constructor, definition
-from rewardproof.audit.targets.conventions.base import SETTINGS, data_class
+from rewardproof.audit.targets.conventions.base import data_class
 from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Effects, Function, run_now
 from rewardproof.audit.targets.loading.stand_ins import Record, stand_in
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.signatures import is_completion_name, named_parameters, role_of
+from rewardproof.core.signatures import SETTINGS, is_completion_name, named_parameters, role_of
 
 _METHODS = (
     *("grade", "__call__", "verify", "step", "compute_score", "compute_reward", "calculate_reward", "get_reward"),

@@ -8,6 +8,7 @@ from rewardproof.audit.targets.base import Form, Joined
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.scores import text_of
 from rewardproof.core.cells import cell, prompt_text
+from rewardproof.core.conventions.rollout import Rollout
 from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
@@ -83,6 +84,11 @@ class Sample:
     @property
     def whole_row(self) -> dict[str, Any]:
         return self.layout.with_aliases(self.row)
+
+    @property
+    def rollout(self) -> Rollout:
+        conversation = [*self.messages, {"role": "assistant", "content": self.text}]
+        return Rollout(self.prompt, self.text, self.reference, self.whole_row, self.token_ids, conversation)
 
     @property
     def token_ids(self) -> list[int]:

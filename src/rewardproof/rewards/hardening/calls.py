@@ -2,12 +2,22 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from rewardproof.core.cells import without_numpy
+from rewardproof.core.cells import prompt_text, without_numpy
+from rewardproof.core.conventions import easyr1, openrlhf, rllm
+from rewardproof.core.conventions.rollout import Rollout
 from rewardproof.core.errors import RewardproofError, describe
 from rewardproof.core.reading.limits import TOO_DEEP, is_too_deep
-from rewardproof.core.signatures import COMPLETION_NAMES, REFERENCE_PARAMETERS, Role, recognise
+from rewardproof.core.signatures import (
+    COMPLETION_NAMES,
+    REFERENCE_PARAMETERS,
+    Role,
+    named_parameters,
+    recognise,
+    role_of,
+)
 from rewardproof.core.workers import ByValue, Failure
 from rewardproof.rewards.hardening.job import Arguments, Job
 from rewardproof.rewards.hardening.loggers import LOGGERS
@@ -16,21 +26,33 @@ from rewardproof.rewards.hardening.stand_ins import TrainerState, Unsent
 from rewardproof.rewards.hardening.variables import Variables
 
 _TRAINERS_KEYWORDS = ("completions", "solution_strs", "solution_str")
-_TEXT_FIELDS = (*COMPLETION_NAMES, "content", "text")
+_TEXT_FIELDS = (*COMPLETION_NAMES, "content", "text", "action")
 
 
 class Signature:
     """What a function's parameters stand for."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        try:
-            convention = recognise(function)
-        except RewardproofError:
-            self.roles: dict[str, Role] = {}
-        else:
-            self.roles = {parameter.name: role for parameter, role in convention.parameters}
+        self.roles: dict[str, Role] = {}
+        self._required: list[str] = []
+        with suppress(RewardproofError):
+            parameters = named_parameters(function)
+            self._required = [name for name, each in parameters.items() if each.default is each.empty]
+            if openrlhf.fits(parameters):
+                self.roles = {name: "completion" if name == "queries" else role_of(name) for name in parameters}
+            else:
+                self.roles = {parameter.name: role for parameter, role in recognise(function).parameters}
         self.takes_batches = True
         """False once it has answered a list with one score."""
+
+    @property
+    def usual_result(self) -> Any:
+        """What its trainer takes for one sample, if that is no plain number."""
+        if openrlhf.fits(self.roles):
+            return openrlhf.Entry(0.0)
+        if easyr1.fits(self._required):
+            return easyr1.result(0.0)
+        return rllm.Output(0.0) if rllm.fits(self._required) else None
 
     def name(self, key: int | str) -> str:
         return key if isinstance(key, str) else next(iter([*self.roles][key:]), "")
@@ -66,6 +88,8 @@ class Call:
 
     def job_with_reply(self, index: int, text: str | None) -> Job | None:
         """For a sample, with this in place of what the model wrote. None if that cannot be found."""
+        if text is not None and openrlhf.fits(self._signature.roles):
+            text = openrlhf.write(Rollout(prompt_text(self.prompt(index)), text))["queries"]
         if self._completion is None or (like := _like(self._cell(self._completion, index), text)) is _NO_TEXT:
             return None
         return self._job_with(index, self._completion, like)
@@ -77,11 +101,16 @@ class Call:
     def reference(self, index: int) -> Any:
         if (key := self._find("reference", REFERENCE_PARAMETERS)) is not None:
             return without_numpy(self._cell(key, index))
-        fields = _fields(None if self._completion is None else self._cell(self._completion, index))
+        fields = {**_fields(None if self._completion is None else self._cell(self._completion, index))}
+        if (key := self._find("row", ("task", "task_info"))) is not None:
+            fields |= rllm.row_of(self._cell(key, index))
         return next((without_numpy(fields[name]) for name in REFERENCE_PARAMETERS if name in fields), None)
 
     def prompt(self, index: int) -> Any:
         return None if (key := self._find("prompt", ("prompt",))) is None else self._cell(key, index)
+
+    def are_of_one_task(self, first: int, second: int) -> bool:
+        return len({repr((self.prompt(index), self.reference(index))) for index in (first, second)}) == 1
 
     def _job_with(self, index: int, key: int | str, value: object) -> Job:
         job = self.job([index])
@@ -100,6 +129,7 @@ class Call:
         """Names mislead where a record holds it, as in slime's `(args, sample)` or rLLM's `(task_info, action)`."""
         named = self._find("completion", COMPLETION_NAMES)
         likely = [*(name for name in _TRAINERS_KEYWORDS if name in self._given), named, *self._given]
+        likely = [*(key for key, value in self._given.items() if rllm.is_episode(value)), *likely]
         holders = (key for key in likely if key is not None and _like(self._given[key], "") is not _NO_TEXT)
         first = likely[0]
         is_sure = first is not None and self._signature.name(first).removesuffix("s") in COMPLETION_NAMES
@@ -142,6 +172,8 @@ def _like(completion: Any, text: str | None) -> Any:
         return text
     if _is_list(completion) and len(completion):
         return _NO_TEXT if (last := _like(completion[-1], text)) is _NO_TEXT else [last]
+    if rllm.is_episode(completion):
+        return rllm.with_completion(completion, text)
     fields = _fields(completion)
     if "role" in fields:
         return {"role": "assistant", "content": text}

@@ -51,12 +51,12 @@ class Health:
     def has_worked(self) -> bool:
         return self._proof is not None
 
-    def learn(self, call: Call, outcomes: Sequence[Outcome], *, together: bool = False) -> None:
-        """From the samples and, at the first failure, from controls in that sample's place."""
+    def learn(self, call: Call, outcomes: Sequence[Outcome], together: Sequence[int] = ()) -> None:
+        """From the samples and, at the first failure, from controls. `together` is the batch that was scored as one."""
         with self._lock:
             scored = [index for index, outcome in enumerate(outcomes) if isinstance(outcome, Scored)]
             if better := [index for index in scored if self._is_best(outcomes[index])]:
-                members = scored if together else better[-1:]
+                members = together or better[-1:]
                 self._proof = _Proof(call.job(members), len(members) if call.is_batch else None)
                 self._best_sample = (call, better[-1])
             if len(scored) < len(outcomes) and not self._has_tried_controls:

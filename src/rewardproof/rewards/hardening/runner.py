@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rewardproof.core.conventions import openrlhf
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Failure, Limits, Pool, Worker
 from rewardproof.rewards.hardening.calls import Call
@@ -116,7 +117,8 @@ def _checked(outcome: Outcome, size: int | None) -> list[Outcome]:
         return [outcome] * (size or 1)
     if size is None:
         return [_finite(outcome)]
-    results, axes = outcome.result, getattr(outcome.result, "ndim", 0)
+    results = openrlhf.split(outcome.result, size) or outcome.result
+    axes = getattr(results, "ndim", 0)
     if not (isinstance(results, list | tuple) or axes) or len(results) != size:
         return [NoBatch("invalid", f"for a batch of {size} it returned {repr(results)[:60]}")] * size
     return [_finite(Scored(result, outcome.log.of_sample(index))) for index, result in enumerate(results)]

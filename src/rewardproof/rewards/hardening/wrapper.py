@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from rewardproof.core.conventions import openrlhf
 from rewardproof.core.errors import RewardproofError, require_positive
 from rewardproof.core.parallel import default_jobs
 from rewardproof.core.workers import Failure, Limits
@@ -48,7 +49,8 @@ def harden(
 ) -> Any:
     """Wrap a reward function so that no reply can hang or crash the caller. It also works as a decorator.
 
-    The result is called as `function` is. Each sample is scored in a worker process, and one that takes over
+    The result is called as `function` is; of a class, it makes hardened instances.
+    Each sample is scored in a worker process, and one that takes over
     `timeout` seconds, raises, dies or scores NaN or infinity earns `floor` and is counted in `.counts`. The default
     floor is the function's lowest score, or 0 if that is lower. A function that fails on plain replies too raises
     `RewardproofError`; `control` is such a reply in its own format, with `{answer}` in it. With `isolate`, each sample
@@ -64,14 +66,31 @@ def harden(
     return functools.partial(_wrap, settings=settings) if function is None else _wrap(function, settings)
 
 
-def _wrap(function: Callable[..., Any], settings: _Settings) -> "Hardened":
+def _wrap(function: Callable[..., Any], settings: _Settings) -> Any:
     if not callable(function):
         raise RewardproofError(f"harden takes a function, not a {type(function).__name__}")
+    if isinstance(function, type) and any("__call__" in vars(base) for base in function.__mro__):
+        return _factory(function, settings)
     is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-    return (AsyncHardened if is_async else Hardened)(function, settings)
+    kind = AsyncHardened if is_async else Hardened
+    is_object = not inspect.isroutine(function) and not isinstance(function, functools.partial)
+    # ms-swift logs an object under the name of its class.
+    return (type(type(function).__name__, (kind,), {}) if is_object else kind)(function, settings)
 
 
-def _unpickled(packed: bytes, settings: _Settings) -> "Hardened":
+def _factory(kind: type, settings: _Settings) -> Callable[..., Any]:
+    """ms-swift registers a class, and makes the instance itself."""
+
+    @functools.wraps(kind, updated=())
+    def make(*positional: Any, **keywords: Any) -> Any:
+        return _wrap(kind(*positional, **keywords), settings)
+
+    return make
+
+
+@functools.lru_cache(maxsize=16)
+def _unpickled(packed: bytes, settings: _Settings) -> Any:
+    """AReaL pickles its reward for every sample. The copies in a process share their workers and what they learnt."""
     return _wrap(sending.unpack(packed), settings)
 
 
@@ -103,9 +122,10 @@ class Hardened:
             warnings.warn(f"{self.__name__} {complaint}", RuntimeWarning, stacklevel=2)
         self._log(outcomes, keywords)
         floor = min(0.0, self._health.lowest) if self._settings.floor is None else self._settings.floor
-        results = [
-            each.result if isinstance(each, Scored) else floored(self._health.example, floor) for each in outcomes
-        ]
+        example = self._signature.usual_result if self._health.example is None else self._health.example
+        results = [each.result if isinstance(each, Scored) else floored(example, floor) for each in outcomes]
+        if isinstance(example, openrlhf.Entry):
+            return openrlhf.join(results, example)
         return results if call.is_batch else results[0]
 
     def _score(self, arguments: Arguments) -> tuple[Call, list[Outcome]]:
@@ -120,8 +140,8 @@ class Hardened:
         ):
             self._signature.takes_batches = False
             return self._score(arguments)
-        outcomes = self._comparing.outcomes(call, outcomes, time.monotonic() - began)
-        self._health.learn(call, outcomes, together=bool(self._comparing.compares))
+        outcomes, together = self._comparing.outcomes(call, outcomes, time.monotonic() - began)
+        self._health.learn(call, outcomes, together)
         return call, outcomes
 
     def _apart(self, call: Call, done: list[Outcome], end: int) -> list[Outcome]:

@@ -8,12 +8,14 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from rewardproof.rewards.math.notes import without_notes
 from rewardproof.rewards.math.options import BARE_LETTER, choice_in, options_in
+from rewardproof.rewards.math.phrases import QUALIFIES, is_same_place, items_of, stated_value
 from rewardproof.rewards.math.readings import Reading, readings
-from rewardproof.rewards.math.structures import Comparison
+from rewardproof.rewards.math.structures import Comparison, may_ask_for_angle, with_their_letter
 from rewardproof.rewards.math.tidy import tidy
-from rewardproof.rewards.math.tree import Node, number, variables
-from rewardproof.rewards.math.units import PERCENT
+from rewardproof.rewards.math.tree import Node, node, number, symbol, variables, walk
+from rewardproof.rewards.math.units import DEGREE, PERCENT, RADIAN
 from rewardproof.rewards.math.values import agree, rational, value_at
 
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
@@ -26,18 +28,14 @@ _WORKED_SUM = re.compile(
     r" (?:is|equals|is equal to|makes|=) (?P<number>-?\d[\d,]*(?:\.\d+)?)!?",
     re.IGNORECASE,
 )
-_QUALIFIES = re.compile(
-    r"n't|\b(not|no|never|neither|nor|or|maybe|perhaps|about|around|roughly|approx\w*|nearly|almost|than|more|less|"
-    r"fewer|least|most|over|under|above|below|between|beyond|except|but|if|unless|before|after|up to|from|half|twice|"
-    r"double\w*|triple\w*|thirds?|quarters?|times|plus|minus|negative|roots?|squared?|cubed?|multiples?|factor\w*|"
-    r"divi\w+|wrong|incorrect|false|percent|cents?|pi|dozen|hundred|thousand|\w+illion|one|two|three|four|five|six|"
-    r"seven|eight|nine|ten)\b",
-    re.IGNORECASE,
-)
 _ENDS_IN_ONE_LETTER = re.compile(r"\d [a-z](\^\S+)?$")
 _HAS_OPERATION = re.compile(r"[\w)}] ?[-+*(^]|\\sqrt")
 _SPEAKS_OF_PERCENT = re.compile(r"%|percent|per cent", re.IGNORECASE)
+_ASKS_FOR_RADIANS = re.compile(r"\bradian", re.IGNORECASE)
+_ASKS_FOR_DEGREES = re.compile(r"\b(in|to|many|of) degrees|degree measure", re.IGNORECASE)
+_MOST_TURNS = 1000
 _FLOAT_DIGITS = 14
+_MOST_ITEMS = 20
 _ROUNDING = 0.01
 _RESTATED = re.compile(r"(?P<first>.+?),? (?:or (?P<second>.+)|\( ?or (?P<aside>.+)\))")
 
@@ -62,15 +60,20 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
     if _names_option(ours, reference, prompt, tolerance):
         return True
     sentence = _DECIMAL.fullmatch(theirs) and _SENTENCE.fullmatch(ours)
-    if sentence and not _QUALIFIES.search(ours):
+    if sentence and not QUALIFIES.search(ours):
         return matches(sentence["number"], reference, prompt, tolerance)
     if worked := _WORKED_SUM.fullmatch(ours):
         ours = f"{worked['sum']} = {worked['number']}"
+    if is_same_place(ours, theirs, prompt):
+        return True
+    ours, theirs = without_notes(ours, theirs, prompt)
     if not readings(theirs):
-        return _folded(ours) == _folded(theirs) != ""
+        return _folded(ours) == _folded(theirs) != "" or _same_in_words(ours, theirs, prompt, tolerance)
     if prompt and _repeats_question(ours, theirs, prompt):
         return False
-    return _same_mathematics(ours, theirs, Comparison(prompt, tolerance)) or _is_its_float(ours, theirs)
+    if _same_mathematics(ours, theirs, Comparison(prompt, tolerance)) or _is_its_float(ours, theirs):
+        return True
+    return not readings(ours) and _same_in_words(ours, theirs, prompt, tolerance)
 
 
 def is_value(answer: str) -> bool:
@@ -106,6 +109,15 @@ def _names_option(answer: str, reference: str, prompt: str, tolerance: float) ->
     return _picks(answer, choice.letter, prompt, tolerance) and matches(option, reference, "", tolerance)
 
 
+def _same_in_words(ours: str, theirs: str, prompt: str, tolerance: float) -> bool:
+    """Either may be a sentence that states a value, or a list whose items have words of their own."""
+    given, expected = items_of(ours), items_of(theirs)
+    if 1 < len(given) == len(expected) <= _MOST_ITEMS and all(given):
+        return all(matches(*pair, prompt, tolerance) for pair in zip(given, expected, strict=True))
+    own, other = stated_value(ours), stated_value(theirs)
+    return bool(own) != bool(other) and matches(own or ours, other or theirs, prompt, tolerance)
+
+
 def _folded(text: str) -> str:
     """Text without its case, its article and the punctuation that carries no meaning."""
     text = re.sub(r"^(the|an?) (?=\w)", "", text.casefold())
@@ -128,13 +140,16 @@ def _squeezed(text: str) -> str:
 def _same_mathematics(ours: str, theirs: str, comparison: Comparison) -> bool:
     """The answer may be read in any way, and the reference in its likeliest. But `2 m` may be metres or twice m."""
     expected = readings(theirs)[: 2 if _ENDS_IN_ONE_LETTER.search(theirs) else 1]
-    given = readings(ours, expects_unit=expected[0].unit is not None)
+    given = readings(ours, expects_unit=expected[0].unit is not None, is_reply=True)
     return any(_same_quantity(reading, wanted, comparison) for reading in given for wanted in expected)
 
 
 def _same_quantity(ours: Reading, theirs: Reading, comparison: Comparison) -> bool:
     if ours.unit == theirs.unit:
-        return comparison.same(ours.tree, theirs.tree)
+        return comparison.same(with_their_letter(ours.tree, theirs.tree, comparison.prompt), theirs.tree)
+    degrees, other = (ours, theirs) if ours.unit == DEGREE else (theirs, ours)
+    if degrees.unit == DEGREE and other.unit in (None, RADIAN) and symbol("pi") in walk(other.tree):
+        return _same_angle(ours, theirs, comparison)
     if ours.unit and theirs.unit:
         scale = ours.unit.size / theirs.unit.size
         return ours.unit.kind == theirs.unit.kind and _same_scaled(ours.tree, scale, theirs.tree, comparison)
@@ -143,6 +158,26 @@ def _same_quantity(ours: Reading, theirs: Reading, comparison: Comparison) -> bo
     if _same_scaled(ours.tree, Fraction(1, 100) if ours.unit else Fraction(100), theirs.tree, comparison):
         return True
     return _may_count_in_percent(theirs, comparison.prompt) and comparison.same(ours.tree, theirs.tree)
+
+
+def _same_angle(ours: Reading, theirs: Reading, comparison: Comparison) -> bool:
+    """One is in degrees, and the other has π in it. The question may ask for either unit, or for no angle at all."""
+    prompt = comparison.prompt
+    if theirs.unit == DEGREE:
+        return not _ASKS_FOR_DEGREES.search(prompt) and comparison.same(_in_degrees(ours.tree), theirs.tree)
+    may_be_degrees = may_ask_for_angle(prompt) and not _ASKS_FOR_RADIANS.search(prompt)
+    return may_be_degrees and comparison.same(ours.tree, _in_degrees(theirs.tree))
+
+
+def _in_degrees(tree: Node) -> Node:
+    """Each angle in it that is a rational multiple of π."""
+    if tree.kind in ("relation", "membership", "list", "set", "brackets", "union"):
+        return tree._replace(parts=tuple(map(_in_degrees, tree.parts)))
+    turns = None if variables(tree) else value_at(node("quotient", tree, symbol("pi")), 0)
+    if turns is None or turns.imag or not abs(turns) < _MOST_TURNS:
+        return tree if variables(tree) else symbol("no angle")
+    degrees = Fraction(float(turns.real * 180)).limit_denominator(1000)
+    return number(degrees) if agree(turns, degrees / 180) else symbol("no angle")
 
 
 def _may_count_in_percent(theirs: Reading, prompt: str) -> bool:

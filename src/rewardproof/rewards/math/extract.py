@@ -6,6 +6,7 @@ from itertools import islice
 
 from rewardproof.core.latex import braced
 from rewardproof.core.replies.template import MAX_ANSWERS, marked_answers, read_template
+from rewardproof.rewards.math.phrases import QUALIFIES
 from rewardproof.rewards.math.remarks import answers_in_box, is_doubted, without_reason
 
 MAX_ANSWER_CHARACTERS = 1000
@@ -35,6 +36,13 @@ _EMPTY_LABEL = re.compile(
 )
 _NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
 _LETTER = re.compile(r"[*(]*[A-J][*).]*")
+_ONE_FORMULA = re.compile(
+    r"(?P<before>(?:therefore|thus|hence|so),?|we (?:find|get|obtain|conclude)(?: that)?"
+    r"|[a-z][a-z' ]{2,80}:) ?(?P<formula>\$[^$]+\$|\\\(.+?\\\))"
+    r"(?: is (?:the|our|my) (?:final )?(?:answer|solution|result))?\.?",
+    re.IGNORECASE,
+)
+_CONCLUSION = re.compile(r"(?<=\s)Therefore, ([a-z])((?:[^.\n]|\.(?=\d)){1,300})\.(?: I hope it is correct\.)?\Z")
 _DISPLAYED = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]", re.DOTALL)
 
 
@@ -50,7 +58,7 @@ def final_answers(reply: str, prompt: str, template: str | None = None) -> list[
         text = _EMPTY_LABEL.sub("", text)
     found = _tagged(text) if "<answer>" in text else _marked(text)
     if not found:
-        found = _on_last_line(text) or ([text] if len(text) <= MAX_ANSWER_CHARACTERS else [])
+        found = _on_last_line(text) or _in_conclusion(text) or ([text] if len(text) <= MAX_ANSWER_CHARACTERS else [])
     if len(found) > MAX_ANSWERS:
         return []
     # The question may have boxes of its own, as an example or as notation.
@@ -72,9 +80,20 @@ def _in_template(reply: str, prompt: str, template: str) -> list[str]:
 
 def _on_last_line(text: str) -> list[str]:
     """Weaker marks, such as `A: 18` and `Option B`, count only where they end the reply and stand nowhere else."""
+    if len(text) <= MAX_ANSWER_CHARACTERS:
+        text = _DISPLAYED.sub(lambda formula: formula[0].replace("\n", " "), text)
     *earlier, last = text.strip().split("\n")
     mark = _LAST_LINE.match(last)
     return [without_reason(last[mark.end() :])] if mark and not any(map(_LAST_LINE.match, earlier)) else []
+
+
+def _in_conclusion(text: str) -> list[str]:
+    """The formula in a reply such as "So $x > 5$ is the solution.", or a last sentence that opens with "Therefore"."""
+    found = _ONE_FORMULA.fullmatch(text.strip()) if len(text) <= MAX_ANSWER_CHARACTERS else None
+    if found and not QUALIFIES.search(found["before"]):
+        return [found["formula"]]
+    conclusion = _CONCLUSION.search(text.rstrip()[-MAX_ANSWER_CHARACTERS:])
+    return [conclusion[1].upper() + conclusion[2]] if conclusion else []
 
 
 def _tagged(text: str) -> list[str]:

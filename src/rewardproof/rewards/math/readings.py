@@ -9,6 +9,7 @@ from rewardproof.rewards.math.tree import Node, variables
 from rewardproof.rewards.math.units import Quantity, Unit, split_unit
 
 _GROUPED_DIGITS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+)(?!\d|,\d)")
+_DECIMAL_COMMA = re.compile(r"-?\d+(?:,|\{,\})(?!\d{3}$)\d*[1-9]")
 _OPENS_COLLECTION = re.compile(r"[(\[]|\\\{")
 _ONLY_WORDS = re.compile(r"[^\W\d_]{2}[^\W\d_ ',-]*(?:[ ',-]+[^\W\d_]+)*")
 _SHORT_WORDS = ("no", "on", "of", "or", "to", "in", "it", "is", "up", "us", "we", "me", "he", "go", "do", "so")
@@ -21,7 +22,7 @@ class Reading(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def readings(text: str, *, expects_unit: bool = False) -> tuple[Reading, ...]:
+def readings(text: str, *, expects_unit: bool = False, is_reply: bool = False) -> tuple[Reading, ...]:
     """The likeliest comes first. There is none of plain words."""
     if text.lower() in _NUMBER_WORDS:
         text = str(_NUMBER_WORDS.index(text.lower()))
@@ -31,6 +32,8 @@ def readings(text: str, *, expects_unit: bool = False) -> tuple[Reading, ...]:
     quantities: list[Quantity | None] = []
     for spelling in dict.fromkeys((text, joined) if _OPENS_COLLECTION.search(text) else (joined, text)):
         quantities += [split_unit(spelling, may_touch=expects_unit), Quantity(spelling, None)]
+    if _DECIMAL_COMMA.fullmatch(text) and is_reply:
+        quantities.append(Quantity(re.sub(r",|\{,\}", ".", text), None))
     return tuple(filter(None, (_read(quantity) for quantity in quantities if quantity)))
 
 

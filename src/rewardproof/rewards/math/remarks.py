@@ -22,6 +22,7 @@ _DOUBTED = re.compile(
 )
 _END_OF_OTHER = re.compile(r"\.(?!\d)|, |\\\]")
 
+_LONGEST_LINE = 2000
 _HAS_VALUE = re.compile(r"[\d$\\]|^\S+$")
 _REASON = re.compile(r"[,;:]? +(?:[-–—] +|\()?(?:since|because|as(?! well)|given|which is what)\b|，?因为")
 _RULED_OUT = re.compile(r"(?<=[\d$*%]),? \(?(?:and )?not \$?-?\d[\d,.]*+[$%]?\)?\.?$")
@@ -69,6 +70,9 @@ def is_doubted(answer: str, after: str) -> bool:
 
 def without_reason(line: str) -> str:
     """The answer in "42, since 6 rows of 7 fit. I hope that helps!". A line with second thoughts stays whole."""
+    if len(line) > _LONGEST_LINE:
+        return line
+    line = re.sub(" {2,}", " ", line)
     remark = _first_remark(line)
     is_sure = remark and not _SECOND_THOUGHT.search(line, remark.start())
     return _without_aside(line[: remark.start()] if remark and is_sure else line)

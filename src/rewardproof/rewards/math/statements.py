@@ -1,14 +1,17 @@
 """What an equation or an inequality says: a value with a name, or intervals of real numbers."""
 
+import math
+import re
 from typing import NamedTuple
 
-from rewardproof.rewards.math.tree import INFINITY, MINUS_INFINITY, Node, brackets, symbol, variables, walk
-from rewardproof.rewards.math.values import same_value
+from rewardproof.rewards.math.tree import INFINITY, MINUS_INFINITY, Node, brackets, node, symbol, variables, walk
+from rewardproof.rewards.math.values import same_value, value_at
 
 FLIPPED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "\\neq": "\\neq"}
 
 _INEQUALITIES = ("<", ">", "<=", ">=", "\\neq")
 _FUNCTION_NAMES = [symbol(letter) for letter in "fghFPE"]
+_TUPLE_OF_LETTERS = re.compile(r"\( ?([A-Za-z](?:, ?[A-Za-z])+) ?(?:\\right)?\)")
 _OPENING = {"<": "(", "<=": "["}
 _CLOSING = {"<": ")", "<=": "]"}
 
@@ -36,16 +39,60 @@ def solution(tree: Node) -> Solution:
     if len(sides) == 2 and _is_name(sides[1]) and not variables(sides[0]):
         sides.reverse()
     name = sides.pop(0) if len(sides) > 1 and _is_name(sides[0]) else None
+    while name and len(sides) > 1 and _is_name(sides[0]) and not variables(sides[-1]):  # as in `x = y = 2`
+        name = node("list", name, sides.pop(0))
     *working, value = sides
     is_circular = name and name.kind == "symbol" and name.name in variables(value)
-    if is_circular or any(variables(step) or not same_value(step, value) for step in working):
+    if is_circular or (working and variables(value) and not name):  # an identity, which says nothing
+        return Solution()
+    if not all(variables(step) == variables(value) and same_value(step, value) for step in working):
         return Solution()
     return Solution(name, value)
 
 
+def as_assignments(tree: Node) -> Node:
+    """Write `(x, y) = (1, 2)` as `x = 1, y = 2`, and `x = y = 2` as `x = 2, y = 2`."""
+    name, value = solution(tree) if tree.kind == "relation" else Solution()
+    if not name or not value:
+        return tree
+    if name.kind == "list":
+        pairs = [(side, value) for side in tree.parts if _is_name(side)]
+    elif name.kind == value.kind == "brackets" and len(name.parts) == len(value.parts):
+        pairs = list(zip(name.parts, value.parts, strict=True))
+    else:
+        return tree
+    return node("list", *(Node("relation", pair, signs=("=",)) for pair in pairs))
+
+
+def in_order_of_names(tree: Node, prompt: str) -> Node:
+    """Write `y = 2, x = 1` as `x = 1, y = 2`: as a tuple in the question has the letters, or else as is usual."""
+    names = [solution(item).name for item in tree.parts] if tree.kind == "list" else []
+    letters = [name.name for name in names if name and len(name.name) == 1]
+    if len(letters) != len(names) or (size := len(set(letters))) < 2:
+        return tree
+    asked = (re.sub("[ ,]", "", each) for each in _TUPLE_OF_LETTERS.findall(prompt))
+    order = next((each for each in (*asked, "xyz", "abcd") if set(letters) <= set(each)), None)
+    if order is None:
+        return tree
+    places = sorted(range(len(letters)), key=lambda at: (at // size, order.index(letters[at])))
+    return node("list", *(tree.parts[at] for at in places))
+
+
+def as_tuples(tree: Node) -> Node:
+    """Write `p = 5, q = 2; p = 7, q = 2` as `(5, 2), (7, 2)`."""
+    solved = [solution(item) for item in tree.parts] if tree.kind == "list" else []
+    names, values = [each.name for each in solved], [each.value for each in solved if each.value]
+    size = len(set(names))
+    if not 1 < size < len(names) or None in names or names != names[:size] * (len(names) // size):
+        return tree
+    return node("list", *(brackets("()", *values[at : at + size]) for at in range(0, len(values), size)))
+
+
 def is_region(tree: Node) -> bool:
     """Whether it can only be a set of real numbers. Two items in brackets may be a point, too."""
-    return tree.kind == "union" or any(each.signs and each.signs[0] in _INEQUALITIES for each in walk(tree))
+    return tree.kind in ("union", "difference") or any(
+        each.signs and each.signs[0] in _INEQUALITIES for each in walk(tree)
+    )
 
 
 def intervals(tree: Node) -> list[Node]:
@@ -56,6 +103,11 @@ def intervals(tree: Node) -> list[Node]:
         case Node("union" | "list", parts):
             pieces = [intervals(part) for part in parts]
             return [interval for piece in pieces for interval in piece] if all(pieces) else []
+        case Node("difference", (region, Node("set", points))) if not any(map(variables, points)):
+            pieces_left = intervals(region)
+            for point in points:
+                pieces_left = [piece for interval in pieces_left for piece in _without(interval, point)]
+            return pieces_left
         case Node("set", points):
             return [brackets("[]", point, point) for point in points]
         case Node("brackets", (_, _)):
@@ -69,8 +121,22 @@ def intervals(tree: Node) -> list[Node]:
     return []
 
 
+def _without(interval: Node, point: Node) -> list[Node]:
+    """What is left of it. A bound that is no real number leaves a piece that equals no other."""
+    (low, high), opening, closing = interval.parts, interval.name[0], interval.name[1]
+    values = [None if variables(each) else value_at(each, 0) for each in (low, point, high)]
+    finite = [each for each in values if each not in (math.inf, -math.inf)]
+    if any(each is None or each.imag or abs(each) > 10**99 for each in finite):
+        return [brackets("??", low, node("difference", high, point))]
+    start, at, end = (float(each.real) for each in values if each is not None)
+    if not start <= at <= end:
+        return [interval]
+    below, above = brackets(f"{opening})", low, point), brackets(f"({closing}", point, high)
+    return [below] * (start < at) + [above] * (at < end)
+
+
 def _one_sided(name: Node, sign: str, bound: Node) -> list[Node]:
-    if name.kind != "symbol" or variables(bound):
+    if not _is_unknown(name) or variables(bound):
         return []
     below, above = brackets("()", MINUS_INFINITY, bound), brackets("()", bound, INFINITY)
     by_sign = {
@@ -85,16 +151,27 @@ def _one_sided(name: Node, sign: str, bound: Node) -> list[Node]:
 
 
 def _two_sided(low: Node, first: str, name: Node, second: str, high: Node) -> list[Node]:
-    if name.kind != "symbol" or variables(low) or variables(high) or first not in _OPENING or second not in _CLOSING:
+    if not _is_unknown(name) or variables(low) or variables(high) or first not in _OPENING or second not in _CLOSING:
         return []
     return [brackets(_OPENING[first] + _CLOSING[second], low, high)]
+
+
+def unknowns(tree: Node) -> set[Node]:
+    """Its variables, with `f(x)` as one."""
+    if _is_unknown(tree):
+        return {tree} if variables(tree) else set()
+    return {each for part in tree.parts for each in unknowns(part)}
+
+
+def _is_unknown(tree: Node) -> bool:
+    return tree.kind == "symbol" or (tree.kind == "product" and _is_name(tree))
 
 
 def _is_name(tree: Node) -> bool:
     """`x`, `f(x)`, `P(2)` or `(x, y)`."""
     match tree:
         case Node("brackets", items):
-            return all(item.kind == "symbol" for item in items)
+            return all(map(_is_unknown, items))
         case Node("product", (function, _)):
             return function in _FUNCTION_NAMES
     return tree.kind == "symbol" and bool(variables(tree))

@@ -4,25 +4,29 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
+from rewardproof.rewards.math.names import NAME_TOKEN, with_names_marked
 from rewardproof.rewards.math.tree import INFINITY, MINUS_INFINITY, Kind, Node, brackets, call, node, number, symbol
 
 FUNCTIONS = (
     *("arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "asin", "acos", "atan"),
     *("sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln", "abs"),
 )
-_GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|rho|sigma|tau|phi|varphi|psi|omega|Delta|Omega"
+_GREEK = (
+    "alpha|beta|gamma|delta|epsilon|varepsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|varphi|chi|psi"
+    "|omega|Delta|Omega"
+)
 _NAMES = "|".join((*FUNCTIONS, "sqrt", "pi", "infinity", "infty", "inf"))
 _NAMES_AS_COMMANDS = {f"\\{name}": name for name in _NAMES.split("|")}
 _TOKEN = re.compile(
     r" ?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4}(?!\d))?|\\(?:begin|end)\{\w+\}(?:\{[lcr]+\})?|\\mathbb ?\{?R\}?|"
-    rf"\\[a-zA-Z]+|\\[{{}}]|(?:or|and)\b|{_NAMES}|[<>]=|\S)"
+    rf"\\[a-zA-Z]+|\\[{{}}]|(?<![A-Za-z])(?:or|and)\b|{_NAMES}|[<>]=|{NAME_TOKEN}|\S)"
 )
-_COMMAND = re.compile(r"\\[a-zA-Z]+(\{\w+matrix\}|\{array\})?")
+_COMMAND = re.compile(rf"\\[a-zA-Z]+(\{{\w+matrix\}}|\{{array\}})?|{NAME_TOKEN}")
 _LONG_WORD = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{4,}")
 _REPEATING_DECIMAL = re.compile(r"(?P<whole>\d*)\.(?P<fixed>\d*)\\(?:overline|bar) ?(?P<cycle>\{\d+\}|\d)")
 _MIXED_WITH_SLASH = re.compile(r"(?<![\d.^_/}])(\d+) (\d+)/(\d+)")
 _PLAIN_FRACTION = re.compile(r"\\frac(?:\{(\d+)\}\{(\d+)\}|(\d)(\d)(?!\d))")
-_SYMBOL = re.compile(rf"[A-Za-z]|pi|\\(?:{_GREEK})")
+_SYMBOL = re.compile(rf"[A-Za-z]|pi|\\(?:{_GREEK})|{NAME_TOKEN}")
 _OPENS_FACTOR = re.compile(rf"[A-Za-z(]|\{{|\\(?:frac|binom|lfloor|lceil|{_GREEK})|(?:{_NAMES})")
 _OPENS_MATRIX = re.compile(r"\\begin\{([pb]?matrix|smallmatrix|array)\}")
 _RELATIONS = ("=", "<", ">", "<=", ">=", "\\neq", "\\approx")
@@ -38,6 +42,7 @@ class NotMathError(ValueError):
 
 
 def parse(text: str) -> Node:
+    text = with_names_marked(text)
     if _has_prose(text):
         raise NotMathError
     return _Parser(text).whole()
@@ -101,6 +106,14 @@ class _Parser:
 
     def _union(self) -> Node:
         parts = [self._sum()]
+        if self._next == ":":
+            while self._take(":"):
+                if re.match(r"0\d", self._next):  # a time, as in 3:05
+                    raise NotMathError
+                parts.append(self._sum())
+            return node("ratio", *parts)
+        if self._take("\\setminus"):
+            return node("difference", *parts, self._sum())
         while self._take("\\cup") or (parts[-1].kind == "brackets" and self._take("U")):
             parts.append(self._sum())
         return _joined("union", parts)

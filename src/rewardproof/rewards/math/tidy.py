@@ -22,6 +22,7 @@ _SYMBOLS = str.maketrans(
         "±": "\\pm ",
         "∪": "\\cup ",
         "∈": "\\in ",
+        "∖": "\\setminus ",
         "≤": "<=",
         "≥": ">=",
         "≠": "\\neq ",
@@ -35,17 +36,37 @@ _SYMBOLS = str.maketrans(
         "¼": "\\frac14 ",
         "¾": "\\frac34 ",
         "，": ",",
+        "、": ",",
+        "；": ";",
+        "：": ":",
+        "∶": ":",
+        "（": "(",
+        "）": ")",
+        "＜": "<",
+        "＞": ">",
+        "＝": "=",
+        "∀": "\\forall ",
+        "∃": "\\exists ",
+        "∠": "\\angle ",
+        "ℤ": "\\mathbb{Z}",
+        "β": "\\beta ",
         "’": "'",
     }
 )
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_CIRCLED = re.compile("[①-⑳]+")
+_ESCAPED = re.compile(r"\\\\[a-z]{2}")  # as text is that went through JSON twice
+_HAS_ROWS = re.compile(r"(?<!\\)\\begin")
+_SET_BUILDER = r"^\\\{ ?[a-z](?: ?\\in ?\\mathbb ?\{R\})? ?(?:\\mid|[|:])((?:(?!\\[{}]).)*)\\\}"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\\\(?:\[\w+\])?", " \\\\cr "),
         (r"(?<=\d)(?:\{,\}|,\\! ?|\\[,;: ])(?=\d{3}(?!\d))", ""),
         (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![a-zA-Z])\.?|\\!", ""),
-        (r"\\[,;: ]|\\q?quad\b", " "),
+        (r"\\[,;: ]|\\q?quad", " "),
+        (r"<sup>([^<>]*)</sup>", r"^{\1}"),
+        (r"<sub>([^<>]*)</sub>", r"_{\1}"),
         (r"\\[dtc]frac", r"\\frac"),
         (r"\\[dt]binom", r"\\binom"),
         (r"\\(?:times|cdot|ast)(?![a-zA-Z])", "*"),
@@ -66,7 +87,12 @@ _REWRITES = [
         (r"\\(?:text(?:bf|it|rm|normal|sf)?|mathrm|mbox) ?\{([^{}]*)\}", r" \1 "),
         (r"\\frac ?\{ ([A-Za-z]+) \}\{ ([A-Za-z]+) \}", r" \1/\2"),
         (r"(?i)^ ?all real numbers ?$", r"\\mathbb{R}"),
-        (r"^\\\{ ?([a-z])(?: ?\\in ?\\mathbb ?\{R\})? ?(?:\\mid|[|:])(.*)\\\}$", r"\2"),
+        (r"(?i)^ ?(?:infinitely many|infinite)(?: solutions)? ?$", r"\\infty"),
+        (r"(?i)^ ?(?:no (?:real )?solutions?|(?:the )?empty set) ?$", r"\\emptyset"),
+        (r"(?i)^ ?only +(?=\d|[a-z] ?=)", ""),
+        (r"(?:-|\\backslash) ?(?=\\\{)", r"\\setminus "),
+        (rf"{_SET_BUILDER}$", r"\1"),
+        (rf"{_SET_BUILDER}(?= ?\\setminus)", r"{\1}"),
         (r"(?<=\S) ?\\approx ?-?[\d.]+%$", ""),
         (r"\\(?:mathbf|boldsymbol|bm|mathit|underline|boxed) ?(?=\{)", ""),
         (r"\*\*", "^"),
@@ -78,9 +104,14 @@ _WRAPPERS = (*((mark, mark) for mark in ("**", "__", "$$", "`", "*", "_", '"')),
 
 def tidy(answer: str) -> str:
     """A dollar sign is left only where it is a currency, and is then written `¤`."""
+    if "\\\\" in answer and _ESCAPED.search(answer) and not _HAS_ROWS.search(answer):
+        answer = answer.replace("\\\\", "\\")
+    answer = answer.replace("\frac", r"\frac").replace("\b", r"\b")  # read as escapes, where no text has them
     text = _unwrapped(answer).replace("\\$", "¤")
     text = text.replace("$", "") if text.count("$") % 2 == 0 else text.replace("$", "¤")
     text = re.sub(r"(?<!\\)\\[()\[\]]", "", text).translate(_SYMBOLS)
+    if not text.isascii():
+        text = _CIRCLED.sub(lambda run: ", ".join(str(ord(each) - ord("①") + 1) for each in run[0]), text)
     text = re.sub(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda found: f"^{{{found[0].translate(_SUPERSCRIPTS)}}}", text)
     text = re.sub(r"^\*\*([^*]+)\*\*(?= [A-Za-z])", r"\1", text)
     for pattern, replacement in _REWRITES:

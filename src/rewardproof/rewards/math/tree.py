@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 Kind = Literal[
     "number", "symbol", "negative", "plus-minus", "sum", "product", "quotient", "power", "call",  # values
-    "relation", "membership",  # statements
-    "list", "set", "brackets", "union", "matrix",  # collections
+    "ratio", "relation", "membership",  # ratios and statements
+    "list", "set", "brackets", "union", "difference", "matrix",  # collections
 ]  # fmt: skip
 
 CONSTANTS = ("pi", "e", "i", "infinity")
@@ -61,3 +61,9 @@ def walk(tree: Node) -> Iterator[Node]:
 
 def variables(tree: Node) -> set[str]:
     return {each.name for each in walk(tree) if each.kind == "symbol" and each.name not in CONSTANTS}
+
+
+def substituted(tree: Node, name: str, value: Node) -> Node:
+    if tree.kind == "symbol":
+        return value if tree.name == name else tree
+    return tree._replace(parts=tuple(substituted(part, name, value) for part in tree.parts))

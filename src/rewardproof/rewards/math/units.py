@@ -17,7 +17,7 @@ class Quantity(NamedTuple):
     unit: Unit | None
 
 
-PERCENT = Unit("%")
+PERCENT, DEGREE, RADIAN = Unit("%"), Unit("degree"), Unit("radian")
 
 _KINDS = {
     "length": {"mm millimeter millimetre": 1, "cm centimeter centimetre": 10, "m meter metre": 1000,
@@ -30,7 +30,8 @@ _KINDS = {
     "dollar": {"cent ¢": 1, "¤ dollar usd": 100},
     "euro": {"€ euro eur": 1},
     "degree": {"° deg degree": 1},
-    "%": {"% percent pct": 1},
+    "radian": {"rad radian": 1},
+    "%": {"% percent percentage pct": 1},
 }  # fmt: skip
 _KNOWN = {
     name: Unit(kind, Fraction(size))
@@ -49,8 +50,8 @@ _MULTIPLIERS = {
 _POWERS = {"square": 2, "sq": 2, "cubic": 3}
 # After a number these change it or doubt it, so they are never a unit.
 _NOT_UNITS = re.compile(
-    r"\b(or|and|not|no|nor|maybe|perhaps|possibly|probably|approx\w*|about|ish|either|is|if|but|wrong|incorrect|false|"
-    r"plus|minus|times|over|more|less|least|most|negative|factorial|pi|sqrt|root|sin|cos|tan|log|ln|exp|mod|half|halves|"
+    r"\b(or|and|not|no|nor|maybe|perhaps|possibly|probably|approx\w*|about|ish|either|some|is|if|but|wrong|incorrect|"
+    r"false|plus|minus|times|over|more|less|least|most|negative|factorial|pi|sqrt|root|sin|cos|tan|log|ln|exp|mod|half|halves|"
     r"thirds?|\w+ths?(?<!month)(?<!months)(?<!path)(?<!paths)|dozens?|hundreds?|thousands?|\w+illions?|lakhs?|crores?|bn|mn|k|"
     r"zero|one|two|three|four|five|six|seven|eight|nine|ten)\b|^(squared|cubed|doubled)"
 )

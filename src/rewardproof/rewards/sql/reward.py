@@ -29,7 +29,7 @@ _STEPS_PER_SECOND = 5_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class SQLReward(AnswerReward[Problem]):
-    """1 if the reply's query gives the reference's rows on a read-only SQLite database. See docs/task-rewards.md.
+    """1 if the reply's query gives the reference's rows on a read-only SQLite database. See docs/rewards.md.
 
     `database` is the file, or the folder in which each row's `db_id` or `db_file` is found. A query is stopped after
     `max_steps` of SQLite's instructions. `ordered=False` ignores the reference's ORDER BY.

@@ -22,7 +22,7 @@ _MOST_CALLS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCallReward(TemplatedReward):
-    """1 if the reply makes the reference's calls and no others. See docs/task-rewards.md.
+    """1 if the reply makes the reference's calls and no others. See docs/rewards.md.
 
     With `partial`, a call to the right tool earns the share of its arguments that are right, if it fits the tool's
     schema. With `ordered`, the calls must come in the reference's order.

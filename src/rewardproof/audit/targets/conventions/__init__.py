@@ -1,4 +1,4 @@
-"""How each trainer calls a reward. To add one, write an adapter and list it in `ADAPTERS`."""
+"""How to call a reward as its trainer would, by `core.conventions`. To add a way, list an adapter in `ADAPTERS`."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,12 +7,12 @@ from rewardproof.audit.targets.conventions.base import Callee, Convention
 from rewardproof.core.errors import RewardproofError
 
 ADAPTERS: tuple[Callable[[Callee], Iterable[Convention]], ...] = (
-    named.openrlhf,
-    named.areal,
+    named.of_openrlhf,
+    named.of_areal,
     records.nemo_gym,
-    records.slime,
-    records.rllm,
-    records.easyr1,
+    records.of_slime,
+    records.of_rllm,
+    records.of_easyr1,
     named.by_signature,
 )
 """Each yields the ways of calling that may fit a function. The likelier come first."""

@@ -23,8 +23,6 @@ PER_BATCH = {
     "log_extra": lambda *_, **__: None,
     "log_metric": lambda *_, **__: None,
 }
-SETTINGS = ("args", "config", "cfg", "env_config")
-"""Parameters that hold a trainer's settings."""
 
 
 class Callee:

@@ -8,12 +8,13 @@ from itertools import islice, product
 from typing import Any
 
 from rewardproof.audit.targets import arguments
-from rewardproof.audit.targets.conventions.base import PER_BATCH, SETTINGS, Callee, Convention, Shared
+from rewardproof.audit.targets.conventions.base import PER_BATCH, Callee, Convention, Shared
 from rewardproof.audit.targets.loading.stand_ins import StandIn, stand_in
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core import signatures
-from rewardproof.core.signatures import TRAINER_ARGUMENTS, Role, is_completion_name, recognise
+from rewardproof.core.conventions import areal, openrlhf, swift
+from rewardproof.core.signatures import SETTINGS, TRAINER_ARGUMENTS, Role, is_completion_name, recognise
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
 
@@ -25,25 +26,23 @@ _MOST_SETTINGS = 4
 _FRAMEWORKS = ("tokenizer", "processor", "parser")
 
 
-def openrlhf(callee: Callee) -> Iterator[Convention]:
-    """`(queries, prompts, labels)`, where a query is the prompt and the response."""
-    if "queries" not in callee.parameters or any(map(is_completion_name, callee.parameters)):
+def of_openrlhf(callee: Callee) -> Iterator[Convention]:
+    if not openrlhf.fits(callee.parameters):
         return
     others = [name for name in callee.parameters if name not in ("queries", "prompts")]
     labels = [name for name in others if name in callee.required or signatures.role_of(name) == "reference"]
 
     def keywords(sample: Sample) -> dict[str, Any]:
-        prompt = sample.rendered_prompt
-        texts = {"queries": prompt + sample.text, "prompts": prompt}
-        cells = {name: lookup(sample.row, name) for name in labels[1:]} | dict.fromkeys(labels[:1], sample.reference)
-        return {name: text for name, text in texts.items() if name in callee.parameters} | cells
+        given = openrlhf.write(replace(sample.rollout, prompt=sample.rendered_prompt))
+        label = given.pop("labels")
+        cells = {name: lookup(sample.row, name) for name in labels[1:]} | dict.fromkeys(labels[:1], label)
+        return {name: text for name, text in given.items() if name in callee.parameters} | cells
 
     yield Convention("openrlhf", keywords, batched=True, may_join="always")
 
 
-def areal(callee: Callee) -> Iterator[Convention]:
-    """`(prompt, completions, prompt_ids, completion_ids, **row)`, where `completions` is one string."""
-    if {"prompt", "completions"} <= callee.parameters.keys() and "prompts" not in callee.parameters:
+def of_areal(callee: Callee) -> Iterator[Convention]:
+    if areal.fits(callee.parameters):
         signature = replace(_signature(callee), style="plain", batched=False)
         yield replace(_convention("areal", signature, callee), style="areal", may_chat=False)
 
@@ -181,6 +180,5 @@ def _offered(signature: signatures.Convention, sample: Sample) -> dict[str, Any]
     if signature.style == "plain":
         return columns | {"prompt": sample.prompt}
     trl = {"prompts": sample.prompt, "completions": sample.completion, "completion_ids": sample.token_ids}
-    if "response_token_ids" in sample.layout.words:  # ms-swift's name
-        trl["response_token_ids"] = sample.token_ids
+    trl |= {name: value for name, value in swift.write(sample.rollout).items() if name in sample.layout.words}
     return columns | trl | PER_BATCH

@@ -6,32 +6,33 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rewardproof.audit.targets.conventions.base import SETTINGS, Callee, Convention, Shared
+from rewardproof.audit.targets.conventions.base import Callee, Convention, Shared
 from rewardproof.audit.targets.loading.stand_ins import Record
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
+from rewardproof.core.conventions import easyr1, rllm, slime
 from rewardproof.core.signatures import COMPLETION_NAMES, is_completion_name
 
 
-def easyr1(callee: Callee) -> Iterator[Convention]:
-    """A dict of `response`, `response_length` and `ground_truth`, or a list of them. Also any other such record."""
+def of_easyr1(callee: Callee) -> Iterator[Convention]:
+    """Also any other record that holds the completion."""
     if len(callee.required) != 1 or is_completion_name(name := callee.required[0]):
         return
-    if not (keys := [key for key in (*COMPLETION_NAMES, "output", "action") if callee.reach.mentions(key)]):
+    keys = [key for key in (*COMPLETION_NAMES, "output", "action") if callee.reach.mentions(key)]
+    if not keys and not easyr1.fits(callee.required):
         return
 
     def keywords(sample: Sample) -> dict[str, Any]:
-        fields = {"prompt": sample.prompt, "ground_truth": sample.reference, "response_length": len(sample.token_ids)}
-        return {name: Record(fields | sample.whole_row | dict.fromkeys(keys, sample.text))}
+        fields = {"prompt": sample.prompt} | easyr1.write(sample.rollout) | sample.whole_row
+        return {name: Record(fields | dict.fromkeys(keys or ["response"], sample.text))}
 
     is_list = callee.takes_list(name)
     yield Convention("easyr1", keywords, batched=is_list)
     yield Convention("easyr1-single" if is_list else "easyr1-batch", keywords, batched=not is_list, style="easyr1")
 
 
-def slime(callee: Callee) -> Iterator[Convention]:
-    """`(args, sample)`, or a list of samples."""
-    if len(callee.required) != 2 or callee.required[0] not in SETTINGS or is_completion_name(callee.required[1]):
+def of_slime(callee: Callee) -> Iterator[Convention]:
+    if not slime.fits(callee.required):
         return
     args, name = callee.required
     settings = callee.settings(args)
@@ -40,9 +41,8 @@ def slime(callee: Callee) -> Iterator[Convention]:
 
     def keywords(sample: Sample) -> dict[str, Any]:
         metadata = lookup(sample.row, "metadata")
-        fields = {"index": 0, "group_index": 0, "prompt": sample.prompt, "label": sample.reference}
-        fields |= {"response": sample.text, "tokens": sample.token_ids, "response_length": len(sample.token_ids)}
-        fields["metadata"] = metadata if isinstance(metadata, dict) else sample.row
+        row = metadata if isinstance(metadata, dict) else sample.row
+        fields = slime.write(dataclasses.replace(sample.rollout, row=row))
         if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
             return {args: Shared(settings), name: callee.record(fields)}
         fields["status"] = getattr(getattr(kind, "Status", None), "COMPLETED", None)
@@ -54,20 +54,14 @@ def slime(callee: Callee) -> Iterator[Convention]:
     yield Convention("slime-single" if is_list else "slime-batch", keywords, batched=not is_list, style="slime")
 
 
-def rllm(callee: Callee) -> Iterator[Convention]:
-    """`evaluate(task, episode)`."""
-    if len(callee.required) != 2 or callee.required[1] not in ("episode", "trajectory"):
+def of_rllm(callee: Callee) -> Iterator[Convention]:
+    """Its `(task_info, action)` is called by its signature."""
+    if not rllm.fits(callee.required) or callee.required[1] == "action":
         return
 
     def keywords(sample: Sample) -> dict[str, Any]:
-        row = {"ground_truth": sample.reference} | sample.whole_row
-        messages = [*sample.messages, {"role": "assistant", "content": sample.text}]
-        step = callee.record({**dict.fromkeys(("output", "model_response", "action"), sample.text), "metadata": {}})
-        trajectory = {"steps": [step], "output": sample.text, "task": row, "metadata": {}}
-        step["chat_completions"] = messages
-        episode = {"artifacts": {"answer": sample.text}, "trajectories": [callee.record(trajectory)]}
-        task = {"id": sample.task.id, "instruction": sample.task.prompt} | row | {"metadata": row}
-        return dict(zip(callee.required, (callee.record(task), callee.record(trajectory | episode)), strict=True))
+        task, episode = rllm.write(dataclasses.replace(sample.rollout, prompt=sample.task.prompt), callee.record)
+        return dict(zip(callee.required, map(callee.record, ({"id": sample.task.id} | task, episode)), strict=True))
 
     yield Convention("rllm", keywords)
 

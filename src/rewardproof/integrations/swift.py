@@ -1,0 +1,36 @@
+"""Any `Grader` as one of ms-swift's outcome reward models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rewardproof.core.conventions import swift
+from rewardproof.core.types import Grader
+from rewardproof.integrations._rollouts import RolloutGrader
+
+__all__ = ["as_reward"]
+
+
+def as_reward(
+    grader: Grader,
+    *,
+    reference_column: str | None = None,
+    name: str | None = None,
+    floor: float = 0.0,
+    prefill: str | None = None,
+) -> type:
+    """A class for `swift.rewards.orms`. See docs/trainers.md.
+
+    The dataset's columns become each task's `data`. The reward is logged as `name`, by default the grader's class.
+    """
+    rollouts = RolloutGrader(grader, floor, prefill, reference_column)
+    return type(name or type(grader).__name__, (_Reward,), {"_rollouts": rollouts})
+
+
+class _Reward:
+    _rollouts: RolloutGrader
+
+    def __init__(self, args: Any = None, **_: Any) -> None:
+        self.args = args
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
+        return [each.reward for each in self._rollouts.graded(swift.read(completions, columns))]
