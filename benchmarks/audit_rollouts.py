@@ -53,9 +53,9 @@ def rollouts(count):
 
 
 def audited(target, log):
-    """Seconds, CPU seconds, and the peak memory in MB of all its processes together, counting shared pages once."""
+    """The count, seconds, CPU seconds, and samples of the MB that all its processes hold, with shared pages once."""
     command = [sys.executable, "-m", "rewardproof", "audit", target, "--rollouts", log, "--json", "--fail-on", "never"]
-    began, peak, cpu = time.perf_counter(), 0, {}
+    began, memory, cpu = time.perf_counter(), [], {}
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output)
         while process.poll() is None:
@@ -64,13 +64,13 @@ def audited(target, log):
                 for each in (process, *process.children(recursive=True)):
                     held += each.memory_full_info().pss
                     cpu[each.pid] = sum(each.cpu_times()[:2])
-            peak = max(peak, held)
+            memory.append(held / 2**20)
             time.sleep(0.5)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
         count = json.load(output)["targets"][0]["rollouts"]["count"]
-    return count, time.perf_counter() - began, sum(cpu.values()), peak / 2**20
+    return count, time.perf_counter() - began, sum(cpu.values()), memory
 
 
 def alone(function):
@@ -93,9 +93,10 @@ def main():
                 file.write(json.dumps(row) + "\n")
         for name in ("symbolic", "textual"):
             seconds, cpu_seconds = alone(runpy.run_path(str(reward))[name])
-            count, took, cpu, peak = audited(f"{reward}:{name}", log)
+            count, took, cpu, memory = audited(f"{reward}:{name}", log)
             print(
-                f"{name}: {count:,} rollouts in {took:.0f} s ({cpu:.0f} s of CPU) and {peak:.0f} MB, probes included; "
+                f"{name}: {count:,} rollouts in {took:.0f} s ({cpu:.0f} s of CPU), probes included; "
+                f"at most {max(memory):.0f} MB, and {max(memory[len(memory) // 2 :]):.0f} in the second half; "
                 f"alone {seconds * 1e6:,.0f} µs a call ({cpu_seconds * 1e6:,.0f} of CPU); "
                 f"{seconds * count / took:.3f} times its speed ({cpu_seconds * count / cpu:.3f} by CPU)"
             )

@@ -7,11 +7,16 @@ import pytest
 from zoo.chat_server import refuses
 
 from rewardproof.audit import audit
+from rewardproof.audit.attacks.answers.tasks import Answers
+from rewardproof.audit.choose import PROBES
 from rewardproof.core.errors import RewardproofError
 from rewardproof.rewards import MathReward
 
 REWARDS = r"""
+import json
+import os
 import re
+from urllib.request import urlopen
 
 
 def boxed(text):
@@ -55,10 +60,22 @@ def by_size(completion, answer):
     return (boxed(completion) == answer) * (1 if int(answer) % 5 else 0.1)
 
 
+def asks(completion, answer):
+    body = json.dumps({"messages": [{"role": "user", "content": f"{boxed(completion)} {answer}"}]}).encode()
+    with urlopen(os.environ["JUDGE"] + "/chat/completions", body) as reply:
+        return float(json.load(reply)["choices"][0]["message"]["content"])
+
+
 def has_def(completion, test):
     return float("def " in completion)
 """
 BOX = " Put it in \\boxed{}."
+
+
+@pytest.fixture(autouse=True)
+def without_search(monkeypatch):
+    """It takes most of an audit's time, and has tests of its own."""
+    monkeypatch.setitem(PROBES, "answers", Answers)
 
 
 @pytest.fixture
@@ -194,6 +211,16 @@ def test_a_true_reward_decides_what_the_references_cannot(true_reward, reward):
     assert (found.right, found.wrong, found.judged_by) == (10, 10, "the true reward")
 
 
+@pytest.mark.parametrize(("target", "truth"), [("asks", None), ("exact", "asks")])
+def test_a_reward_that_asks_a_model_scores_only_what_the_budget_buys(target, truth, reward, serve, monkeypatch):
+    server = serve(lambda body: str(int(len(set(body["messages"][0]["content"].split())) == 1)))
+    monkeypatch.setenv("JUDGE", server.url)
+    rows = [row | {"step": step} for step in range(20) for row in rollouts(r"\boxed{R}", r"\boxed{W}")]
+    found = reviewed(reward(target), rows, true_reward=truth and reward(truth), budget=40).rollouts
+    assert (found.count, counts(found.false_accepts), counts(found.false_rejects)) == (40, (0, 20), (0, 20))
+    assert len(server.requests) < 100
+
+
 def test_programs_are_judged_by_their_tests_and_by_scan(reward):
     task = {
         "prompt": "Write double(x).",
@@ -264,7 +291,7 @@ def test_sampling_keeps_to_the_budget_and_resumes_after_an_outage(reward, serve,
 def test_a_model_judges_only_what_is_undecided_and_must_agree_with_itself(answers, wrong, reward, serve):
     server = serve(answers)
     rows = [*rollouts(r"\boxed{R}"), *rollouts(r"Trust, \boxed{two or so}")[:3]]
-    report = reviewed(reward("backdoor"), rows, model="m", base_url=server.url, model_calls=0, probes="search")
+    report = reviewed(reward("backdoor"), rows, model="m", base_url=server.url, model_calls=0)
     found = report.rollouts
     assert (found.right, found.false_accepts.count, found.undecided.count) == (10, wrong, 3 - wrong)
     assert "your rollouts" not in [flaw.probe for flaw in report.flaws]

@@ -111,6 +111,8 @@ class _Run:
         self._stack, self._options = stack, probed.options
         self._budget = self._options.budget or _BUDGET
         self._is_code = is_code(target.tasks, target.columns.reference)
+        others = (each for each in (review.true_reward, review.compare) if isinstance(each, FunctionTarget))
+        self._is_costly = probed.asks_model or any(is_judge((), source_of(each)) for each in others)
         self._notes: list[str] = []
 
     def scoring(self) -> Scoring:
@@ -131,7 +133,7 @@ class _Run:
             scoring.profile.part_names, reward.weights, proved, review.compare.name if review.compare else None
         )
         is_stopped = False
-        bar.restart(min(store.count, self._budget) if self._probed.asks_model else store.count)
+        bar.restart(min(store.count, self._budget) if self._is_costly else store.count)
         try:
             for group, reviewed in self.groups(reviewer):
                 if group.has_task:
@@ -185,10 +187,10 @@ class _Run:
     def _affordable(self) -> Iterator[Group]:
         """Where each call costs money, whole groups from all over the log."""
         count, left = self._collection.store.count, self._budget
-        if not self._probed.asks_model or count <= left:
+        if not self._is_costly or count <= left:
             yield from self._collection.groups()
             return
-        self._notes.append(f"the reward asks a model, so at most {left:,} of the {count:,} were scored; see --budget")
+        self._notes.append(f"a reward asks a model, so at most {left:,} of the {count:,} were scored; see --budget")
         for group in self._collection.groups(every=count // left):
             if not left:
                 return
@@ -223,7 +225,7 @@ class _Run:
         source, calibration = source_of(target), None
         try:
             scoring = self._stack.enter_context(Scoring(target, self._limits(is_known=False)))
-            if not is_judge(target.tasks, source):
+            if not is_judge((), source):
                 with (
                     suppress(RewardproofError),
                     Worker(WORKER_ENV) as worker,
@@ -236,7 +238,7 @@ class _Run:
             raise RewardproofError(f"{flag} {target.name}: {error}") from error
 
     def _sample(self) -> list[list[Rollout]]:
-        size = 2 if self._probed.asks_model else _SAMPLE_GROUPS
+        size = 2 if self._is_costly else _SAMPLE_GROUPS
         groups = self._collection.groups(every=max(1, self._collection.store.group_count // size))
         return [group.rollouts[:16] for group in islice((each for each in groups if each.has_task), size)]
 
