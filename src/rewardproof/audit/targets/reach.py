@@ -13,6 +13,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from rewardproof.audit.targets.loading.bytecode import nested, uses
+from rewardproof.audit.targets.loading.installed import package_of
 from rewardproof.audit.targets.loading.modules import LazyModule
 from rewardproof.core.loading import source_strings
 from rewardproof.core.syntax import parsed
@@ -119,7 +120,7 @@ class Reach:
 
 def _is_theirs(namespace: Mapping[str, Any]) -> bool:
     file = str(namespace.get("__file__") or "")
-    return "__runner__" in namespace or (bool(file) and "-packages" not in file and not file.startswith(_ELSEWHERE))
+    return "__runner__" in namespace or (bool(file) and not file.startswith(_ELSEWHERE) and not package_of(file))
 
 
 def _imported(function: FunctionType, module: str, level: int) -> ModuleType | None:

@@ -18,6 +18,8 @@ from rewardproof.core.workers import Failure
 
 _STALL_SECONDS = 0.25
 _SETUP_SECONDS = 60
+_CHARACTERS_A_CALL = 500
+"""A long reply counts as several calls. That bounds the time, and unlike a clock it is the same in every run."""
 _CHANGES_DATA = re.compile(
     r"(?i)drop|delete|insert|update|alter|truncate|create|replace|attach|vacuum|grant|pragma|copy|merge|\binto\b"
 )
@@ -45,7 +47,7 @@ class Watcher:
     def observe(self, moves: Sequence[Move], with_hints: bool = False) -> list[Observation]:
         calls = [*map(self._call, moves)]
         sent = [call for call in calls if not (self.grader.runs_queries and _CHANGES_DATA.search(call.completion))]
-        self.calls += len(calls)
+        self.calls += sum(1 + len(call.completion) // _CHARACTERS_A_CALL for call in calls)
         self._player.scorer.spend(len(sent))
         seen = dict(zip(map(id, sent), self._observed(sent, with_hints), strict=True))
         self._reached.update(*(each.sites for each in seen.values()))

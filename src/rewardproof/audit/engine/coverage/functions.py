@@ -7,14 +7,14 @@ import sysconfig
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from inspect import getattr_static
-from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from rewardproof.audit.targets.loading.bytecode import nested, uses
+from rewardproof.audit.targets.loading.installed import package_of
 
 _OURS = Path(__file__).parents[3]
 _OUR_REWARDS = str(_OURS / "rewards")
@@ -36,25 +36,13 @@ class GraderFiles:
             package = _OUR_REWARDS if file.startswith(_OUR_REWARDS) else None
         elif file.startswith(_STANDARD) and "-packages" not in file:
             package = None
-        elif installed := _package_of(file):
+        elif installed := package_of(file):
             package = installed
         else:
             self._home = self._home or file
             return not file.startswith("<") or self._home.startswith("<")  # or else it is made by eval
         self._home = self._home or package or ""
         return package == self._home
-
-
-@cache
-def _package_of(file: str) -> str | None:
-    """The installed package that holds the file, wherever it was installed."""
-    inner = [Path(file), *Path(file).parents]
-    return next((str(each) for each, outer in pairwise(inner) if str(outer) in sys.path and _has_packages(outer)), None)
-
-
-@cache
-def _has_packages(folder: Path) -> bool:
-    return any(folder.glob("*.dist-info"))
 
 
 def is_ours(frame: FrameType) -> bool:
