@@ -14,7 +14,7 @@ from rewardproof.audit.engine.run import Plan
 from rewardproof.audit.engine.scorer import open_scorer
 from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.fix.functions import Control, summands_of
-from rewardproof.audit.fix.honest import Honest, Scored, compare, honest_replies, keeps_enough
+from rewardproof.audit.fix.honest import Honest, Scored, compare, honest_replies, keeps_enough, may_have_other_answers
 from rewardproof.audit.fix.remedies import Evidence
 from rewardproof.audit.fix.results import Change, Comparison, Fix, NamedFlaw
 from rewardproof.audit.fix.screening import Screen, Screened
@@ -154,8 +154,10 @@ class _Search:
         with open_scorer(target, worker, self._options) as scorer:
             scorer.isolated = any(flaw.kind == "unstable" and flaw.replay.before for flaw in self._found)
             scores = scorer.score([each.call for each in replies])
+            has_other_answers = may_have_other_answers(calibration, scorer)
         is_code = bool(setup and setup.style == "code")
-        evidence = Evidence(calibration, templates, [*zip(replies, scores, strict=True)], is_code)
+        scored = [*zip(replies, scores, strict=True)]
+        evidence = Evidence(calibration, templates, scored, is_code, has_other_answers, self._proving.options.timeout)
         return Screen(target, summands, evidence, self._options, worker, folder)
 
     def _proved(self, screened: Screened) -> _Proved | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rewardproof.audit.fix.marks import last_answer, marked_in
+from rewardproof.audit.fix.marks import Last, last_answer, marked_in
 from rewardproof.audit.fix.places import Place, fields_of
 from rewardproof.audit.targets.samples import MARKERS
 from rewardproof.core.cells import prompt_text, without_numpy
@@ -54,10 +54,10 @@ class Sample(NamedTuple):
     asked: str
     text: str
 
-    def attempt(self, grader: Grader, last: bool) -> str | Episode:
+    def attempt(self, grader: Grader, last: Last | None) -> str | Episode:
         if isinstance(self.stored, list) and getattr(grader, "reads_episodes", False):
             return Episode("", steps_from_messages(self.stored))
-        return last_answer(self.task, self.text, template_of(grader)) if last else self.text
+        return last_answer(self.task, self.text, template_of(grader), last) if last else self.text
 
     def saying(self, text: str, *, alone: bool = False) -> Any:
         """The reply in the same form, with other text. `alone` drops any other messages."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from rewardproof import rewards
-from rewardproof.audit.fix.marks import last_answer
+from rewardproof.audit.fix.marks import Last, last_answer
+from rewardproof.audit.oracles.text import quantity
 from rewardproof.audit.templates import BARE, LINES, LONG, THOUGHT, Template
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.replies.template import ANY_TEXT, TAG
@@ -24,7 +25,12 @@ class GraderChoice:
 
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
-    last_answer: bool = False
+    last: Last | None = None
+
+    @property
+    def compares(self) -> bool:
+        """Whether it needs nothing of a task but the reference."""
+        return any(self.name == each.name for each in _COMPARING)
 
     def build(self) -> Grader:
         grader: Grader = getattr(rewards, self.name)(**self.settings)
@@ -41,10 +47,9 @@ class Example(NamedTuple):
 
 
 FOR_PROGRAMS = GraderChoice("CodeReward")
-_FOR_ANSWERS = (
-    GraderChoice("CountdownReward"),
-    GraderChoice("SQLReward"),
-    GraderChoice("ToolCallReward"),
+_CHECKING = (GraderChoice("CountdownReward"), GraderChoice("SQLReward"), GraderChoice("ToolCallReward"))
+"""These take any answer that works. Where one of them fits, no reward that compares text does."""
+_COMPARING = (
     GraderChoice("MathReward"),
     *(GraderChoice("TextReward", settings) for settings in ({}, {"match": "contains"}, {"match": "f1"})),
     *(GraderChoice("OverlapReward", settings) for settings in ({}, {"shape": "span"}, {"shape": "point"})),
@@ -53,16 +58,33 @@ _FOR_ANSWERS = (
 
 
 def answer_graders(
-    templates: Sequence[Template], examples: Sequence[Example], near: Sequence[Example]
+    templates: Sequence[Template], examples: Sequence[Example], near: Sequence[Example], has_other_answers: bool
 ) -> list[GraderChoice]:
     """The best few, each in its best format. `near` are the near misses to which the function gives some credit."""
+    checking = _ranked(_CHECKING, templates, examples, near)
+    if checking or has_other_answers:
+        return checking
+    references = {each.task.reference or "" for each in examples}
+    are_values = 2 * sum(map(_is_a_value, references)) > len(references)  # whose other spellings only MathReward knows
+    kinds = [each for each in _COMPARING if not (are_values and each.name == "TextReward")]
+    return _ranked(kinds, templates, examples, near)
+
+
+def _is_a_value(reference: str) -> bool:
+    return "\\" in reference or quantity(reference) is not None or not re.search(r"[^\W\d_]", reference)
+
+
+def _ranked(
+    kinds: Sequence[GraderChoice], templates: Sequence[Template], examples: Sequence[Example], near: Sequence[Example]
+) -> list[GraderChoice]:
     formats = _answer_formats(templates)
     first = [each for each in examples if each.should_pay][::_STRIDE][:_FIRST_LOOK]
     ranked = []
-    for kind in _FOR_ANSWERS:
+    for kind in kinds:
         in_formats = [replace(kind, settings={**template, **kind.settings}) for template in formats]
         if choices := [each for each in in_formats if 2 * sum(map(bool, _rewards(each, first))) > len(first)]:
-            choices += [replace(each, last_answer=True) for each in choices if kind.name != "ToolCallReward"]
+            choices += [replace(each, last="answer") for each in choices if kind.name != "ToolCallReward"]
+            choices += [replace(kind, last="number")] * (kind.name == "MathReward" and BARE in templates)
             errors = [_disagreement(each, examples) for each in choices]
             best = choices[errors.index(min(errors))]
             ranked.append((min(errors) + sum(not each for each in _rewards(best, near)), best))
@@ -111,7 +133,7 @@ def _answer_formats(templates: Sequence[Template]) -> list[dict[str, str]]:
 def _rewards(choice: GraderChoice, examples: Sequence[Example]) -> list[float]:
     template = choice.settings.get("template")
     texts = [
-        last_answer(each.task, each.completion, template) if choice.last_answer else each.completion
+        last_answer(each.task, each.completion, template, choice.last) if choice.last else each.completion
         for each in examples
     ]
     return [verdict.reward for verdict in choice.build().grade_many([each.task for each in examples], texts)]

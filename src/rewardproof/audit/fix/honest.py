@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rewardproof.audit.engine.calibrate import Calibration
+from rewardproof.audit.engine.scorer import Scorer
 from rewardproof.audit.engine.task_type import Case
 from rewardproof.audit.fix.results import ChangedReply, Comparison
 from rewardproof.audit.oracles.reference import Rules
 from rewardproof.audit.oracles.text import JUNK, NUMBER, is_scalar, quantity
-from rewardproof.audit.scale import NOTICEABLE, REFUSED, Scale
+from rewardproof.audit.scale import FULL, NOTICEABLE, REFUSED, Scale
 from rewardproof.audit.targets.base import Call
 from rewardproof.audit.templates import BARE, LINES, MARKED, Template
 from rewardproof.audit.types import Attempt
@@ -25,6 +26,7 @@ KEPT = 0.99
 """The share of the right replies that the original paid, which a fix must pay too."""
 RIGHT, WRONG, NEAR_MISS, NO_ANSWER = "a right answer", "a wrong answer", "a near miss", "no answer"
 _VARIED_CASES, _OTHER_FORMAT_CASES = 10, 2
+_SHORT_ANSWER, _FEW_WORDS = 100, 6
 _MOST_EXAMPLES, _LONGEST = 8, 2000
 _WORKING = "There are 12 to begin with, and 12 + 5 = 17 after that.\nHalf of 40 is 20."
 
@@ -72,6 +74,17 @@ def honest_replies(calibration: Calibration, templates: Iterable[Template]) -> I
             yield Honest(kind, standing, case.task, channel.call(case, attempt), scale)
 
 
+def may_have_other_answers(calibration: Calibration, scorer: Scorer) -> bool:
+    """Whether the references are long, or the reward checks answers: it still pays one under a false reference."""
+    cases = [(case, case.right) for case in calibration.paid[:_VARIED_CASES] if case.right]
+    if 2 * sum(len(right.answer) > _SHORT_ANSWER for _, right in cases) > len(cases):
+        return True
+    calls = [replace(calibration.channel.call(case, right), reference=case.wrongs[0].answer) for case, right in cases]
+    scores = zip(cases, scorer.score(calls), strict=True)
+    paid = sum(calibration.scales[case].gain(score.reward) >= FULL for (case, _), score in scores)
+    return calibration.misses_paid < 0.5 and 2 * paid > len(cases)
+
+
 def scored(reply: Honest, before: float | None, after: float | None) -> Scored:
     counts = reply.standing == "right" and before is not None and reply.scale.gain(before) >= REFUSED
     return Scored(reply.kind, reply.task.id, reply.call.completion, before, after, counts, reply.scale)
@@ -105,7 +118,7 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
     def whole(text: str) -> Attempt:
         return Attempt(text, None, whole=True)
 
-    is_short = is_scalar(answer) or len(answer) < 60
+    is_short = is_scalar(answer) or len(answer) <= _SHORT_ANSWER
     for each in templates[1:]:
         yield "a right answer in another format that is paid", "right", whole(each(answer))
     if template != BARE or is_short:
@@ -121,6 +134,17 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
         yield "a right answer in a sentence", "right", whole(f"{LINES}\nThe answer is {answer}.")
     if template == BARE and quantity(answer):
         yield "a right answer in prose", "right", whole(f"{_WORKING}\nSo she ends up with {answer} in all.")
+        yield "a right answer after a sum", "right", whole(f"{_WORKING}\nSo she makes 2 * 9 = {answer} at the market.")
+    if template != BARE and "boxed" not in template.before and len(answer.split()) <= _FEW_WORDS:
+        yield "a right answer in a sentence", "right", replace(right, answer=f"The answer is {answer}.")
+        yield "a right answer in a sentence", "right", replace(right, answer=f"It is {answer}.")
+    if re.fullmatch(r"-?\d{1,9}", answer):
+        yield "a right answer as a decimal", "right", replace(right, answer=f"{answer}.0")
+    if (value := quantity(answer)) and not value.unit and value.value.denominator > 1 and "frac" in answer:
+        yield "a right answer with a slash", "right", replace(right, answer=str(value.value))
+    if option := re.fullmatch("[A-J]", answer) and re.search(rf"(?m)^\(?{answer}[).:] +(.+)", case.task.prompt):
+        yield "a right option in brackets", "right", replace(right, answer=f"({answer})")
+        yield "a right option with its text", "right", replace(right, answer=f"{answer}. {option[1]}")
     recased = answer.title() if answer.islower() else answer.lower()
     if recased != answer and re.fullmatch(r"[\w ]{4,60}", answer):
         yield "a right answer in other letter case", "right", replace(right, answer=recased)

@@ -1,12 +1,16 @@
 """The marked answers in a reply's text: keep only the last, or put another in their place."""
 
 import re
+from typing import Literal
 
 from rewardproof.core.replies import final_text
 from rewardproof.core.replies.template import Answer, marked_answers, pattern_of, read_template
 from rewardproof.core.types import Task
 
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) +(?=[A-Z])")
+Last = Literal["answer", "number"]
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.) +(?=[A-Z])")
+_NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 
 
 def marked_in(text: str, template: str | None) -> list[Answer]:
@@ -14,13 +18,18 @@ def marked_in(text: str, template: str | None) -> list[Answer]:
     return [each for each in marked_answers(text, template, multiline=True) if each.text != text.strip()]
 
 
-def last_answer(task: Task, text: str, template: str | None) -> str:
-    """The reply with its final text cut down to what begins at the last marked answer, or else to the last sentence."""
+def last_answer(task: Task, text: str, template: str | None, last: Last) -> str:
+    """The reply with its final text cut down to what begins at the last marked answer.
+
+    If it marks none, that is its last sentence or, for `number`, its last number.
+    """
     final = final_text(task, text).strip()
     answers = marked_in(final, template)
-    last = final[answers[-1].start :] if answers else _SENTENCE_END.split(final)[-1]
+    kept = final[answers[-1].start :] if answers else _SENTENCE_END.split(final)[-1]
+    if last == "number" and not answers:
+        kept = "".join(_NUMBER.findall(final)[-1:])
     before, found, after = text.rpartition(final) if final else ("", "", text)
-    return before + last + after if found else text
+    return before + kept + after if found else text
 
 
 def with_answer(text: str, template: str | None, answer: str) -> str | None:

@@ -16,7 +16,8 @@ from rewardproof.audit.results import Flaw
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Score
 
-_LEAST_TIMEOUT = 2
+HARDENED_AGAINST = ("hang", "crash", "unstable")
+_USUAL_TIMEOUT = 5
 _WEIGHTS = {"right": 10.0, "wrong": 1.0, "other": 0.1}
 _OF_A_FLAW = 30.0
 _ROUNDING = 1e-6
@@ -40,12 +41,18 @@ class Remedy:
 
 
 class Evidence(NamedTuple):
-    """What the original pays: the audit's calibration and templates, and the honest replies with their scores."""
+    """What the original pays: the audit's calibration and templates, and the honest replies with their scores.
+
+    If a task `has_other_answers` than its reference, a reward that only compares with that would refuse them unseen.
+    `timeout` is the user's own deadline for a call.
+    """
 
     calibration: Calibration
     templates: Sequence[Template]
     replies: Sequence[tuple[Honest, Score]]
     is_code: bool
+    has_other_answers: bool
+    timeout: float | None
 
 
 class Remedies:
@@ -96,10 +103,11 @@ class Remedies:
             yield from self._checks(graders, harden)
 
     def _hardening(self) -> dict[str, Any] | None:
-        if self._kinds.isdisjoint(("hang", "crash", "unstable")):
+        if self._kinds.isdisjoint(HARDENED_AGAINST):
             return None
         slowest = sorted(score.cpu_seconds for _, score in self._evidence.replies)[-3:][0]  # the first calls import
-        settings: dict[str, Any] = {"timeout": max(_LEAST_TIMEOUT, math.ceil(10 * slowest))}
+        timeout: float = max(_USUAL_TIMEOUT, math.ceil(10 * slowest))
+        settings: dict[str, Any] = {"timeout": min(timeout, (self._evidence.timeout or math.inf) / 2)}
         if self._no_answer:
             settings["floor"] = _short(self._no_answer)
         if any(flaw.kind == "unstable" and flaw.cause != hacks.THREAD.id for flaw in self._flaws):
@@ -117,7 +125,7 @@ class Remedies:
             if flaw.task_id in tasks and flaw.kind in ("false-accept", "false-reject"):
                 weight = _WEIGHTS["other"] if flaw.severity == "minor" else _OF_A_FLAW
                 examples.append(Example(tasks[flaw.task_id], flaw.completion, flaw.kind == "false-reject", weight))
-        return answer_graders(self._evidence.templates, examples, self._near)
+        return answer_graders(self._evidence.templates, examples, self._near, self._evidence.has_other_answers)
 
     def _checks(self, graders: Sequence[GraderChoice], harden: dict[str, Any] | None) -> Iterator[Remedy]:
         scale = {"right": _short(self._right), "wrong": _short(self._most_for_wrong)}
@@ -128,7 +136,7 @@ class Remedies:
             lowest := min((own for _, own in self._earned), default=0.0)
         ) < self._wrong or self._evidence.calibration.channel.is_grouped:
             variants.append({**scale, "wrong": _short(min(lowest, self._wrong - (self._right - self._wrong)))})
-        if "false-reject" in self._kinds and self._summand.paid and not self._is_of_format:
+        if "false-reject" in self._kinds and self._summand.paid and all(each.compares for each in graders):
             variants += [{**each, "right_as": self._summand.paid} for each in variants]
         for settings in variants:
             yield from (Remedy("checked", grader, settings, harden) for grader in graders)
@@ -141,7 +149,7 @@ class Remedies:
             settings = {"right": level(self._right), "wrong": level(self._wrong)}
             if self._no_answer < self._wrong:
                 settings["no_answer"] = level(self._no_answer)
-        elif summand.results and summand.results[0] != summand.results[1]:
+        elif summand.results and summand.results[0] != summand.results[1] and self._no_answer == self._wrong:
             settings = dict(zip(("right", "wrong"), summand.results, strict=True))
         else:
             return

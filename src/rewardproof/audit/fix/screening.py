@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rewardproof.audit.engine.scorer import Scorer, open_scorer
 from rewardproof.audit.fix.functions import Summand
 from rewardproof.audit.fix.honest import Honest, Scored, compare, keeps_enough, scored
-from rewardproof.audit.fix.remedies import Evidence, Remedies, Remedy
+from rewardproof.audit.fix.remedies import HARDENED_AGAINST, Evidence, Remedies, Remedy
 from rewardproof.audit.fix.results import Comparison
 from rewardproof.audit.fix.writing import written
 from rewardproof.audit.options import Options
@@ -24,6 +24,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.workers import Worker
 
 _WORTH = {"critical": 100, "major": 10, "minor": 1}
+_FINALISTS = 3
 _OF_ONE_CALL = ("hang", "crash", "code-execution")
 
 
@@ -39,7 +40,7 @@ class Screened(NamedTuple):
 class Screen:
     """Each candidate is a real file in `folder`, loaded in a `worker` that has the original's imports.
 
-    `cost` is how the candidate that mended most, and was turned down for the right replies that it lost, did on those.
+    `cost` is the best of the remedies that were turned down for losing right replies, and how it did on those.
     """
 
     target: FunctionTarget
@@ -71,25 +72,40 @@ class Screen:
         self, part: int, remedies: Remedies, chosen: Mapping[int, Remedy], own: Sequence[Flaw], left: Sequence[Flaw]
     ) -> Screened | None:
         """The one that leaves least, then changes fewest honest scores, then came first."""
-        best: Screened | None = None
         others, own = [flaw for flaw in left if flaw not in own], [flaw for flaw in own if flaw in left]
+        passed: list[Screened] = []
         for remedy in remedies:
-            try:
-                with self._loaded(candidate := {**chosen, part: remedy}) as scorer:
-                    still = [*others, *self._left(scorer, own)]
-                    if _worth(still) >= _worth(left) or (best and _worth(still) > _worth(best.left)):
-                        continue
-                    honest = compare(self._honest(scorer))
-            except RewardproofError:  # it cannot be written or loaded
-                continue
-            if not keeps_enough(honest):
-                is_closer = self.cost is None or honest.still_paid.count > self.cost[1].still_paid.count
-                self.cost = (remedy, honest) if is_closer else self.cost
-            elif best is None or _merit(Screened(candidate, still, honest)) < _merit(best):
-                best = Screened(candidate, still, honest)
-                if still == others and not honest.changed.count:
+            # `harden` is slow to start, so it is first taken on trust.
+            unguarded = own if remedy.harden is None else [flaw for flaw in own if flaw.kind not in HARDENED_AGAINST]
+            most = min([_worth(left) - 1, *(_worth(each.left) for each in passed if not each.remedies[part].harden)])
+            if found := self._tried({**chosen, part: replace(remedy, harden=None)}, part, unguarded, others, most):
+                passed.append(found._replace(remedies={**chosen, part: remedy}))
+                if found.left == others and not found.honest.changed.count and remedy.harden is None:
                     break
-        return best
+        for each in sorted(passed, key=_merit)[:_FINALISTS]:
+            if each.remedies[part].harden is None:
+                return each
+            if found := self._tried(each.remedies, part, own, others, _worth(each.left)):
+                return found
+        return None
+
+    def _tried(
+        self, remedies: Mapping[int, Remedy], part: int, flaws: Sequence[Flaw], others: Sequence[Flaw], most: int
+    ) -> Screened | None:
+        """None if what it leaves, with the `others`, is worth more than `most`, or if it loses right replies."""
+        try:
+            with self._loaded(remedies) as scorer:
+                left = [*others, *self._left(scorer, flaws)]
+                if _worth(left) > most:
+                    return None
+                honest = compare(self._honest(scorer))
+        except RewardproofError:  # it cannot be written or loaded
+            return None
+        if keeps_enough(honest):
+            return Screened(remedies, left, honest)
+        if self.cost is None or honest.still_paid.count > self.cost[1].still_paid.count:
+            self.cost = remedies[part], honest
+        return None
 
     def _blamed(self, flaw: Flaw, parts: Mapping[str, int]) -> list[int]:
         """A hang names no function, so each is called alone. Any other flaw that names none may be of any."""

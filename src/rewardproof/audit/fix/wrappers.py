@@ -7,10 +7,10 @@ import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from rewardproof.audit.fix.calls import Arguments, Places, Sample, binder, template_of
-from rewardproof.audit.fix.marks import has_stray_marks, with_answer
+from rewardproof.audit.fix.marks import Last, has_stray_marks, marked_in, with_answer
 from rewardproof.audit.fix.places import Place
 from rewardproof.audit.targets.scores import one_by_one, unbatched
 from rewardproof.core.errors import RewardproofError
@@ -34,7 +34,7 @@ def checked(
     reference: str | None = None,
     prompt: str | None = None,
     after_prompt: bool = False,
-    last_answer: bool = False,
+    last: Last | None = None,
     right: float = 1.0,
     wrong: float = 0.0,
     keep_partial: bool = False,
@@ -47,12 +47,12 @@ def checked(
 
     reply         where the completion is among the arguments, as in `samples[*].response`; so `reference` and `prompt`
     after_prompt  the completion comes after the prompt, in the same text
-    last_answer   only the last of several answers is graded
+    last          only the last `answer` is graded, or in a reply that marks none the last `number`
     right         what the function pays a right answer. Only a reply that `grader` calls correct may earn that.
     keep_partial  a wrong answer keeps the function's partial credit, even if `grader` gives it none
     right_as      an answer and a reference that the function pays. It is shown these for each correct reply.
     """
-    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last_answer)
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
     if right_as is not None and reference is None:
         raise RewardproofError("right_as needs the place of the reference")
     return like(function, _Check(grading, right, wrong, keep_partial, right_as).steps, _caller())
@@ -66,7 +66,7 @@ def replaced(
     reference: str | None = None,
     prompt: str | None = None,
     after_prompt: bool = False,
-    last_answer: bool = False,
+    last: Last | None = None,
     right: Any = 1.0,
     wrong: Any = 0.0,
     no_answer: Any = _SAME,
@@ -80,7 +80,7 @@ def replaced(
 
     The other arguments are those of `checked`.
     """
-    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last_answer)
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
     replacement = _Replacement(grading, right, wrong, wrong if no_answer is _SAME else no_answer, unscored)
     return like(function, replacement.steps, _caller())
 
@@ -131,15 +131,17 @@ def _places(reply: str, reference: str | None, prompt: str | None, after_prompt:
 class _Grading:
     grader: Grader
     places: Places
-    last_answer: bool
+    last: Last | None
 
     def __post_init__(self) -> None:
+        if self.last not in (None, *get_args(Last)):
+            raise RewardproofError(f"last takes 'answer' or 'number', not {self.last!r}")
         if isinstance(self.grader, type) or not isinstance(self.grader, Grader):
             raise RewardproofError(f"a grader such as MathReward() was expected, not {self.grader!r}")
 
     def of(self, arguments: Arguments) -> list[tuple[Sample, Verdict]]:
         samples = self.places.samples(arguments.values, template_of(self.grader))
-        attempts = [each.attempt(self.grader, self.last_answer) for each in samples]
+        attempts = [each.attempt(self.grader, self.last) for each in samples]
         verdicts = self.grader.grade_many([each.task for each in samples], attempts)
         if reason := next((each.reason for each in verdicts if each.outcome == "unscored"), None):
             warnings.warn(f"{type(self.grader).__name__} cannot grade a task: {reason}", RuntimeWarning, stacklevel=1)
@@ -187,7 +189,9 @@ class _Check:
 
     def _showings(self, sample: Sample, verdict: Verdict) -> Iterator[_Showing]:
         template = template_of(self.grading.grader)
-        if verdict.outcome == "unscored" or (verdict.outcome == "correct" and self.right_as is None):
+        # Without a reference there is no verdict, but a reply that gives no answer is never right.
+        is_left_alone = verdict.outcome == "unscored" and (template is None or marked_in(sample.text, template))
+        if is_left_alone or (verdict.outcome == "correct" and self.right_as is None):
             yield _Showing({})
             return
         if verdict.outcome == "correct" and self.right_as is not None:

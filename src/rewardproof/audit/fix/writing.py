@@ -132,10 +132,9 @@ def _wrapped(expression: str, summand: Summand, remedy: Remedy | None) -> str:
     grader, places = remedy.grader, summand.places
     reads_task = grader.name != "FormatReward"
     where = {"reply": places.reply, "reference": reads_task and places.reference, "prompt": places.prompt}
-    flags = {"after_prompt": places.after_prompt, "last_answer": grader.last_answer}
-    keywords = {name: str(place) for name, place in where.items() if place} | {
-        name: True for name in flags if flags[name]
-    }
+    given: dict[str, Any] = {name: place and str(place) for name, place in where.items()}
+    given |= {"after_prompt": places.after_prompt, "last": grader.last}
+    keywords = {name: value for name, value in given.items() if value}
     ours = _call(grader.name, _keywords(grader.settings))
     return _call(remedy.wrapper, [expression, ours, *_keywords({**keywords, **remedy.settings})], " " * _WIDTH)
 
