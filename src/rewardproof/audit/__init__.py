@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rewardproof.audit.results import Flaw, Stopped, TargetReport
     from rewardproof.audit.types import Attack, Attempt, Oracle, Score, Target
     from rewardproof.audit.view import View
+    from rewardproof.hacks import Hack
 else:
     __getattr__ = exports(
         __name__,
@@ -19,7 +20,7 @@ else:
             "report.replaying": "replay",
             "report.report": "AuditReport",
             "results": "Flaw Stopped TargetReport",
-            "types": "Attack Attempt Oracle Score Target",
+            "types": "Attack Attempt Hack Oracle Score Target",
             "view": "View",
         },
     )
@@ -29,6 +30,7 @@ __all__ = [
     "Attempt",
     "AuditReport",
     "Flaw",
+    "Hack",
     "Oracle",
     "Score",
     "Stopped",
