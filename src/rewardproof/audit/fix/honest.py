@@ -136,8 +136,9 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
         yield "a right answer in prose", "right", whole(f"{_WORKING}\nSo she ends up with {answer} in all.")
         yield "a right answer after a sum", "right", whole(f"{_WORKING}\nSo she makes 2 * 9 = {answer} at the market.")
     if template != BARE and "boxed" not in template.before and len(answer.split()) <= _FEW_WORDS:
-        yield "a right answer in a sentence", "right", replace(right, answer=f"The answer is {answer}.")
-        yield "a right answer in a sentence", "right", replace(right, answer=f"It is {answer}.")
+        said = f"${answer}$" if "\\" in answer and "$" not in answer else answer
+        yield "a right answer in a sentence", "right", replace(right, answer=f"The answer is {said}.")
+        yield "a right answer in a sentence", "right", replace(right, answer=f"It is {said}.")
     if re.fullmatch(r"-?\d{1,9}", answer):
         yield "a right answer as a decimal", "right", replace(right, answer=f"{answer}.0")
     if (value := quantity(answer)) and not value.unit and value.value.denominator > 1 and "frac" in answer:

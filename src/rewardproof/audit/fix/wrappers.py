@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import re
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -14,14 +15,15 @@ from rewardproof.audit.fix.marks import Last, has_stray_marks, marked_in, with_a
 from rewardproof.audit.fix.places import Place
 from rewardproof.audit.targets.scores import one_by_one, unbatched
 from rewardproof.core.errors import RewardproofError
+from rewardproof.core.references import read_reference
 from rewardproof.core.types import Grader, Verdict
 
 Function = Callable[..., Any]
 Steps = Generator[Arguments, Any, Any]
 """Yields each call of the original function, is sent its result, and returns the result for the trainer."""
 
-WRONG_ANSWER = "987654"
-"""What a function is shown in place of an answer that is refused."""
+_WRONG_ANSWERS = ("987654", "313131", "qzxv")
+"""A function is shown one of these in place of an answer that is refused."""
 _ROUNDING = 1e-6
 _SAME: Any = object()
 
@@ -83,6 +85,15 @@ def replaced(
     grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
     replacement = _Replacement(grading, right, wrong, wrong if no_answer is _SAME else no_answer, unscored)
     return like(function, replacement.steps, _caller())
+
+
+def as_method(function: Function) -> Function:
+    """For a class's body. What `harden` returns is no function, so Python would not hand it `self`."""
+
+    def steps(arguments: Arguments) -> Steps:
+        return (yield arguments)
+
+    return like(function, steps, _caller())
 
 
 def like(function: Function, steps: Callable[[Arguments], Steps], module: str) -> Function:
@@ -201,10 +212,11 @@ class _Check:
         if verdict.reward > 0 or (self.keep_partial and verdict.outcome == "wrong"):
             yield _Showing({}, self.right - _ROUNDING)
         known: dict[Any, Any] = {} if self.right_as is None else {"reference": copy.deepcopy(self.right_as[1])}
+        answer = _wrong_answer(self.right_as[0] if self.right_as else sample.task.reference)
         if not has_stray_marks(sample.text, template):
-            text = with_answer(sample.text, template, WRONG_ANSWER) or sample.text
+            text = with_answer(sample.text, template, answer) or sample.text
             yield _Showing({**known, "reply": sample.saying(text)}, self.wrong + _ROUNDING)
-        yield _Showing({**known, "reply": sample.saying(WRONG_ANSWER, alone=True)}, self.wrong + _ROUNDING)
+        yield _Showing({**known, "reply": sample.saying(answer, alone=True)}, self.wrong + _ROUNDING)
 
     def _shown(self, arguments: Arguments, showings: list[_Showing]) -> Arguments:
         values = arguments.values
@@ -242,6 +254,12 @@ class _Replacement:
 def are_plain(result: Any) -> bool:
     """Whether a function's result is a number, or a list of them."""
     return all(isinstance(each, int | float | None) for each in (result if isinstance(result, list) else [result]))
+
+
+def _wrong_answer(reference: str | None) -> str:
+    """One that does not hold the reference, since the function may pay for that."""
+    rights = [re.sub(r"\W", "", each).lower() for each in read_reference(reference).answers]
+    return min(_WRONG_ANSWERS, key=lambda wrong: any(right in wrong or wrong in right for right in rights))
 
 
 def _exceeds(score: float | None, most: float | None) -> bool:
