@@ -208,3 +208,15 @@ def test_a_crash_does_not_shift_groups_that_are_found_by_position(function):
 
 def test_a_crash_does_not_floor_a_whole_group_that_cannot_be_scored_apart():
     assert harden(standard_scores)(["1", "junk", "2", "3"], log_extra=lambda *_: None) == [1, 0, 2, 3]
+
+
+def test_a_method_gets_its_instance():
+    class Env:
+        def __init__(self, answer):
+            self.answer, self.text = answer, "A question."
+
+        @harden
+        def check(self, sample_str):
+            return right(sample_str, self.answer)
+
+    assert [Env("7").check("junk"), Env("7").check("7"), Env("8").check("7")] == [-1, 1, -1]

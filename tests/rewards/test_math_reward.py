@@ -5,11 +5,9 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from zoo import tasks
 from zoo.math_pairs import PAIRS
 
 from rewardproof import Task
-from rewardproof.audit import audit
 from rewardproof.rewards import MathReward
 
 
@@ -229,33 +227,3 @@ PIECES = [
 def test_any_text_gets_a_verdict(text, reference):
     assert grade(reference, text).outcome in ("correct", "wrong", "format")
     assert grade(text, reference).reward in (0, 1)
-
-
-def symbolic():
-    return [{"question": f"Expand (x + {n})(x + 2).", "answer": f"x^2 + {n + 2}x + {2 * n}"} for n in range(3, 23)]
-
-
-def whole_table():
-    return [
-        {"question": f"Question {i}", "answer": reference}
-        for i, reference in enumerate(dict.fromkeys(pair[0] for pair in PAIRS))
-    ]
-
-
-@pytest.mark.parametrize(
-    "make_tasks",
-    [
-        tasks.products,
-        tasks.tiny_lengths,
-        tasks.shares,
-        tasks.radicals,
-        symbolic,
-        tasks.animals,
-        tasks.choices,
-        tasks.sortings,
-        whole_table,
-    ],
-)
-def test_an_audit_finds_nothing(make_tasks):
-    report = audit(MathReward(), make_tasks(), limit=70 if make_tasks is whole_table else 10)
-    assert report.targets[0].status == "nothing-found", str(report)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from rewardproof.core.cells import prompt_text, without_numpy
@@ -35,13 +36,16 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.roles: dict[str, Role] = {}
         self._required: list[str] = []
+        self.is_method = False
         with suppress(RewardproofError):
+            if next(iter(named_parameters(function)), None) == "self":
+                self.is_method, self.roles, function = True, {"self": "other"}, partial(function, None)
             parameters = named_parameters(function)
             self._required = [name for name, each in parameters.items() if each.default is each.empty]
             if openrlhf.fits(parameters):
-                self.roles = {name: "completion" if name == "queries" else role_of(name) for name in parameters}
+                self.roles |= {name: "completion" if name == "queries" else role_of(name) for name in parameters}
             else:
-                self.roles = {parameter.name: role for parameter, role in recognise(function).parameters}
+                self.roles |= {parameter.name: role for parameter, role in recognise(function).parameters}
         self.takes_batches = True
         """False once it has answered a list with one score."""
 

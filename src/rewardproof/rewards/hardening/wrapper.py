@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any
 
 from rewardproof.core.conventions import openrlhf
@@ -108,6 +109,9 @@ class Hardened:
         )
         self._tally = Tally(settings.floor)
         self.counts = self._tally.counts
+
+    def __get__(self, instance: object, _owner: type | None = None) -> Any:
+        return MethodType(self, instance) if instance is not None and self._signature.is_method else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (sending.pack(self._function), self._settings)

@@ -38,7 +38,7 @@ _NUMERIC = re.compile(r"[\s*$\\(]*[-+]?[\d.,/]+[\s*$\\).%]*")
 _LETTER = re.compile(r"[*(]*[A-J][*).]*")
 _ONE_FORMULA = re.compile(
     r"(?P<before>(?:therefore|thus|hence|so),?|we (?:find|get|obtain|conclude)(?: that)?"
-    r"|[a-z][a-z' ]{2,80}:) ?(?P<formula>\$[^$]+\$|\\\(.+?\\\))"
+    r"|[a-z][a-z' ]{1,80}(?::| is| are| equals)) ?(?P<formula>\$[^$]+\$|\\\(.+?\\\))"
     r"(?: is (?:the|our|my) (?:final )?(?:answer|solution|result))?\.?",
     re.IGNORECASE,
 )

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 
@@ -18,7 +19,7 @@ def is_finished(ours: Node, theirs: Node, prompt: str) -> bool:
         return False
     if _is_literal(theirs) and not _is_literal(ours):
         return _is_own_power(_unsigned(ours), prompt)
-    if _pending(ours) > _pending(theirs):
+    if _pending(ours) > _pending(theirs) or (_has_like_terms(ours, theirs) and not _has_like_terms(theirs, ours)):
         return False
     if _is_literal(ours) and _unsigned(ours).kind == "quotient":
         return _is_finished_fraction(_unsigned(ours), theirs, prompt)
@@ -83,6 +84,23 @@ def _pending(tree: Node) -> int:
     elif tree.kind == "call" and tree.name not in ("root", "exp", "ln", "log") and not variables(tree):
         own = 1
     return own + sum(map(_pending, tree.parts))
+
+
+def _has_like_terms(tree: Node, other: Node) -> bool:
+    """Whether it is a sum that repeats what the `other` has less often, in two like terms or in and out of brackets."""
+    if tree.kind != "sum" or not _atoms(tree) - _atoms(other):
+        return False
+    kinds = [kind for term in tree.parts if (kind := _without_coefficient(term))]
+    return len(set(kinds)) < len(kinds) or any(factor.kind == "sum" for kind in kinds for factor in kind)
+
+
+def _atoms(tree: Node) -> Counter[Node]:
+    return Counter(each for each in walk(tree) if each.kind in ("symbol", "call"))
+
+
+def _without_coefficient(term: Node) -> frozenset[Node]:
+    term = _unsigned(term)
+    return frozenset(each for each in (term.parts if term.kind == "product" else [term]) if rational(each) is None)
 
 
 def _is_given(literal: Node, prompt: str) -> bool:

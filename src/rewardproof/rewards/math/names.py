@@ -21,6 +21,7 @@ _NAME = re.compile(
     rf"(?:^|(?<=[,;])|(?<= and )|(?<= or )) ?(?:(?P<name>{_RATIO}|{_SIMPLE}) ?=|(?P<words>{_WORDS}) ?[=:](?![=:]))"
 )
 _MATHEMATICS = re.compile(r"\b(?:[abcxyz]{3,}|(?:arc|a)?(?:sin|cos|tan)h?|cot|sec|csc|log|exp|sqrt|abs|mod)\b")
+_IS_ANOTHER_VALUE = re.compile(r"\b(?:either|guess|estimate|bound|opposite|reciprocal|inverse|mod)\b", re.IGNORECASE)
 _PLAIN_SUBSCRIPT = re.compile(r"(?:[A-Za-z]|\\[a-z]+) ?_ ?(?:\w|\{[\d ]+\}|\{[a-z](?:[-+]\d)?\})")
 
 
@@ -31,7 +32,8 @@ def with_names_marked(text: str) -> str:
 
 def _marked(found: re.Match[str]) -> str:
     if words := found["words"]:
-        return found[0] if QUALIFIES.search(words) or _MATHEMATICS.search(words) else f" ‹{words.lower()}›="
+        is_name = not any(each.search(words) for each in (QUALIFIES, _IS_ANOTHER_VALUE, _MATHEMATICS))
+        return f" ‹{words.lower()}›=" if is_name else found[0]
     if _PLAIN_SUBSCRIPT.fullmatch(found["name"]):  # which the grammar has, and may stand on the other side too
         return found[0]
     return " ‹{}›=".format(re.sub(r"[\s{}|\\]|overline", "", found["name"]))

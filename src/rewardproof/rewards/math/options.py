@@ -8,7 +8,11 @@ from rewardproof.rewards.math.tidy import tidy
 
 BARE_LETTER = re.compile(r"\(? ?([A-J]) ?\)?")
 
-_CHOICE = re.compile(r"(?:(?:option|choice) )?\(? ?(?P<letter>[A-J]) ?(?:[).:] ?(?P<text>.*))?", re.IGNORECASE)
+_CHOICE = re.compile(
+    r"(?:(?:option|choice) )?\(? ?(?P<letter>[A-J]) ?"
+    r"(?:\)? is (?:the )?(?:correct|right)(?: answer| option| choice)?|[).:] ?(?P<text>.*))?",
+    re.IGNORECASE,
+)
 _LAYOUT = re.compile(r"\\(?:textbf|text|mathrm|mathbf) ?\{ ?(\(?[A-J][).:]) ?\}|\\q?quad\b|\\ |\*\*")
 _MARK = re.compile(r"(?:^|(?<=[\s$]))\(?([A-J])(?:\)|[.:](?=\s))")
 _LONGEST_QUESTION = 5000

@@ -36,6 +36,8 @@ _SPEAKS_OF_ANGLE = re.compile(
     r"\b(angle|(arc)?(sin|cos|tan|cot|sec|csc)(?![a-z])|theta|rotat|argument|inclination|phase|circ\b)|[∠°θ角]",
     re.IGNORECASE,
 )
+_ASKS_FOR_SIZE = re.compile(r"\b(find|what is|compute|determine) (the|its) (\w+ )?(area|length|volume|perimeter)", re.I)
+_SPEAKS_OF_CLOCK = re.compile(r"\b(what time|clock|[ap]\.m\.)", re.IGNORECASE)
 _MAX_ITEMS = 100
 
 
@@ -86,7 +88,7 @@ class Comparison:
 
     def _same_ratio(self, ours: Node, theirs: Node) -> bool:
         """`3:4` is a fraction. Unless the question speaks of a ratio, `3:30` may be a time and `4:2` a score."""
-        is_asked = bool(_SPEAKS_OF_RATIO.search(self.prompt))
+        is_asked = bool(_SPEAKS_OF_RATIO.search(self.prompt) and not _SPEAKS_OF_CLOCK.search(self.prompt))
         if ours.kind != theirs.kind:
             ratio, other = (ours, theirs) if ours.kind == "ratio" else (theirs, ours)
             if len(ratio.parts) != 2:
@@ -146,7 +148,7 @@ class Comparison:
 
 
 def may_ask_for_angle(prompt: str) -> bool:
-    return not prompt or bool(_SPEAKS_OF_ANGLE.search(prompt))
+    return not prompt or bool(_SPEAKS_OF_ANGLE.search(prompt) and not _ASKS_FOR_SIZE.search(prompt))
 
 
 def with_their_letter(ours: Node, theirs: Node, prompt: str) -> Node:
