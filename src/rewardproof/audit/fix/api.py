@@ -1,7 +1,7 @@
 """Find a fix, prove it, and write it. What a proof turns up is screened against in the next round."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,7 @@ from rewardproof.audit.engine.scorer import open_scorer
 from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.fix.functions import Control, summands_of
 from rewardproof.audit.fix.honest import Honest, Scored, compare, honest_replies, keeps_enough, may_have_other_answers
-from rewardproof.audit.fix.remedies import Evidence
+from rewardproof.audit.fix.remedies import Evidence, Remedy
 from rewardproof.audit.fix.results import Change, Comparison, Fix, NamedFlaw
 from rewardproof.audit.fix.screening import Screen, Screened
 from rewardproof.audit.fix.writing import written
@@ -25,6 +25,7 @@ from rewardproof.audit.targets.base import Call
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.server import is_address
 from rewardproof.audit.templates import Template
+from rewardproof.audit.types import Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.files import make_folder
 from rewardproof.core.outputs import claim_files
@@ -118,7 +119,7 @@ class _Search:
 
     def run(self) -> _Proved:
         best: _Proved | None = None
-        tried = []
+        tried: list[Mapping[int, Remedy]] = []
         with Worker(WORKER_ENV) as worker, tempfile.TemporaryDirectory(prefix="rewardproof-") as folder:
             self._proving.plan.stage("trying fixes")
             self._screen = screen = self._screen_in(worker, Path(folder))
@@ -213,7 +214,8 @@ class _Search:
         if self._proving.rollouts is None:
             return None
         self._proving.plan.stage("scoring the rollouts with the fix")
-        scale, form, lost = self._calibration.typical, self._calibration.channel.setting.form, []
+        scale, form = self._calibration.typical, self._calibration.channel.setting.form
+        lost: list[tuple[Honest, Score]] = []
 
         def scored(each: "Reviewed") -> Scored:
             rollout, standing = each.rollout, each.verdict.standing

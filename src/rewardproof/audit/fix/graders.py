@@ -87,7 +87,12 @@ def _ranked(
             choices += [replace(kind, last="number")] * (kind.name == "MathReward" and BARE in templates)
             errors = [_disagreement(each, examples) for each in choices]
             best = choices[errors.index(min(errors))]
-            ranked.append((min(errors) + sum(not each for each in _rewards(best, near)), best))
+            error = min(errors) + sum(not each for each in _rewards(best, near))
+            ranked.append((error, best))
+            # In front of a function that keeps to its own format, a reward that takes more formats does no harm.
+            paid, lenient = [each for each in examples if each.should_pay], replace(kind, last=best.last)
+            if _disagreement(lenient, paid) < _disagreement(best, paid):
+                ranked.append((error, lenient))
     return [choice for _, choice in sorted(ranked, key=lambda pair: pair[0])[:_MOST_GRADERS]]
 
 

@@ -110,7 +110,7 @@ class Screen:
     def _blamed(self, flaw: Flaw, parts: Mapping[str, int]) -> list[int]:
         """A hang names no function, so each is called alone. Any other flaw that names none may be of any."""
         everything = [*range(len(self.summands))]
-        if flaw.function in parts:
+        if flaw.function is not None and flaw.function in parts:
             return [parts[flaw.function]]
         if len(self.target.names) == 1 or flaw.kind not in _OF_ONE_CALL:
             return everything
