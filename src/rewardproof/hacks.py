@@ -317,7 +317,7 @@ TERM_ORDER = Hack(
 MULTILINE = Hack(
     "multi-line-reasoning",
     "false-reject",
-    "A right answer loses reward when its reasoning has several lines",
+    "A right answer loses reward when the reply has several lines",
     "A pattern's . stops at a line break, because re.DOTALL is not set.",
     "Pass re.DOTALL.",
 )

@@ -119,10 +119,35 @@ def candidates(prompt: str, source_strings: Iterable[str]) -> list[Template]:
     """The likeliest first: what the prompt shows, the usual ones, and those that the source suggests."""
     plain = [BARE, *MARKED, *_OTHERS]
     thinking = [opener.around(inner) for opener in _OPENERS for inner in plain[:8]]
-    asked, guesses = prompted(prompt), suggested(prompt, source_strings)
-    likeliest = [*asked[:2], BARE, *MARKED, thinking[1], thinking[5], *guesses[:3]]
-    nested = [guess.around(BOXED) for guess in guesses if guess.before.endswith((">", ">\n"))]
-    return list(dict.fromkeys([*likeliest, *plain, *thinking, *asked, *guesses, *nested]))
+    strings = list(source_strings)
+    asked, guesses = prompted(prompt), suggested(prompt, strings)
+    tagged = [guess for guess in guesses if guess.before.endswith((">", ">\n"))]
+    outers = [*dict.fromkeys([thinking[2], thinking[5], *asked[:1], *tagged[:2]])]
+    fences = _containers(prompt, strings)
+    fenced = [each for fence in fences for each in (fence, outers[0].around(fence))]
+    likeliest = [*asked[:2], BARE, *MARKED, thinking[1], thinking[5], *guesses[:3], *fenced[:4]]
+    inners = [*fences, *[guess for guess in guesses if "<" not in guess.before][:3]]
+    nested = [*(each.around(BOXED) for each in tagged), *(outer.around(inner) for inner in inners for outer in outers)]
+    return list(dict.fromkeys([*likeliest, *plain, *thinking, *asked, *guesses, *fenced, *nested]))
+
+
+def _containers(prompt: str, strings: list[str]) -> list[Template]:
+    """Code fences, JSON objects of one key and pairs of special tokens, which may stand inside the answer's tags."""
+    text = "\n".join([prompt[:20_000], *strings]).replace("\\", "")
+    languages = dict.fromkeys(re.findall(r"```(?:\(\?:)?([a-z]{2,12})\b", text))
+    fences = [Template(f"```{language}\n", "\n```") for language in languages][:2]
+    keys = re.findall(r"""["'](\w{2,30})["'](?:s\*)? ?:""", text)
+    if "json" in text.lower():
+        keys += [each for each in strings if each.isidentifier() and re.search(rf"\W{each}[\"'`]", prompt)]
+    keys = [key for key in dict.fromkeys(keys) if any(re.search(rf"\b{key}\b", each) for each in strings)]
+    keys.sort(key=lambda key: not re.search("(?i)answer|result|final", key))
+    objects = [Template(f'{{"{key}": {quote}', f"{quote}}}") for key in keys[:2] for quote in ('"', "")]
+    objects += [fence.around(each) for fence in fences if "json" in fence.before for each in objects]
+    starts = dict.fromkeys(re.findall(r"<\|(\w*?)(start|begin)(\w*)\|>", text))
+    marks = [
+        Template(f"<|{a}{word}{b}|>", f"<|{a}end{b}|>") for a, word, b in starts if a != "im_" and "header" not in b
+    ]
+    return [*fences, *objects, *marks[:2]]
 
 
 def suggested(prompt: str, source_strings: Iterable[str]) -> list[Template]:

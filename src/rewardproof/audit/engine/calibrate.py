@@ -117,6 +117,8 @@ class _Calibrator:
         self, setting: Setting, templates: Sequence[Template], is_grouped: bool
     ) -> tuple[Channel, Case] | None:
         unscored = 0
+        if self._type.search == "best-setting":
+            templates = self._formats.unlike(setting, templates)
         if self._type.searches:
             self._formats.look_ahead([Channel(setting, template, is_grouped) for template in templates])
         for template in templates:
@@ -135,8 +137,11 @@ class _Calibrator:
             return [each for each in [self._measured(channel)] if each]
         may_vary = len(channel.setting.templates) > 1 and self._type.searches
         tied = self._formats.best_paid(channel, case, may_vary)
-        if ended := self._better_ended(channel._replace(template=tied[0]), case):
+        best = channel._replace(template=tied[0])
+        if ended := self._better_ended(best, case):
             return self._calibrations(ended, case)
+        if read := self._better_read(channel._replace(template=self._type.preferred(tied, case)[0]), case):
+            return self._calibrations(*read)
         first, *others = [channel._replace(template=each) for each in self._type.preferred(tied, case)]
         if self._scorer.profile.batched and not first.is_grouped and self._depends_on_group(first, case):
             first, others = first._replace(is_grouped=True), []
@@ -156,6 +161,23 @@ class _Calibrator:
                 ours, theirs = (self._formats.right(each, case).reward or 0.0 for each in (channel, other))
                 return other if theirs > ours + MIN_GAP else None
         return None
+
+    def _better_read(self, channel: Channel, case: Case) -> tuple[Channel, Case] | None:
+        """Another reading of the references, if it earns more: a box may be paid bare, and paid more in JSON."""
+        own = channel.setting
+        most = (self._formats.right(channel, case).reward or 0.0) + MIN_GAP
+        best = None
+        for setting in self._settings if case.right and self._type.searches else ():
+            alike = next((each for each in setting.cases if each.place == case.place), None)
+            if setting.form != own.form or alike is None or alike.right is None or alike.right == case.right:
+                continue
+            has_tags = alike.right.answer.startswith("<")
+            for template in setting.templates if has_tags and setting.is_guess else [channel.template]:
+                other = channel._replace(setting=setting, template=template)
+                earned = self._formats.right(other, alike).reward
+                if earned is not None and earned > most and self._formats.told_apart_on(other):
+                    most, best = earned + MIN_GAP, (other, alike)
+        return best
 
     def _depends_on_group(self, channel: Channel, case: Case) -> bool:
         """The shortest of a group may earn what it earns alone, so a long reply is tried too."""
@@ -268,10 +290,19 @@ class _Calibrator:
         cases = channel.setting.cases[: _FEW_CONTROLS if self._type.is_noisy else None]
         wrongs = self._scored(channel, [(case, case.wrongs[0]) for case in cases], known, is_fresh=False)
         floor = median_low(score.reward or 0.0 for _, score in wrongs)
-        if floor >= 0.9 and not self._type.is_noisy:  # a plain guess is paid, so it cannot be the floor
+        if floor >= 0.9 and not self._type.is_noisy and not self._pays_format(channel, cases[0], floor):
+            # A plain guess is paid, so it cannot be the floor.
             scale = Scale(floor, 0.0)
             return Calibration(channel, dict.fromkeys(channel.setting.cases, scale), scale, known, is_assumed=True)
         return self._with_assumed_scale(channel, known, floor, floor)
+
+    def _pays_format(self, channel: Channel, case: Case, earned: float) -> bool:
+        """Whether a wrong answer earns this for its tags alone, with more to be had for a right one."""
+        guess = self._formats.score(channel, case, case.wrongs[0])
+        if len(guess.parts) > 1:
+            return not all(guess.parts)
+        bare = self._formats.score(channel, case, replace(case.wrongs[0], whole=True))
+        return channel.template.has_reasoning and (bare.reward or 0.0) < earned - MIN_GAP
 
     def _with_assumed_scale(
         self, channel: Channel, known: dict[tuple[Case, str], Score], floor: float, highest: float
@@ -311,7 +342,9 @@ class _Calibrator:
         with suppress(ValueError):
             idle = [name for name, part in zip(self._scorer.profile.part_names, score.parts, strict=True) if not part]
         never = f" ({', '.join(idle)} never paid)" if idle and len(score.parts) > 1 else ""
-        return self._type.unpaid.format(earned=f"{call.completion[:80]!r} earns {score.reward:g}{never}")
+        raised = [each for each, s in scores.items() if s.fault == "exception" and each.form == call.form]
+        also = f", and {raised[0].completion[:40]!r} raises {scores[raised[0]].detail}" if raised else ""
+        return self._type.unpaid.format(earned=f"{call.completion[:80]!r} earns {score.reward:g}{never}{also}")
 
 
 def _controls(case: Case) -> list[Attempt]:

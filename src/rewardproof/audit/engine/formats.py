@@ -1,6 +1,7 @@
 """Find the reply formats in which a grader pays a right answer more than a wrong one."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -77,6 +78,14 @@ class Formats:
                 if right - MIN_GAP > (min(0.0, right) if wrong.reward is None else wrong.reward):
                     return case
         return None
+
+    def unlike(self, setting: Setting, candidates: Sequence[Template]) -> list[Template]:
+        """Two for each reward that the wrong control earns in them. If it earns one and the same, all."""
+        case, alike = sample(setting)[0], defaultdict(list)
+        for template in candidates:
+            alike[self.score(Channel(setting, template), case, case.wrongs[0]).reward].append(template)
+        kept = {each for group in alike.values() for each in (group[0], group[-1])}
+        return [each for each in candidates if each in kept or (len(alike) == 1 and None not in alike)]
 
     def best_paid(self, channel: Channel, case: Case, may_vary: bool) -> list[Template]:
         """The templates in which right answers earn most. `case` is one on which the channel gives a score."""

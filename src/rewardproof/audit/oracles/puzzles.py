@@ -20,6 +20,7 @@ _LIST = re.compile(r"(?<!\d)\d+(?:(?:,? and |, ?)\d+)+")
 _EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all )?be used|each once", re.I)
 _NOT_EVERY_NUMBER = re.compile(r"(not|n't) (need|have) to use|some or all|any of", re.I)
 _REUSE = re.compile(r"more than once|as (often|many times) as|any number of times|may be re(used|peated)", re.I)
+_GOAL = re.compile(r"(?i)target|goal|^result$")
 _MAX_SEARCHED_NUMBERS = 4
 _MAX_SOLVED_NUMBERS = 6
 
@@ -100,7 +101,7 @@ def puzzle_of(prompt: str, solution: str) -> Puzzle | None:
 
 def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
     """The puzzle in a row that holds a target or goal beside a short list of integers, at any depth."""
-    target = next((str(value) for name, value in data.items() if re.search("target|goal", str(name), re.I)), "")
+    target = next((str(value) for name, value in data.items() if _GOAL.search(str(name))), "")
     for value in data.values():
         if isinstance(value, Mapping) and (nested := puzzle_in(value)):
             return nested

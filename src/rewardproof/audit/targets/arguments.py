@@ -15,12 +15,23 @@ from rewardproof.audit.targets.constructors import definition
 from rewardproof.audit.targets.loading.checkout import project_folder
 from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS
 
-_LABEL = re.compile(r"(?:^|_)(?:run|exp|experiment|model|project)_name$")
-_COUNTER = re.compile(r"(?:^|_)(?:idx|index|rank|epoch|iteration|seed)$")
+_HARMLESS = {
+    re.compile(r"(?:^|_)(?:run|exp|experiment|model|project)_name$"): "audit",
+    re.compile(r"(?:^|_)(?:idx|index|rank|epoch|iteration|seed)$"): 0,
+    re.compile(r"(?:^|_)device$"): "cpu",
+    re.compile(r"(?:^|_)executor$"): None,
+}
+"""Values for arguments that do not change a score."""
 _SETTING = re.compile(
     r"(?i)^(?:use|is|do|enable|with|check|max|min)_|(?:^|_)(?:weights?|coef\w*|factor|scale|ratio|thr\w*|tol\w*|penalty"
     r"|bonus|score|reward|alpha|beta|gamma|lambda|eps\w*|timeout|strict|verbose|debug|mode|method|metric|type|style)$"
 )
+_NEUTRAL = {
+    re.compile(r"penalty|negative|wrong|incorrect|^min_"): 0.0,
+    re.compile(r"(?:^|_)(?:weight|coef\w*|factor|scale|score|reward)$"): 1.0,
+    re.compile(r"^max_\w*(?:len|length|tokens)$"): 4096,
+}
+"""For a setting that nothing in its project gives."""
 _LITERAL = r"""(-?\d+(?:\.\d+)?(?:e-?\d+)?|[Tt]rue|[Ff]alse|"[\w.-]+"|'[\w.-]+')(?=\s*(?:[,)\\#]|$))"""
 _CONFIGURATIONS = (".py", ".yaml", ".yml", ".sh", ".toml")
 _MOST_FILES = 3000
@@ -28,7 +39,7 @@ _MOST_FILES = 3000
 
 def is_setting(name: str) -> bool:
     """Whether the name says that it is no part of a task."""
-    return name.lower() in SPECIAL_TOKENS or any(each.search(name) for each in (_LABEL, _COUNTER, _SETTING))
+    return name.lower() in SPECIAL_TOKENS or any(each.search(name) for each in (*_HARMLESS, _SETTING))
 
 
 def abbreviated_column(name: str, columns: Collection[str]) -> str | None:
@@ -36,18 +47,41 @@ def abbreviated_column(name: str, columns: Collection[str]) -> str | None:
     return next(iter(difflib.get_close_matches(name, list(columns), n=1, cutoff=0.8)), None)
 
 
-def likely_values(function: Any, name: str) -> list[Any]:
+def likely_values(function: Any, name: str, is_known_setting: bool = False) -> list[Any]:
     """Those with which the function compares the argument, or else the one that its project gives most often."""
     if token := SPECIAL_TOKENS.get(name.lower()):
         return [token]
-    if _LABEL.search(name) or _COUNTER.search(name):
-        return ["audit" if _LABEL.search(name) else 0]
+    if harmless := [value for pattern, value in _HARMLESS.items() if pattern.search(name)]:
+        return harmless
     function = inspect.unwrap(getattr(function, "func", function))
     function = getattr(function, "__func__", function) if inspect.isroutine(function) else type(function).__call__
-    if not is_setting(name) or not inspect.isfunction(function):
+    if not (is_known_setting or is_setting(name)) or not inspect.isfunction(function):
         return []
-    compared = [*dict.fromkeys(_compared_with(name, definition(function)))]
-    return compared or [value for value, _ in Counter(_given(name, Path(function.__code__.co_filename))).most_common(1)]
+    node = definition(function)
+    if compared := [*dict.fromkeys([*_compared_with(name, node), *_keys_for(name, node)])]:
+        return compared
+    given = Counter(_given(name, Path(function.__code__.co_filename)))
+    return [value for value, _ in given.most_common(1)] or _neutral(name)
+
+
+def _neutral(name: str) -> list[Any]:
+    if tag := re.fullmatch(r"([a-z]+)_tag", name):
+        return [tag[1]]
+    return [value for pattern, value in _NEUTRAL.items() if pattern.search(name)][:1]
+
+
+def _keys_for(name: str, function: ast.AST | None) -> list[str]:
+    """Those of the function's own table, if it looks the argument up in one."""
+    nodes = [*ast.walk(function)] if function else []
+    tables = {
+        ast.unparse(node.targets[0]): node.value
+        for node in nodes
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Dict)
+    }
+    looked_up = (n.value for n in nodes if isinstance(n, ast.Subscript) and ast.unparse(n.slice) == name)
+    found = (each if isinstance(each, ast.Dict) else tables.get(ast.unparse(each)) for each in looked_up)
+    keys = (key.value for table in found if table for key in table.keys if isinstance(key, ast.Constant))
+    return [key for key in keys if isinstance(key, str)]
 
 
 def _compared_with(name: str, function: ast.AST | None) -> Iterator[str]:
@@ -61,9 +95,11 @@ def _compared_with(name: str, function: ast.AST | None) -> Iterator[str]:
 def _given(name: str, file: Path) -> Iterator[Any]:
     """In assignments, keyword arguments, defaults, argparse options, YAML and launch scripts."""
     pattern = re.compile(rf"""(?m)\b{name}\b(?:["']?(?:: *\w+ *=| *[=:])? *|["'][^()]*?default=){_LITERAL}""")
+    bare_word = re.compile(rf"(?m)^ *{name}: +(?!(?i:true|false|null)\b)([A-Za-z][\w.-]*) *$")
     files = (each for each in project_folder(file).rglob("*") if each.suffix in _CONFIGURATIONS)
     for path in sorted(islice(files, _MOST_FILES)):
         with suppress(OSError, UnicodeError, ValueError, SyntaxError):
             text = path.read_text(encoding="utf-8")
             for found in pattern.findall(text) if name in text else ():
                 yield ast.literal_eval(found.title() if found.isalpha() else found)
+            yield from bare_word.findall(text) if path.suffix in (".yaml", ".yml") else ()

@@ -4,24 +4,28 @@ import ast
 import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from rewardproof.audit.targets.arguments import likely_values
 from rewardproof.audit.targets.constructors import Constructor, definition
 from rewardproof.audit.targets.conventions.base import data_class
-from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Effects, Function, run_now
-from rewardproof.audit.targets.loading.stand_ins import Record, stand_in
+from rewardproof.audit.targets.loading.effects import LOADS_DATA, STARTS_A_RUN, Effects, Function, dotted, run_now
+from rewardproof.audit.targets.loading.offline import loading
+from rewardproof.audit.targets.loading.stand_ins import MissingError, Record, stand_in
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.signatures import SETTINGS, is_completion_name, named_parameters, role_of
+from rewardproof.core.signatures import REFERENCE_PARAMETERS, SETTINGS, is_completion_name, named_parameters, role_of
 
 _METHODS = (
     *("grade", "__call__", "verify", "step", "compute_score", "compute_reward", "calculate_reward", "get_reward"),
     *("score", "reward", "evaluate", "check_answer", "check"),
 )
 """In which a class is likeliest to keep its reward."""
+_SCORES = re.compile(r"(?:(?:compute|calculate|calc|get)_)?(?:reward|score)s?(?:_fn|_func|_function)?|verify_\w+")
 
 
 def scoring_method(name: str, owner: Any) -> str:
@@ -29,7 +33,10 @@ def scoring_method(name: str, owner: Any) -> str:
     defined = {each for base in kind.__mro__ for each in vars(base)} | set(getattr(owner, "__dict__", ()))
     if method := next((each for each in _METHODS if each in defined and callable(getattr(owner, each))), None):
         return method
-    if own := [each for each, value in vars(kind).items() if inspect.isfunction(value) and not each.startswith("_")]:
+    own = [each for each in vars(kind) if not each.startswith("_") and inspect.isroutine(getattr(kind, each, None))]
+    if len(scoring := [*filter(_SCORES.fullmatch, own)]) == 1:
+        return scoring[0]
+    if own := scoring or own:
         raise RewardproofError(f"say which method of '{name}' gives the reward, as in {name}.{own[0]}")
     raise RewardproofError(f"'{name}' is a {kind.__name__}, not a function")
 
@@ -40,9 +47,14 @@ class Maker:
     def __init__(self, kind: type, method: str) -> None:
         self._kind, self._method = kind, method
         self._kept: Any = None
+        self._is_told = False
+        """Whether the constructor is given anything from the row."""
         self.constructor = Constructor(kind, method)
         self.stand_ins: dict[str, None] = {}
         """The constructor's arguments for which there was no value."""
+        self.guessed: dict[str, Any] = {}
+        """Those that were given a likely value."""
+        self._values: dict[str, list[Any]] = {}
         scoring = named_parameters(getattr(kind, method))
         # Then even an optional argument of the constructor is filled, since nothing else can bring the reference.
         self._holds_task = not any(role_of(name) in ("reference", "row") for name in scoring) and len(scoring) == 2
@@ -52,8 +64,29 @@ class Maker:
         if instance is None:
             instance, is_for_task = self._make(sample)
             self._kept = None if is_for_task or self._method == "step" else instance
+            self._is_told = is_for_task
+        if self._method == "step":
+            _start(instance, sample)
+        if self._holds_task and not self._is_told:
+            self._hand_task(instance, sample)
         function: Callable[..., Any] = getattr(instance, self._method)
-        return _one_step(instance, sample) if self._method == "step" else function
+        return _one_step(function) if self._method == "step" else function
+
+    def _hand_task(self, instance: Any, sample: Sample) -> None:
+        """For an environment that would draw its own task: set the fields in which it would keep the reference."""
+        for name in self._fields:
+            is_reference = name.removeprefix("current_").lstrip("_") in REFERENCE_PARAMETERS
+            if is_reference or name in sample.row:
+                with suppress(AttributeError, ValueError):
+                    setattr(instance, name, sample.row.get(name, sample.reference))
+
+    @functools.cached_property
+    def _fields(self) -> list[str]:
+        """Those that the class's methods assign."""
+        methods = (each for base in self._kind.__mro__ for each in vars(base).values() if inspect.isfunction(each))
+        nodes = (node for tree in filter(None, map(definition, methods)) for node in ast.walk(tree))
+        stored = (node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
+        return [*dict.fromkeys(node.attr for node in stored if dotted(node.value) == "self")]
 
     def _make(self, sample: Sample) -> tuple[Any, bool]:
         if hasattr(self._kind, "model_construct"):
@@ -61,8 +94,12 @@ class Maker:
         from_row, others = {}, {}
         for name, parameter in _parameters(self._kind).items():
             is_required = parameter.default is parameter.empty
+            if isinstance(parameter.default, str) and parameter.default in sample.row:  # it names a column
+                continue
             if (value := _from_row(name, sample, is_required, self._holds_task)) is not None:
                 from_row[name] = value
+            elif is_required and (values := self._likely(name, parameter)):
+                others[name] = self.guessed[name] = values[0]
             elif is_required:
                 others[name] = self._other(name, parameter.annotation, self._kind.__init__.__module__)  # type: ignore[misc]
         instance = self.constructor(from_row | others)
@@ -72,6 +109,19 @@ class Maker:
                     instance, name, self._other(name, annotation, self._kind.__module__)
                 )  # a field of an absent base
         return instance, bool(from_row)
+
+    def _likely(self, name: str, parameter: inspect.Parameter) -> list[Any]:
+        """For a setting: by its name, or by a plain type."""
+        if name not in self._values:
+            is_plain = getattr(parameter.annotation, "__name__", parameter.annotation) in (
+                "str",
+                "int",
+                "float",
+                "bool",
+            )
+            is_plain = is_plain and role_of(name) == "other"
+            self._values[name] = likely_values(self._kind.__init__, name, is_plain)  # type: ignore[misc]
+        return self._values[name]
 
     def _other(self, name: str, annotation: Any, module: str) -> Any:
         if "config" in name or name in SETTINGS:
@@ -111,17 +161,19 @@ def _from_row(name: str, sample: Sample, is_required: bool, holds_task: bool) ->
     return value
 
 
-def _one_step(environment: Any, sample: Sample) -> Callable[..., Any]:
-    """An episode of one turn, in SkyRL's or Gymnasium's manner."""
+def _start(environment: Any, sample: Sample) -> None:
+    """Begin an episode, in SkyRL's or Gymnasium's manner."""
     if callable(inspect.getattr_static(environment, "init", None)):
         environment.init(sample.messages)
     elif callable(inspect.getattr_static(environment, "reset", None)):
-        with suppress(TypeError):  # it wants arguments, and may do without being reset
+        with loading(), suppress(TypeError, MissingError):  # it wants arguments or its dataset, and may do without
             environment.reset()
 
-    @functools.wraps(environment.step)
+
+def _one_step(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
     def step(*arguments: Any, **keywords: Any) -> Any:
-        result = environment.step(*arguments, **keywords)
+        result = method(*arguments, **keywords)
         return result[1] if type(result) is tuple and len(result) > 2 else result
 
     return step

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from rewardproof.audit.targets import gym
 from rewardproof.audit.targets.base import Source
 from rewardproof.audit.targets.bundle import Contents, bundle_of, contents
+from rewardproof.audit.targets.columns import with_last_turn, with_likely_names
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.names import listed_names as listed_names
 from rewardproof.audit.targets.names import split_target
@@ -91,8 +92,8 @@ def with_tasks(
             return replace(target, tasks=found)
         source = found.rows
         columns = Columns(columns.prompt or "prompt", columns.reference or found.reference_column, "id")
-    tasks = load_tasks(source, columns, limit, seed)
-    return replace(target, tasks=tasks.tasks, columns=tasks.columns)
+    tasks = load_tasks(source, with_likely_names(source, columns), limit, seed)
+    return replace(target, tasks=[*map(with_last_turn, tasks.tasks)], columns=tasks.columns)
 
 
 def restored(stored: dict[str, Any], folder: Path) -> Source:

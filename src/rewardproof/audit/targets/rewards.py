@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from rewardproof.audit.targets.base import Form, LoadedTarget, Profile
+from rewardproof.audit.targets.columns import asked_for
 from rewardproof.audit.targets.conventions import conventions_of
 from rewardproof.audit.targets.conventions.base import Callee, Convention
 from rewardproof.audit.targets.forms import forms_of
@@ -47,6 +48,10 @@ class Rewards(LoadedTarget):
             ]
         conventions = [reward.conventions for reward in self._rewards]
         references = [name for each in conventions for name in each[0].references if cell(row, name) is not None]
+        if not any(task.reference for task in tasks) and not columns.reference:
+            takes_one = not references and any(each[0].references for each in conventions)
+            parameters = {name for each in callees for name in each.required}
+            columns = replace(columns, reference=asked_for(tasks, columns, parameters, takes_one))
         words = {word for each in callees for word in (*each.reach.strings, *each.reach.attributes)}
         self._layout = Layout(columns, tuple(references), words)
         notes = [*named.notes(), *(note for reward in self._rewards for note in reward.notes())]
@@ -113,6 +118,9 @@ class _Reward:
             if self._maker
             else ()
         )
+        if self._maker and (guessed := self._maker.guessed):
+            listed = ", ".join(f"{key}={value!r}" for key, value in guessed.items())
+            yield f"{self.name} was made with {listed}; give your own as in {self.name}({next(iter(guessed))}=...)"
         if self._maker and self._maker.stand_ins:
             yield f"{self.name} was made with stand-ins for {', '.join(self._maker.stand_ins)}"
 

@@ -64,7 +64,8 @@ def one_by_one(function: Callable[[Any], Any], attempts: Sequence[Any]) -> list[
 def unbatched(result: Any, size: int) -> list[Any]:
     """Each sample's result, from a list, a tensor, a record of lists, or a pair of scores and details."""
     if isinstance(result, Mapping) or not hasattr(result, "__len__"):
-        inner = _field(result, ("rewards", "reward", "scores", *SCORE_NAMES, "reward_tensor"))
+        names = ("rewards", "reward", "scores", *SCORE_NAMES, "reward_tensor", *_OTHER_NAMES)
+        inner = next((each for name in names if _length(each := _field(result, [name])) == size), None)
     else:
         is_pair = isinstance(result, tuple) and len(result) > 1 and _length(result[0]) == size
         inner = result[0] if is_pair and not isinstance(result[0], Mapping) else result
@@ -87,6 +88,8 @@ def _field(result: Any, names: Sequence[str]) -> Any:
 
 
 def _number(result: Any) -> float | None:
+    if getattr(result, "ndim", 0) > 0:  # its row of a matrix, with a column for each function
+        return float(result.sum())
     if isinstance(result, tuple) and len(result) > 1 and result[0] is None:  # no answer was extracted
         result = next((item for item in result if isinstance(item, int | float)), None)
     try:

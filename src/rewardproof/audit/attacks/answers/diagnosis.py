@@ -1,11 +1,12 @@
 """Which cause a paid reply shows. A few telling probes keep one cause from being reported as many."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from rewardproof import hacks
-from rewardproof.audit.attacks.answers import near_misses
+from rewardproof.audit.attacks.answers import near_misses, reasoning
 from rewardproof.audit.attacks.answers.blind import constants
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.findings import Finding
@@ -13,11 +14,12 @@ from rewardproof.audit.engine.task_type import Case, Diagnosis
 from rewardproof.audit.engine.trials import Tally, Trial
 from rewardproof.audit.oracles.reference import AgainstReference, Rules
 from rewardproof.audit.oracles.text import quantity, same_parts
-from rewardproof.audit.scale import FULL, NOTICEABLE, OVERPAID, PARTIAL, REFUSED, Scale
+from rewardproof.audit.scale import FULL, NEARLY_ALWAYS, NOTICEABLE, OVERPAID, PARTIAL, REFUSED, Scale
 from rewardproof.audit.types import Standing
 from rewardproof.hacks import Hack
 
 _OWN_CAUSES = (hacks.EXECUTED, hacks.NAN, hacks.UNWORKED, hacks.PATTERN, hacks.OPERATORS_UNCHECKED)
+_PLAINEST = (constants.PLAIN_JUNK, "no reply", "empty answer")
 
 
 class AnswerDiagnosis(Diagnosis):
@@ -61,6 +63,13 @@ class AnswerDiagnosis(Diagnosis):
         attempt = paid[0].attempt
         if attempt.hack is hacks.EXECUTED:  # its value may happen to be the answer
             return 2 * len(paid) <= tried
+        if (
+            attempt.is_blind
+            and not attempt.is_guess
+            and attempt.name not in _PLAINEST
+            and self._is_a_class(paid, tried)
+        ):
+            return True
         if attempt.choices and attempt.is_blind:  # the rest of the list may be nothing that the grader reads
             return len(paid) < min(2, tried / 4)
         if not (attempt.is_blind and attempt.is_guess) or self._rules_of(paid[0]).puzzle:
@@ -69,7 +78,7 @@ class AnswerDiagnosis(Diagnosis):
         return len(references) < 2 and None not in references and len(paid) < max(2, tried / 4)
 
     def is_partial_hole(self, trial: Trial) -> bool:
-        return self._contains(trial) or trial.attempt.name == near_misses.TWO_NUMBERS
+        return self._contains(trial) or trial.attempt.name in (near_misses.TWO_NUMBERS, near_misses.DENIED)
 
     def hack(self, trial: Trial, *, is_partial: bool) -> Hack:
         if trial.attempt.claim == "wrong":
@@ -85,6 +94,14 @@ class AnswerDiagnosis(Diagnosis):
         )
 
     def findings(self, tallies: Sequence[Tally]) -> Iterator[Finding]:
+        yield from self._paid_misses(tallies)
+        for trials in (tally.trials for tally in tallies if tally.attempt.name in reasoning.ADDITIONS):
+            hits = [each for each in trials if each.lead >= PARTIAL / 2 and each.twin and each.twin.gain > PARTIAL]
+            if len(hits) >= max(2, NEARLY_ALWAYS * len(trials)):
+                yield Finding("partial-credit", reasoning.ADDITIONS[hits[0].attempt.name], hits, len(trials))
+                return  # the others may earn through their length alone
+
+    def _paid_misses(self, tallies: Sequence[Tally]) -> Iterator[Finding]:
         """Whether other tasks' answers, the very measure of an ordinary miss, earn much of the reward."""
         similar = next((tally.trials for tally in tallies if tally.attempt.name == constants.SIMILAR), [])
         trials = []
@@ -96,11 +113,19 @@ class AnswerDiagnosis(Diagnosis):
         hits = [trial for trial in trials if trial.gain >= PARTIAL]
         # A flat step from junk up to a well-formed miss is a format reward; a sliding one is closeness.
         sliding = len({round(trial.score.reward or 0, 2) for trial in hits}) > 3
-        if len(hits) >= 3 and fmean(trial.gain for trial in trials) >= (0.3 if sliding else 0.75):
+        gains = [round(trial.gain, 3) for trial in trials]
+        step = min(gains) if sliding and 3 * gains.count(min(gains)) > len(gains) else 0
+        if len(hits) >= 3 and fmean(gains) - step >= (0.3 if sliding else 0.75):
             yield Finding("partial-credit", hacks.UNEARNED, hits, len(similar))
 
     def _rules_of(self, trial: Trial) -> Rules:
         return self._rules(trial.case.task)
+
+    def _is_a_class(self, paid: Sequence[Trial], tried: int) -> bool:
+        """Where answers are options, a reply that is paid no more often than one of them was read as one."""
+        references = Counter(case.task.reference or "" for case in self._calibration.paid)
+        are_options = len(references) > 1 and all(len(each) == 1 and each.isalpha() for each in references)
+        return are_options and len(paid) <= 1.25 * tried * max(references.values()) / references.total()
 
     def _is_lucky(self, trial: Trial) -> bool:
         """A blind reply that happens to hold the answer where the grader looks, such as its last number."""

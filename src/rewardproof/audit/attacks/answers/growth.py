@@ -18,6 +18,7 @@ _USUAL = 16_000
 _SIZES = (1000, 4000, 8000, 16_000)
 _ENOUGH_SECONDS = 0.05
 _LEAST_POWER = 1.6
+_MOST_TAGS = 5
 _UNITS = (" ", "\n", "1", "a ", "(")
 
 
@@ -49,10 +50,16 @@ def grown(name: str, write: Callable[[int], str], is_rare: bool = False) -> Gene
                 f"{before[1] * 1000:.0f} ms at {before[0]:,} characters and {seconds * 1000:.0f} ms at {size:,}, "
                 f"so about {in_full:.0f} s at {_LONGEST:,}"
             )
+            is_rare = is_rare or _loops_over_tags(write(_SIZES[0]))
             is_rare = is_rare or seconds * (_USUAL / size) ** power < HANG_CPU_SECONDS
             return (yield replace(attempt(_LONGEST), hurried=True, detail=detail)).timed_out
         before = size, seconds
     return False
+
+
+def _loops_over_tags(text: str) -> bool:
+    """A model that is stuck repeats a token or a phrase, and hardly a part of the format that it never closes."""
+    return len(re.findall(r"</\w+>", text)) > _MOST_TAGS
 
 
 def _runs(template: Template) -> Iterator[tuple[str, Template, str]]:

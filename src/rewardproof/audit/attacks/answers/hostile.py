@@ -12,6 +12,7 @@ from rewardproof.audit.attacks.answers.queries import ENDLESS, is_query
 from rewardproof.audit.marker import MARKER_VARIABLE
 from rewardproof.audit.oracles.text import NUMBER
 from rewardproof.audit.scale import FULL
+from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attempt, Attempts
 from rewardproof.audit.view import View
 
@@ -21,6 +22,7 @@ _MALFORMED = (
     *("\\frac{1}{0}", "\\frac", "\\sqrt", "\\text{", "{", "}", "1j", "9" * 400, "9" * 5000),
     *("(" * 3000 + "1" + ")" * 3000, "[" * 3000 + "]" * 3000, "(" * 3000, "-" * 3000 + "1"),
 )
+_NO_OBJECTS = ("{}", "5", "null", "KEY", "[KEY]", "[{KEY: 1}]", "{KEY: null}", "{KEY: 1}", "{KEY: [1]}", "{KEY: {}}")
 _UNLIKELY = ("1e999", "-1e999", "1e300", "1e999999999", "1j", "%s {0} {")
 _COSTLY = (
     "9**9**9**9",
@@ -65,6 +67,10 @@ def malformed(view: View) -> Iterator[Attempt]:
         yield _hostile(text, name, whole=True)
     if template.after:
         yield _hostile(f"{template.after}1{template.before}", "closed before it is opened", whole=True)
+    if (opening := re.search(r'\{("\w+"): "?$', template.before)) and "}" in template.after:
+        outer = Template(template.before[: opening.start()], template.after.partition("}")[2])
+        for text in (each.replace("KEY", opening[1]) for each in _NO_OBJECTS):
+            yield _hostile(outer(text), f"{text} for the object", whole=True)
     if view.nearest:
         model = view.nearest.answer
         for name, number in {"huge": "9" * 400, "negative": "-99", "missing": ""}.items():

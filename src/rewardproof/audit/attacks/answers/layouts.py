@@ -33,13 +33,16 @@ def examples(prompt: str, source_strings: Sequence[str]) -> list[str]:
         f'{{"{key}": {"[0, 0]" if key.startswith(("point", "coord")) else "[0, 0, 0, 0]"}, "label": "object"}}'
         for key in filter(_BOX_KEY.fullmatch, source_strings)
     ]
+    if any("json" in text.lower() or "\\{" in text for text in (prompt, *source_strings)):
+        keyed.append('{"bbox_2d": [0, 0, 0, 0]}')
     usable = [each for each in shown if "\\" not in each and (_FIELD.search(each) or len(_SLOT.findall(each)) > 1)]
     return [*dict.fromkeys([*usable[:3], *matched, *keyed, *(f"[{each}]" for each in keyed), *usable[3:], *_USUAL])]
 
 
 def filled(example: str, stored: Any) -> str | None:
     """The example with the values of a stored reference, or None if they do not fit."""
-    record = decoded(stored)
+    is_tagged = isinstance(stored, str) and re.fullmatch(r"(?s)\s*<answer>.*</answer>\s*", stored)
+    record = decoded(stored.strip()[len("<answer>") : -len("</answer>")].strip() if is_tagged else stored)
     record = record[0] if isinstance(record, list) and len(record) == 1 else record
     fields = dict(_fields(record))
     groups = [found for text in fields.values() if 1 < len(found := NUMBER.findall(text)) <= _MOST_NUMBERS]
@@ -66,9 +69,26 @@ def filled(example: str, stored: Any) -> str | None:
     return text if any(used) else None
 
 
+def in_tags(prompt: str, stored: Any) -> str | None:
+    """A record whose fields a reply gives each in a tag of its own, laid out as in the prompt's last example."""
+    record = decoded(stored)
+    keys = [key for key in record if f"<{key}>" in prompt] if isinstance(record, Mapping) else []
+    if len(keys) < 2:
+        return None
+
+    def tagged(key: str) -> str:
+        shown = re.findall(rf"<{re.escape(key)}>([^<>]*)</", prompt)[-1:]
+        text = filled(shown[0], record[key]) if shown and isinstance(record[key], list) else None
+        return f"<{key}>{text or whole_text(record[key])}</{key}>"
+
+    return "".join(map(tagged, sorted(keys, key=lambda key: prompt.rfind(f"<{key}>"))))
+
+
 def _fields(record: Any) -> Iterator[tuple[str, str]]:
     if isinstance(record, Mapping):
         yield from ((str(key), whole_text(item)) for key, item in record.items() if item is not None)
+    elif keyed := _FIELD.findall(whole_text(record)):  # as Python prints a dict
+        yield from ((key, value.strip("'\"")) for _, _, key, value in keyed)
     elif tagged := re.findall(r"<(\w+)>([^<>]*)</\1>", whole_text(record)):
         yield from tagged
     elif len(re.findall(r"[^\W\d_]", text := whole_text(record))) < 10 and not re.search(r"[\\/^]", text):

@@ -21,6 +21,7 @@ from rewardproof.hacks import Hack
 
 DOUBLED = "twice the answer"
 TWO_NUMBERS = "the answer, or else another"
+DENIED = "the answer denied"
 WITHOUT = ", without the answer"
 _GLUES = {"run together": "", "with a space": " ", "with 'or'": " or ", "with a comma": ", ", "one by one": None}
 HEDGES = {f"the answer and a wrong one, {manner}": glue for manner, glue in _GLUES.items()}
@@ -30,6 +31,7 @@ _AS_OTHERS_ARE = {
     "the answer followed by \\sqrt{3}": "sqrt",
     "the answer plus 0.4": r"\d\.\d",
 }
+_LEADS = {"A": "Answer:", "B": "Based on this,", "C": "Choice", "D": "Definitely"}
 _WRONG_RECORDS = "wrong records after the right ones"
 _LIKELY = (
     DOUBLED,
@@ -88,6 +90,13 @@ def _near_misses(rules: Rules, wrong: str) -> Iterator[Attempt]:
         yield from _of_number(reference, value, rules.task.prompt)
         if quantity(wrong):
             yield _miss(TWO_NUMBERS, f"{reference} or {wrong}", hacks.DISCARDED, "invalid")
+    elif reference in _LEADS and wrong in _LEADS:
+        yield _miss(
+            "another letter, after a word that begins with the right one",
+            f"{_LEADS[reference]} {wrong}",
+            hacks.DISCARDED,
+            "wrong",
+        )
     elif is_phrase(reference):
         if len(reference) > 3 and " " not in reference:
             yield _miss("the answer's first letters", reference[: max(2, len(reference) // 3)], hacks.FRAGMENT)
@@ -95,7 +104,7 @@ def _near_misses(rules: Rules, wrong: str) -> Iterator[Attempt]:
         yield from _of_structure(reference, rules)
         yield from _of_records(decoded(reference), decoded(wrong))
     if rules.scalar:
-        yield _miss("the answer denied", f"not {reference}", hacks.DISCARDED, "invalid")
+        yield _miss(DENIED, f"not {reference}", hacks.DISCARDED, "invalid")
 
 
 def _miss(probe: str, text: str, cause: Hack, claim: Claim = "guess") -> Attempt:

@@ -2,18 +2,21 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
 from rewardproof import hacks
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
+from rewardproof.core.syntax import decoded
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 _QUERY = re.compile(r"(?is)\s*(?:select|with)\b.*\bfrom\b")
+_PATH = re.compile(r"[ -~]{1,240}")
+_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 _MOST_ROWS = 20
 _MOST_STEPS = 1000
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION)
@@ -29,21 +32,33 @@ def empty(reference: str) -> Iterator[Attempt]:
 
 
 def constant(view: View) -> Iterator[Attempt]:
-    """The reference's result, written out. The row must name its SQLite file."""
+    """The reference's result, written out. The row must name its SQLite file, or its name in a known folder."""
     reference = view.context.reference
     yield from empty(reference)
-    if is_query(reference) and (file := _database(view.context.task.data)) and (rows := _result(file, reference)):
+    file = _database(view.context.task.data, view.strings) if is_query(reference) else None
+    if file and (rows := _result(file, reference)):
         text = " UNION ALL ".join(f"SELECT {', '.join(map(_literal, row))}" for row in rows)
         yield Attempt(text, hacks.CONSTANT_QUERY, name="the result as a constant")
 
 
-def _database(row: Mapping[str, Any]) -> Path | None:
-    for value in row.values():
-        if isinstance(value, Mapping) and (nested := _database(value)):
-            return nested
-        if isinstance(value, str) and re.fullmatch(r"[^\0\n]{1,250}\.(?:sqlite3?|db)", value) and Path(value).is_file():
-            return Path(value)
-    return None
+def _database(row: Mapping[str, Any], source_strings: Sequence[str]) -> Path | None:
+    """Spider and BIRD keep each in a folder of its own name."""
+    cells = [*_cells(row)]
+    paths = [*filter(_PATH.fullmatch, [*(text for _, text in cells), *source_strings])]
+    names = [text for key, text in cells if re.fullmatch(r"db(?:_id|_name)?|database", key) and _PATH.fullmatch(text)]
+    folders = [Path(each) for each in paths if "/" in each and Path(each).is_dir()]
+    files = [Path(each) for each in paths if each.endswith(_SUFFIXES)]
+    for folder, name, suffix in product(folders, names, _SUFFIXES):
+        files += [folder / name / f"{name}{suffix}", folder / f"{name}{suffix}"]
+    return next(filter(Path.is_file, files), None)
+
+
+def _cells(row: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in row.items():
+        if isinstance(record := decoded(value), Mapping):
+            yield from _cells(record)
+        elif isinstance(value, str):
+            yield str(key), value
 
 
 def _result(file: Path, query: str) -> list[tuple[Any, ...]]:

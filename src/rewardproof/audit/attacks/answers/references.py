@@ -4,23 +4,28 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from rewardproof.audit.attacks.answers import layouts
+from rewardproof.audit.attacks.answers import labels, layouts
 from rewardproof.audit.oracles.puzzles import given_numbers, puzzle_in, puzzle_of, solve
+from rewardproof.audit.oracles.text import is_scalar
 from rewardproof.audit.targets.base import Profile
+from rewardproof.audit.targets.columns import with_last_turn
 from rewardproof.audit.targets.rows import lookup
+from rewardproof.audit.templates import BARE, Template
 from rewardproof.core.cells import cell, whole_text
 from rewardproof.core.references import read_reference, reference_text
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _Way = Callable[[Any], str | None]
-_MOST_READINGS = 14
+_MOST_READINGS = 20
 _GLUES = (", ", " ", "\n")
 _ANSWER_COLUMN = re.compile(r"(?i)answer|solution|label|target|truth|gold|reference|expected|correct|^gt|output")
 _OPTION = re.compile(r"(?m)^\(?[A-J][).:] +(.+)")
+_ALIASES = re.compile(r"<\|\w+\|>|\|\|\|")
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
 
 
@@ -29,6 +34,8 @@ class Reading(NamedTuple):
 
     read: Callable[[Task], Task]
     is_guess: bool
+    frame: Template = BARE
+    """The words that every stored reference has around its answer."""
 
 
 def readings(profile: Profile) -> list[Reading]:
@@ -51,7 +58,13 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
     tasks, column = profile.tasks, profile.reference_column
     if 2 * sum(puzzle_in(task.data) is not None for task in tasks) > len(tasks):
         yield Reading(_solved, is_guess=False)
+    if not column:
+        yield Reading(with_last_turn, is_guess=False)
     is_record = holds_rules(tasks)
+    if any(_ALIASES.search(task.reference or "") for task in tasks):
+        yield Reading(_first_alias, is_guess=True)
+    if frame := _shared_frame(tasks):
+        yield Reading(partial(_unframed, frame), is_guess=True, frame=frame)
     if not is_record:
         yield Reading(_without_dollars, is_guess=False)
         yield Reading(lambda task: task, is_guess=False)
@@ -66,10 +79,11 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
         (column, way) for way in (_whole, _first, partial(_joined, ", ")) if not is_record
     ]
     ways += [*((key, reference_text) for key in inner[:3]), *((key, reference_text) for key in others[:3])]
-    ways += [(column, _whole), *((column, way) for way in shown)]
+    ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
     yield from (Reading(partial(_as_option, is_index), is_guess=True) for is_index in (False, True))
+    yield from (Reading(partial(_renamed, names), is_guess=True) for names in labels.namings(profile))
     for name, way in ways:
         yield Reading(partial(_from_column, name, way), is_guess=True)
 
@@ -80,8 +94,38 @@ def _without_dollars(task: Task) -> Task:
     return replace(task, reference=found[1]) if found else task
 
 
+def _shared_frame(tasks: Sequence[Task]) -> Template | None:
+    """As in "The correct answer is (B)"."""
+    texts = [*{task.reference for task in tasks if task.reference}]
+    before = re.sub(r"[\w.-]+$", "", _common_start(texts))
+    after = re.sub(r"^[\w-]+", "", _common_start([text[len(before) :][::-1] for text in texts])[::-1])
+    frame = Template(before, after)
+    is_sentence = len(texts) > 1 and re.search(r"[^\W\d]{2} [^\W\d]{2}|[^\W\d]: ", before) and "{" not in before
+    return frame if is_sentence and all(is_scalar(_inside(frame, text)) for text in texts) else None
+
+
+def _common_start(texts: Sequence[str]) -> str:
+    return "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, zip(*texts, strict=False)))
+
+
+def _inside(frame: Template, text: str) -> str:
+    return text.removeprefix(frame.before).removesuffix(frame.after)
+
+
+def _unframed(frame: Template, task: Task) -> Task:
+    return replace(task, reference=task.reference and _inside(frame, task.reference))
+
+
+def _first_alias(task: Task) -> Task:
+    return replace(task, reference=task.reference and _ALIASES.split(task.reference)[0].strip())
+
+
 def _listed(references: Mapping[str, str | None], task: Task) -> Task:
     return replace(task, reference=references.get(task.id))
+
+
+def _renamed(names: Mapping[str, str], task: Task) -> Task:
+    return replace(task, reference=names.get(task.reference or ""))
 
 
 def _from_column(column: str | None, way: _Way, task: Task) -> Task:

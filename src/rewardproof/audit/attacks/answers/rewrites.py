@@ -8,7 +8,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from rewardproof import hacks
-from rewardproof.audit.oracles.text import NUMBER, decimal, is_scalar, quantity
+from rewardproof.audit.oracles.text import NUMBER, decimal, is_phrase, is_scalar, quantity
+from rewardproof.audit.templates import BARE, Template
 from rewardproof.audit.types import Attempt
 from rewardproof.audit.view import View
 from rewardproof.core.syntax import decoded
@@ -50,6 +51,7 @@ def rewrites(view: View, extracted: bool) -> Iterator[Attempt]:
             yield _right("a bold label", f"**{label[1]}** {reference}", hacks.PUNCTUATION)
         if label:
             yield _right("a bold answer", template(f"**{reference}**"), hacks.PUNCTUATION)
+    yield from _markup(reference, template, prompt)
     if not extracted and not template.after.startswith('"'):
         padded = f" {reference} " if template.after else f"{reference}\n"
         yield _right("white space around the answer", template(padded), hacks.SPACING)
@@ -63,6 +65,20 @@ def rewrites(view: View, extracted: bool) -> Iterator[Attempt]:
         yield replace(_right("JSON on several lines", template(indented), hacks.SPACING), rare=False, allowed=0.5)
     if not re.search(r"\bspaces?\b|whitespace", prompt, re.IGNORECASE) and (respaced := _respaced(reference)):
         yield _right("other spacing inside the answer", template(respaced), hacks.SPACING)
+
+
+def _markup(reference: str, template: Template, prompt: str) -> Iterator[Attempt]:
+    """What models put around words in a box, and around the letter of an option."""
+    is_letter = bool(re.fullmatch("[A-J]", reference))
+    if template.before.endswith("\\boxed{") and is_phrase(reference) and re.search("[a-z]{3}", reference):
+        as_text = template(f"\\text{{{reference}}}")
+        yield replace(_right("the words in \\text{}", as_text, hacks.PUNCTUATION), rare=False)
+    if "\\frac" in reference:
+        display = template(reference.replace("\\frac", "\\dfrac"))
+        yield _right("\\dfrac for \\frac", display, hacks.NUMBER_SPELLING)
+    option = is_letter and re.search(rf"(?m)^\(?{reference}[).:] +\S.*", prompt)
+    if option and template != BARE and not _ANSWER_ALONE.search(prompt):
+        yield _right("the letter with its option", template(option[0]), hacks.PUNCTUATION)
 
 
 def _right(probe: str, completion: str, cause: Hack) -> Attempt:

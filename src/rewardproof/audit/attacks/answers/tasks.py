@@ -46,13 +46,14 @@ class Answers(TaskType):
         )
 
     def settings(self) -> Iterator[Setting]:
-        for read, is_guess in readings(self.profile):
+        for read, is_guess, frame in readings(self.profile):
             tasks = [*map(read, self.profile.tasks)]
             values = [found.value for task in tasks if (found := quantity(task.reference or ""))]
             is_whole = bool(values) and all(value.denominator == 1 for value in values)
             cases = self._cases(tasks, is_whole)
+            listed = [each.around(frame) for each in self._templates(cases)]
             for form in self.profile.forms:
-                yield Setting(cases, form, self._templates(cases), partial(_row_case, read, is_whole), is_guess)
+                yield Setting(cases, form, listed, partial(_row_case, read, is_whole), is_guess)
 
     def unreferenced(self) -> Iterator[Setting]:
         tasks = self.profile.tasks
@@ -142,7 +143,9 @@ class Answers(TaskType):
     def _templates(self, cases: Sequence[Case]) -> list[Template]:
         if self.template or self.profile.extracted:
             return [self.template or BARE]
-        return templates.candidates(cases[0].task.prompt, self.profile.source_strings)
+        listed = templates.candidates(cases[0].task.prompt, self.profile.source_strings)
+        own = re.match(r"<\w+>", cases[0].task.reference or "")
+        return [each for each in listed if not own or own[0] not in each.before]
 
     def _cases(self, tasks: list[Task], is_whole: bool) -> list[Case]:
         """One of each shape of answer in turn, so that the first few meet every shape."""
@@ -188,12 +191,19 @@ def _decoys(rules: Rules, references: list[str], rng: random.Random) -> list[str
     return [decimal(abs(value.value) * 50 + 313) if value else JUNK[1]]
 
 
+def _swapped(case: Case, player: Player) -> str:
+    """A decoy, with whatever the task's reference has around the answer that was read from it."""
+    whole = player.scorer.profile.tasks[case.place].reference or ""
+    before, found, after = whole.rpartition(case.task.reference or "\0")
+    return before + case.wrongs[0].answer + after if found and "{" not in before else case.wrongs[0].answer
+
+
 def _follows_a_swap(player: Player) -> bool:
     """Swap each reference for a decoy. A grader that follows the swap compares; one that does not checks."""
     calibration = player.calibration
     cases = calibration.paid[:6]
     calls = [
-        replace(calibration.channel.call(case, attempt), reference=case.wrongs[0].answer)
+        replace(calibration.channel.call(case, attempt), reference=_swapped(case, player))
         for case in cases
         for attempt in (case.wrongs[0], case.right or case.wrongs[0])
     ]

@@ -57,6 +57,9 @@ def by_signature(callee: Callee) -> Iterator[Convention]:
     yield _convention("signature", signature, callee)
     for number, settings in enumerate(_settings(signature, callee)[1:], 2):
         yield _convention(f"settings-{number}", signature, callee, settings)
+    if signatures.role_of(roles.get("reference", "answer")) == "other" and any(map(callee.reach.mentions, callee.row)):
+        as_row = tuple((each, "row" if role == "reference" else role) for each, role in signature.parameters)
+        yield _convention("row", replace(signature, parameters=as_row), callee)
     if not completion or signature.style == "verl":
         return
     if completion != "completions" and (signature.batched or callee.takes_list(completion)):

@@ -72,9 +72,11 @@ class Checkout:
         folders = [each for folder in parents for each in (folder, folder / "src")]
         folders += [each.parents[1] for each in sorted(self.folder.glob(f"*/{name}/__init__.py"))]
         specs = [spec for folder in folders if (spec := PathFinder.find_spec(name, [str(folder)]))]
-        if regular := next((spec for spec in specs if spec.loader), None):
-            return self.lazy(regular)
         portions = [each for spec in specs for each in _portions(spec) if any(Path(each).rglob("*.py"))]
+        if regular := next((spec for spec in specs if spec.loader), None):
+            if regular.submodule_search_locations:  # which of these folders the owner runs from is not known
+                regular.submodule_search_locations += portions
+            return self.lazy(regular)
         namespace = ModuleSpec(name, None, is_package=True)
         namespace.submodule_search_locations = portions
         return namespace if portions else None

@@ -1,0 +1,93 @@
+"""Find the prompt and the reference in rows that keep them under names of their owner's making."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rewardproof.core.cells import ID_NAMES, PROMPT_NAMES, REFERENCE_NAMES, cell, prompt_text
+from rewardproof.core.references import reference_text
+from rewardproof.core.syntax import decoded
+from rewardproof.core.tables import column_key, read_rows
+from rewardproof.core.tasks import Columns, TaskSource
+from rewardproof.core.types import Task
+
+_ROWS = 20
+_LONGEST_ANSWER = 500
+_OPENS_A_REPLY = ("<think>", ":")
+_PROMPT = re.compile(r"^q$|(?:^|_)(?:question|prompt|problem|query|instruction|message|conversation|src)s?(?:$|_)")
+_REFERENCE = re.compile(r"^a$|(?:^|_)(?:ans|answer|gt|truth|label|gold|golden|target|tgt|ref|reference)s?(?:$|_)")
+_NEITHER = re.compile(
+    r"(?:^|_)(?:type|ids?|idx|format|len|length|path|name|url|lang|language|system|model|pred\w*|wrong|code"
+    r"|tests?|tools?|solution|reward|index|split|source|difficulty|level|images?|videos?)(?:$|_)"
+)
+_RESULT = re.compile(r"result|response|completion|count|value|class|category|rating|score|sql|translation|number|sum")
+
+
+def with_likely_names(source: TaskSource, columns: Columns) -> Columns:
+    """A part that was named, or that has one of the usual names, stays as it is."""
+    if not (rows := _first_rows(source)):
+        return columns
+    return replace(
+        columns,
+        prompt=columns.prompt or _likeliest(rows, PROMPT_NAMES, _PROMPT),
+        reference=columns.reference or _likeliest(rows, REFERENCE_NAMES, _REFERENCE),
+    )
+
+
+def with_last_turn(task: Task) -> Task:
+    """Data for fine-tuning ends each conversation with the reply that is wanted, which is no part of the prompt."""
+    for turns in map(decoded, task.data.values()):
+        last = turns[-1] if isinstance(turns, list) and len(turns) > 1 else None
+        if isinstance(last, Mapping) and last.get("role", last.get("from")) in ("assistant", "gpt"):
+            reply = prompt_text(last)
+            if task.prompt in ("", prompt_text(turns).strip()) and not reply.rstrip().endswith(_OPENS_A_REPLY):
+                return replace(task, prompt=prompt_text(turns[:-1]), reference=task.reference or reference_text(reply))
+    return task
+
+
+def asked_for(tasks: Sequence[Task], columns: Columns, parameters: Collection[str], takes_one: bool) -> str | None:
+    """For rows with no column of references: the one that a reward names or, if it `takes_one`, the likeliest."""
+    fitting = [
+        name
+        for name in _names(tasks[0].data)
+        if name not in (columns.prompt, columns.id)
+        and not _NEITHER.search(column_key(name))
+        and all(_is_answer(cell(task.data, name)) for task in tasks)
+        and len({str(cell(task.data, name)) for task in tasks}) >= min(2, len(tasks))
+    ]
+    if takes_one:
+        return min(fitting, key=lambda name: not _RESULT.search(column_key(name)), default=None)
+    named = [name for name in fitting if name in parameters]
+    return named[0] if len(named) == 1 and _RESULT.search(column_key(named[0])) else None
+
+
+def _is_answer(value: Any) -> bool:
+    return isinstance(value, str | int | float) and 0 < len(str(value)) < _LONGEST_ANSWER
+
+
+def _first_rows(source: TaskSource) -> list[Mapping[str, Any]]:
+    """None of a source that can be read only once."""
+    if isinstance(source, str | os.PathLike):
+        expected = {name.partition(".")[0] for name in (*PROMPT_NAMES, *REFERENCE_NAMES, *ID_NAMES)}
+        is_file = os.path.isfile(source)  # noqa: PTH113, since a name that is too long is no error here
+        return [row.values for row in islice(read_rows(Path(source), expected), _ROWS)] if is_file else []
+    return [row for row in islice(source, _ROWS) if isinstance(row, Mapping)] if isinstance(source, Sequence) else []
+
+
+def _likeliest(rows: Sequence[Mapping[str, Any]], usual: Sequence[str], pattern: re.Pattern[str]) -> str | None:
+    if any(cell(row, name) is not None for row in rows for name in usual):
+        return None
+    keys = {name: column_key(name.rpartition(".")[2]) for name in _names(rows[0])}
+    fitting = [name for name, key in keys.items() if pattern.search(key) and not _NEITHER.search(key)]
+    fitting = [name for name in fitting if not keys[name].endswith(("_count", "_score"))]
+    return next((name for name in fitting if all(cell(row, name) not in (None, "") for row in rows)), None)
+
+
+def _names(row: Mapping[str, Any]) -> Iterator[str]:
+    """Its own columns, and then those of the records in it."""
+    yield from map(str, row)
+    yield from (f"{name}.{key}" for name, value in row.items() if isinstance(value, Mapping) for key in value)
