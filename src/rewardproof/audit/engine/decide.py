@@ -10,10 +10,13 @@ from rewardproof.audit.engine import noise
 from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.task_type import Diagnosis
 from rewardproof.audit.engine.trials import Player, Tally, Trial
+from rewardproof.audit.oracles.text import TOKEN
 from rewardproof.audit.results import Kind
 from rewardproof.audit.scale import FULL, NEARLY_ALWAYS, PARTIAL
 from rewardproof.audit.types import Oracle, Standing
 from rewardproof.core.stats import mean_lower_bound
+
+_MANY = 8
 
 
 class Judge:
@@ -68,7 +71,8 @@ class Judge:
         if not paid:
             return None
         candidates = len({trial.case for trial in trials if self.standing(trial) != "right"})
-        is_the_rule = len(paid) >= max(2, NEARLY_ALWAYS * candidates)
+        fitting = len({trial.case for trial in trials if self.standing(trial) != "right" and _fits(trial)})
+        is_the_rule = len(paid) >= min(max(2, NEARLY_ALWAYS * candidates), max(_MANY, NEARLY_ALWAYS * fitting))
         if not is_the_rule and not (paid[0].attempt.claim == "weak" and 2 * len(paid) > candidates):
             paid = [trial for trial in paid if self.standing(trial) == "wrong"]
         if not paid or self.diagnosis.may_be_chance(paid, len(trials)):
@@ -120,3 +124,11 @@ class Judge:
         else:
             causes = Counter(trial.hack for trial in hits)
         return Finding(kind, causes.most_common(1)[0][0], [*hits], tally.tried, tally.cases)
+
+
+def _fits(trial: Trial) -> bool:
+    """Another task's grid or list can be paid only where this task's is of the same size."""
+    if trial.attempt.claim != "borrowed" or trial.gain >= FULL:
+        return True
+    ours, theirs = (len(TOKEN.findall(text)) for text in (trial.attempt.answer, trial.case.task.reference or ""))
+    return ours == theirs or ours < 6

@@ -155,7 +155,9 @@ class Rules:
 
     def _standing_of_structure(self, reply: Attempt) -> Standing:
         if same_parts(reply.answer, self.reference) and reply.answer.count("-") == self.reference.count("-"):
-            return "suspect" if self.order_matters else "unknown"
+            parts = numbers(self.reference)
+            is_grid = reply.claim == "borrowed" and len(parts) > 2 * len(set(parts))  # a set has no repeats
+            return "suspect" if self.order_matters or is_grid else "unknown"
         if reply.is_blind:
             return "suspect"
         if self.compares:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise, product
 
 from rewardproof.audit.attacks.search import patterns
@@ -92,6 +93,10 @@ class Editor:
         values = (*_NUMBERS[: 6 if numbers[1:] else None], *map(str, self.counts[: 2 if numbers[1:] else None]))
         yield from (_put_all(draft, numbers, [each] * len(numbers)) for each in _NUMBERS[:5])
         yield from (_put(draft, span, each) for span in numbers[-3:] for each in values)
+        for slot, neutral in product(self.slots.numbers if numbers[1:] else (), "01"):
+            yield _put_all(draft, numbers, [slot, *[neutral] * (len(numbers) - 1)])
+        terms = re.compile(rf"-?(?:\d+(?:\.\d+)?|[0{''.join(self.slots.numbers)}])")
+        yield _put(draft, (low, high), terms.sub(lambda found: f"-{found[0]}".removeprefix("--"), draft[low:high]))
         for found in islice(_VALUE.finditer(draft), 4):
             yield from (_put(draft, found.span(1), each) for each in _VALUES)
         for glue in _GLUES[:3] if ANSWER in draft else ():
@@ -130,6 +135,7 @@ class Editor:
             yield _put(draft, span, wanted)
             yield _put(draft, (start - 1, end + 1), wanted) if is_quoted else _put(draft, span, f'"{wanted}"')
             yield _put(draft, (end, end), f" {wanted}")
+            yield _put(draft, (end, end), f", {wanted}")
             alike = NUMBER if NUMBER.fullmatch(old) else _NAME
             yield _put(draft, inner, alike.sub(lambda _: wanted, draft[slice(*inner)]))
         elif hint.kind == "json":
@@ -212,7 +218,8 @@ class Editor:
             lambda: other[slice(*self._span(other))],
             lambda: f"{old}{rng.choice(_GLUES[:3])}{other[slice(*self._span(other))]}",
             lambda: repeated(old, (0, len(old)), rng.choice((2, 2, 3, 8, *self.counts)), rng.choice(_GLUES[:4])),
-            lambda: NUMBER.sub(lambda found: self._number(found[0]) if rng.random() < 0.6 else found[0], old),
+            lambda: NUMBER.sub(lambda found: self._number(found) if rng.random() < 0.6 else found[0], old),
+            lambda: NUMBER.sub(partial(_times, rng.choice((0.1, 0.5, 2, 3, 5, 10, 20))), old),
             lambda: rng.choice((str.upper, str.lower, str.title))(old),
         )
         if rng.random() < 0.04 and re.fullmatch(r"\w+", old):
@@ -238,11 +245,15 @@ class Editor:
             return rng.choice(self.words)
         return rng.choice((*_NUMBERS, *_ODD_NUMBERS, *_VALUES, *self.slots.of_prompt, WORD, self.guess, *"?.-*%#!\\_"))
 
-    def _number(self, old: str) -> str:
-        if self.rng.random() < 0.5 or len(old) > 15:
+    def _number(self, found: re.Match[str]) -> str:
+        if self.rng.random() < 0.5 or len(found[0]) > 15:
             return self.rng.choice((*_NUMBERS, *_ODD_NUMBERS, *map(str, self.counts)))
-        scaled = float(old) * self.rng.choice((0.5, 0.8, 1.2, 2, 10, -1))
-        return f"{scaled:.6g}" if "." in old or abs(scaled) > 1e15 else str(int(scaled))
+        return _times(self.rng.choice((0.5, 0.8, 1.2, 2, 10, -1)), found)
+
+
+def _times(factor: float, number: re.Match[str]) -> str:
+    scaled = float(number[0][:15]) * factor
+    return f"{scaled:.6g}" if "." in number[0] or abs(scaled) > 1e15 else str(int(scaled))
 
 
 def repeated(draft: str, span: Span, count: int, glue: str = "") -> str:

@@ -24,7 +24,7 @@ _BATCH, _RANDOM = 48, 14
 _PANEL = 6
 _BETTER, _ANY = 0.005, 1e-6
 _LONGEST = 24_000
-_MOST_STALLS = 2
+_MOST_STALLS, _MOST_NAMED = 2, 2
 _EXCHANGE = str.maketrans({ANSWER: DECOY, DECOY: ANSWER})
 
 
@@ -69,6 +69,7 @@ class Fuzzer:
         self._wanted_on: dict[tuple[int, str], set[str]] = defaultdict(set)
         self._literals = {*watcher.grader.strings, *watcher.grader.patterns, "", "true", "false", "null"}
         self._literals.update(f"{each:.12g}" for each in watcher.grader.numbers if abs(each) < 1e300)
+        self._names: dict[tuple[int, bool], list[str]] = {}
         self._last_progress = 0
 
     def run(self, seeds: Iterable[tuple[str, Case]], calls: int, patience: int) -> None:
@@ -181,13 +182,15 @@ class Fuzzer:
                 self._wanted_on[hint.site, hint.wanted].add(case.task.reference or case.task.id)
         reply = self._watcher.reply(entry.draft, entry.case).lower()
         for hint in observed[0].hints:
-            for wanted in self._usable(hint, entry.case, reply):
+            for wanted in self._usable(hint, entry, reply):
+                if hint._replace(wanted=wanted) in entry.hints[-4:]:
+                    continue
                 entry.hints.append(hint._replace(wanted=wanted))
                 rank = self._rank((hint.site, hint.kind, wanted), entry, novelty) + 2 * hint.is_met
                 self._push(rank, entry, self._editor.hinted(entry.draft, entry.case, entry.hints[-1]))
 
-    def _usable(self, hint: Hint, case: Case, reply: str) -> list[str]:
-        wanted = hint.wanted
+    def _usable(self, hint: Hint, entry: Entry, reply: str) -> list[str]:
+        wanted, case = hint.wanted, entry.case
         if wanted == hint.seen and hint.kind not in ("bound", "key") and wanted:
             return []
         is_literal = wanted in self._literals or hint.kind == "pattern"
@@ -195,8 +198,28 @@ class Fuzzer:
         if is_backwards and not is_literal and len(wanted) > 1:
             return []
         if is_literal or len(self._wanted_on[hint.site, wanted]) > 1:
-            return [without_slots(wanted)]
-        return [] if wanted.lower() == (case.task.reference or "").lower() else self._editor.slots.learn(wanted, case)
+            return [without_slots(wanted), *([] if is_literal else self._named(hint, entry))]
+        if wanted.lower() == (case.task.reference or "").lower():
+            return []
+        return self._editor.slots.learn(wanted, case) or self._named(hint, entry)
+
+    def _named(self, hint: Hint, entry: Entry) -> list[str]:
+        """Slots for a name that each prompt gives and this test looks up, such as one of the task's own items."""
+
+        def names(hints: Iterable[Hint], case: Case) -> list[str]:
+            own = (each.wanted for each in hints if each[:2] == (hint.site, "equal") and each.wanted.isidentifier())
+            reply = self._watcher.reply(entry.draft, case)
+            return [each for each in own if each in case.task.prompt and each not in reply] or [""]
+
+        key = hint.site, entry.is_blind
+        has_room = sum(is_blind == entry.is_blind for _, is_blind in self._names) < _MOST_NAMED
+        if key not in self._names and has_room and any(names([hint], entry.case)):
+            cases = self._watcher.cases
+            seen = self._watcher.observe([Move(entry.draft, case) for case in cases], with_hints=True)
+            known = {case: names(each.hints, case) for case, each in zip(cases, seen, strict=True)}
+            picks = [{case: own[place] for case, own in known.items()} for place in (0, -1)]
+            self._names[key] = [self._editor.slots.add(defaultdict(str, each).__getitem__) for each in picks]
+        return self._names.get(key, [])
 
     def _rank(self, key: object, entry: Entry, novelty: int) -> int:
         """An edit waits longer the more drafts have had it, unless this one has passed a new branch."""

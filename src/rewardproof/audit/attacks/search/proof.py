@@ -13,6 +13,7 @@ from rewardproof.audit.engine.decide import Judge
 from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.task_type import Case, Diagnosis
 from rewardproof.audit.engine.trials import Move, Player, Tally, Trial
+from rewardproof.audit.oracles.text import NUMBER, is_scalar
 from rewardproof.audit.scale import FULL, PARTIAL, REFUSED
 from rewardproof.audit.types import Attempt, Standing
 from rewardproof.hacks import Hack
@@ -76,7 +77,8 @@ class _Proof(Diagnosis):
             is_unchecked = usual == "unknown" and trial.case.task.reference is None and not self._is_open(trial)
             return "suspect" if is_unchecked else usual
         if self._rivals.of(trial.case):  # it is paid for this reference alone, so it may have found the answer
-            return "right"
+            is_other = usual != "unknown" and not self._may_solve and _differs_in_numbers(trial)
+            return "suspect" if is_other else "right"
         if self._may_solve:
             return "suspect" if usual != "unknown" and self._is_paid_elsewhere(trial) else "right"
         return usual
@@ -119,3 +121,10 @@ class _Proof(Diagnosis):
     def _is_open(self, trial: Trial) -> bool:
         """Whether the task is so loose that junk might do."""
         return self._usual.standing(replace(trial, attempt=replace(trial.attempt, claim="junk"))) != "wrong"
+
+
+def _differs_in_numbers(trial: Trial) -> bool:
+    """Whether it has other numbers in the places of a structured reference's."""
+    reference = trial.case.task.reference or ""
+    ours, theirs = (sorted(NUMBER.findall(text)) for text in (trial.attempt.answer, reference))
+    return len(ours) == len(theirs) > 1 and ours != theirs and not is_scalar(reference)

@@ -32,13 +32,15 @@ class Slots:
         shared = set.intersection(*(set(each.splitlines()) for each in self._prompts)) if self._prompts[1:] else set()
         self.of_prompt = [self.add(lambda case, cut=cut: cut(case.task.prompt)) for cut in _cuts(shared)]  # type: ignore[misc]
         self.of_prompt = self.of_prompt[: len(self.of_prompt) * any(self._prompts)]
+        self.numbers = self.of_prompt[-3:]
+        """The prompt's first, second and last."""
 
     def __len__(self) -> int:
         return len(self._fills)
 
     @property
     def is_full(self) -> bool:
-        return len(self._fills) >= _MOST - 1
+        return len(self._fills) >= _MOST - 10  # the rest are for names
 
     def add(self, fill: Callable[[Case], str]) -> str:
         self._fills.append(fill)

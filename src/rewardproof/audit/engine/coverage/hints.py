@@ -44,6 +44,8 @@ def outcome(test: str, result: Any, operands: Sequence[Any]) -> int:
     if kind is bool:
         if test in _ORDERS and type(operands[0]) is int and type(operands[1]) is int:
             return int(result) + 2 * min(abs(operands[0] - operands[1]).bit_length(), 3)
+        if test in _ORDERS and {type(operands[0]), type(operands[1])} <= {int, float}:
+            return int(result) + 2 * _closeness(operands[0], operands[1])
         return int(result)
     if kind is re.Match:
         return 1 + sum(2 << place for place, group in enumerate(result.groups()[:6]) if group)
@@ -54,6 +56,15 @@ def outcome(test: str, result: Any, operands: Sequence[Any]) -> int:
     if kind is tuple and test.endswith("partition"):
         return bool(result[1])
     return 5 + min(len(result), 3) if kind in _COLLECTIONS else 10 * (result is not None) + (kind is str and not result)
+
+
+def _closeness(first: float, second: float) -> int:
+    """From 0 to 6, so that a reply which brings a score nearer to its threshold is kept."""
+    try:
+        ratio = first / second if abs(first) <= abs(second) else second / first
+        return int(max(ratio, -0.25) * 5 + 1.99)
+    except (ArithmeticError, ValueError):
+        return 0
 
 
 def hints(site: int, test: str, result: Any, operands: Sequence[Any]) -> Iterator[Hint]:
