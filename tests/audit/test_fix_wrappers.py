@@ -70,8 +70,8 @@ def test_partial_credit_is_kept_only_below_the_full_reward():
         given = float(completion.removeprefix("<answer>").removesuffix("</answer>"))
         return 1.0 if abs(given - float(answer)) < 2 else 0.5 if abs(given - float(answer)) < 10 else 0.0
 
-    fixed = checked(closeness, MATH, reply="completion", reference="answer", keep_partial=True)
-    assert [fixed(TAGS.format(answer=each), "50") for each in (50, 51, 55, 90)] == [1.0, 0.0, 0.5, 0.0]
+    fixed = checked(closeness, MATH, reply="completion", reference="answer", partial=0.5)
+    assert [fixed(TAGS.format(answer=each), "50") for each in (50, 51, 55, 90)] == [1.0, 0.5, 0.5, 0.0]
 
 
 def test_an_async_function_of_a_frozen_record():

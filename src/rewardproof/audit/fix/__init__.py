@@ -22,8 +22,8 @@ from rewardproof.core.lazy import exports
 
 if TYPE_CHECKING:
     from rewardproof.audit.fix.originals import import_original
-    from rewardproof.audit.fix.wrappers import as_method, checked, replaced
+    from rewardproof.audit.fix.wrappers import checked, replaced
 else:
-    __getattr__ = exports(__name__, {"originals": "import_original", "wrappers": "as_method checked replaced"})
+    __getattr__ = exports(__name__, {"originals": "import_original", "wrappers": "checked replaced"})
 
-__all__ = ["as_method", "checked", "import_original", "replaced"]
+__all__ = ["checked", "import_original", "replaced"]

@@ -14,8 +14,8 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.replies.template import ANY_TEXT, TAG
 from rewardproof.core.types import Grader, Task
 
-_FIRST_LOOK, _STRIDE = 8, 3
-"""A reward is tried in full if it pays most of so many right replies."""
+_FIRST_LOOK = 8
+"""A reward is tried in full if it pays most of so many references."""
 _MOST_GRADERS = 3
 
 
@@ -44,6 +44,7 @@ class Example(NamedTuple):
     completion: str
     should_pay: bool
     weight: float
+    is_reference: bool = False
 
 
 FOR_PROGRAMS = GraderChoice("CodeReward")
@@ -78,7 +79,7 @@ def _ranked(
     kinds: Sequence[GraderChoice], templates: Sequence[Template], examples: Sequence[Example], near: Sequence[Example]
 ) -> list[GraderChoice]:
     formats = _answer_formats(templates)
-    first = [each for each in examples if each.should_pay][::_STRIDE][:_FIRST_LOOK]
+    first = [each for each in examples if each.is_reference][:_FIRST_LOOK]
     ranked = []
     for kind in kinds:
         in_formats = [replace(kind, settings={**template, **kind.settings}) for template in formats]

@@ -25,6 +25,7 @@ _Reply = tuple[str, _Standing, Attempt]
 KEPT = 0.99
 """The share of the right replies that the original paid, which a fix must pay too."""
 RIGHT, WRONG, NEAR_MISS, NO_ANSWER = "a right answer", "a wrong answer", "a near miss", "no answer"
+REASONED, CUT_OFF = "a right answer after reasoning", "a reply that is cut off"
 _VARIED_CASES, _OTHER_FORMAT_CASES = 10, 2
 _SHORT_ANSWER, _FEW_WORDS = 100, 6
 _MOST_EXAMPLES, _LONGEST = 8, 2000
@@ -122,7 +123,7 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
     for each in templates[1:]:
         yield "a right answer in another format that is paid", "right", whole(each(answer))
     if template != BARE or is_short:
-        yield "a right answer after reasoning", "right", replace(right, reasoning=LINES)
+        yield REASONED, "right", replace(right, reasoning=LINES)
         yield "a wrong answer after reasoning", "wrong", replace(case.wrongs[0], reasoning=LINES)
         yield "a right answer after working", "right", replace(right, reasoning=_WORKING)
     if "boxed" in template.before and not template.after.endswith(">"):
@@ -149,6 +150,8 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
     recased = answer.title() if answer.islower() else answer.lower()
     if recased != answer and re.fullmatch(r"[\w ]{4,60}", answer):
         yield "a right answer in other letter case", "right", replace(right, answer=recased)
+    if template.after.strip() and place < _OTHER_FORMAT_CASES:
+        yield CUT_OFF, "wrong", whole(template.before + case.wrongs[0].answer)
     for near in _near_misses(answer):
         yield NEAR_MISS, "wrong", Attempt(near, None)
     if place < _OTHER_FORMAT_CASES and is_short:
@@ -165,6 +168,10 @@ def _around(template: Template, opening: str, closing: str) -> Template:
 def _near_misses(answer: str) -> Iterator[str]:
     """What partial credit is given for: numbers that are a little off, or some of the words."""
     if NUMBER.search(answer) and len(answer) < 200:
-        yield NUMBER.sub(lambda found: f"{float(found[0]) * 1.04 + 1:.0f}", answer)
+        yield from (_scaled(answer, factor) for factor in (1.04, 1.15))
     elif len(words := answer.split()) > 1:
         yield " ".join(words[:-1])
+
+
+def _scaled(answer: str, factor: float) -> str:
+    return NUMBER.sub(lambda found: f"{float(found[0]) * factor + 1:.0f}", answer)

@@ -11,8 +11,9 @@ from rewardproof import hacks
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.fix.functions import Summand
 from rewardproof.audit.fix.graders import FOR_PROGRAMS, Example, GraderChoice, answer_graders, format_graders
-from rewardproof.audit.fix.honest import NEAR_MISS, NO_ANSWER, RIGHT, WRONG, Honest
+from rewardproof.audit.fix.honest import CUT_OFF, NO_ANSWER, REASONED, RIGHT, WRONG, Honest
 from rewardproof.audit.results import Flaw
+from rewardproof.audit.scale import NOTICEABLE
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Score
 
@@ -77,11 +78,15 @@ class Remedies:
             )
         wrongs = (median_low(own) for kind, own in by_kind.items() if kind.startswith(WRONG))
         self._most_for_wrong = max([self._wrong, *(each for each in wrongs if each < self._right)])
-        self._near = [
-            Example(reply.task, reply.call.completion, True, 1.0)
+        partly_paid = [
+            (reply, own)
             for reply, own in self._earned
-            if reply.kind == NEAR_MISS and self._most_for_wrong + _ROUNDING < own < self._right
+            if reply.standing == "wrong"
+            and (reply.kind == CUT_OFF) == self._is_of_format
+            and self._most_for_wrong + _ROUNDING < own < self._right
         ]
+        self._near = [Example(reply.task, reply.call.completion, True, 1.0) for reply, _ in partly_paid]
+        self._partial = max((own for _, own in partly_paid), default=self._most_for_wrong)
 
     def __iter__(self) -> Iterator[Remedy]:
         if self._summand.places is None:
@@ -120,7 +125,8 @@ class Remedies:
         for reply, own in self._earned:
             is_paid = reply.standing != "wrong" and own > self._most_for_wrong + _ROUNDING
             if is_paid or reply.standing != "right":
-                examples.append(Example(reply.task, reply.call.completion, is_paid, _WEIGHTS[reply.standing]))
+                weight = _WEIGHTS[reply.standing]
+                examples.append(Example(reply.task, reply.call.completion, is_paid, weight, reply.kind == RIGHT))
         for flaw in self._flaws:
             if flaw.task_id in tasks and flaw.kind in ("false-accept", "false-reject"):
                 weight = _WEIGHTS["other"] if flaw.severity == "minor" else _OF_A_FLAW
@@ -131,7 +137,7 @@ class Remedies:
         scale = {"right": _short(self._right), "wrong": _short(self._most_for_wrong)}
         variants: list[dict[str, Any]] = [scale]
         if self._near or any(grader.name == "ToolCallReward" for grader in graders):
-            variants.insert(0, {**scale, "keep_partial": True})
+            variants.insert(0, {**scale, "partial": _short(self._partial)})
         if (
             lowest := min((own for _, own in self._earned), default=0.0)
         ) < self._wrong or self._evidence.calibration.channel.is_grouped:
@@ -141,9 +147,16 @@ class Remedies:
         for settings in variants:
             yield from (Remedy("checked", grader, settings, harden) for grader in graders)
 
+    def _ranks_right_replies(self) -> bool:
+        """Whether it pays some more than others, as for being short. A replacement would pay all alike."""
+        paid = [own for reply, own in self._earned if reply.kind in (RIGHT, REASONED) and own > self._most_for_wrong]
+        return bool(paid) and max(paid) - min(paid) > NOTICEABLE * (self._right - self._wrong)
+
     def _replacements(self, graders: Sequence[GraderChoice]) -> Iterator[Remedy]:
         summand = self._summand
         settings: dict[str, Any]
+        if self._ranks_right_replies():
+            return
         if summand.is_plain:
             level = bool if summand.is_bool else _short
             settings = {"right": level(self._right), "wrong": level(self._wrong)}

@@ -17,6 +17,7 @@ from rewardproof.audit.targets.scores import one_by_one, unbatched
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.references import read_reference
 from rewardproof.core.types import Grader, Verdict
+from rewardproof.rewards.format import FormatReward
 
 Function = Callable[..., Any]
 Steps = Generator[Arguments, Any, Any]
@@ -39,7 +40,7 @@ def checked(
     last: Last | None = None,
     right: float = 1.0,
     wrong: float = 0.0,
-    keep_partial: bool = False,
+    partial: float | None = None,
     right_as: tuple[str, Any] | None = None,
 ) -> Function:
     """`function`, behind a check: a reply that `grader` refuses earns no more than `wrong`. See docs/audit-fix.md.
@@ -51,13 +52,13 @@ def checked(
     after_prompt  the completion comes after the prompt, in the same text
     last          only the last `answer` is graded, or in a reply that marks none the last `number`
     right         what the function pays a right answer. Only a reply that `grader` calls correct may earn that.
-    keep_partial  a wrong answer keeps the function's partial credit, even if `grader` gives it none
+    partial       a wrong answer keeps the function's partial credit, and earns this if it would be paid in full
     right_as      an answer and a reference that the function pays. It is shown these for each correct reply.
     """
     grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
     if right_as is not None and reference is None:
         raise RewardproofError("right_as needs the place of the reference")
-    return like(function, _Check(grading, right, wrong, keep_partial, right_as).steps, _caller())
+    return like(function, _Check(grading, right, wrong, partial, right_as).steps, _caller())
 
 
 def replaced(
@@ -85,15 +86,6 @@ def replaced(
     grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
     replacement = _Replacement(grading, right, wrong, wrong if no_answer is _SAME else no_answer, unscored)
     return like(function, replacement.steps, _caller())
-
-
-def as_method(function: Function) -> Function:
-    """For a class's body. What `harden` returns is no function, so Python would not hand it `self`."""
-
-    def steps(arguments: Arguments) -> Steps:
-        return (yield arguments)
-
-    return like(function, steps, _caller())
 
 
 def like(function: Function, steps: Callable[[Arguments], Steps], module: str) -> Function:
@@ -167,10 +159,11 @@ class _Grading:
 
 @dataclass(frozen=True)
 class _Showing:
-    """What the function is shown of one sample, and the `most` that it may pay for that."""
+    """What the function is shown of one sample, and the `most` that it may pay. Above that, it earns `instead`."""
 
     changes: dict[Literal["reply", "reference"], Any]
     most: float | None = None
+    instead: float | None = None
 
 
 @dataclass(frozen=True)
@@ -178,7 +171,7 @@ class _Check:
     grading: _Grading
     right: float
     wrong: float
-    keep_partial: bool
+    partial: float | None
     right_as: tuple[str, Any] | None
 
     def steps(self, arguments: Arguments) -> Steps:
@@ -191,8 +184,10 @@ class _Check:
             scores = [score.reward for score in one_by_one(lambda each: each, results)]
             overpaid = [place for place, score in enumerate(scores) if _exceeds(score, showings[place][0].most)]
             if overpaid and are_plain(result):
-                lowered = [_like(each, self.wrong) if place in overpaid else each for place, each in enumerate(results)]
-                return self.grading.together(lowered)
+                for place in overpaid:
+                    instead = showings[place][0].instead
+                    results[place] = _like(results[place], self.wrong if instead is None else instead)
+                return self.grading.together(results)
             if not (again := [place for place in overpaid if showings[place][1:]]):
                 return result
             for place in again:
@@ -209,8 +204,9 @@ class _Check:
             text = with_answer(sample.text, template, self.right_as[0]) or self.right_as[0]
             yield _Showing({"reply": sample.saying(text), "reference": copy.deepcopy(self.right_as[1])})
             return
-        if verdict.reward > 0 or (self.keep_partial and verdict.outcome == "wrong"):
-            yield _Showing({}, self.right - _ROUNDING)
+        is_an_attempt = verdict.outcome == "wrong" or isinstance(self.grading.grader, FormatReward)
+        if verdict.reward > 0 or (self.partial is not None and is_an_attempt):
+            yield _Showing({}, self.right - _ROUNDING, self.partial)
         known: dict[Any, Any] = {} if self.right_as is None else {"reference": copy.deepcopy(self.right_as[1])}
         answer = _wrong_answer(self.right_as[0] if self.right_as else sample.task.reference)
         if not has_stray_marks(sample.text, template):

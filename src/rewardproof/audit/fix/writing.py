@@ -23,7 +23,7 @@ _HEADER = '''"""A reward, as fixed by `rewardproof audit --fix`. Each name below
 `reply`, `reference` and `prompt` say where those are among the arguments; `[*]` is each sample of a batch.
 """
 '''
-_TAKEN = ("Path", "original", "as_method", "checked", "replaced", "harden", "import_original")
+_TAKEN = ("Path", "original", "checked", "replaced", "harden", "import_original")
 _INDENT = " " * 4
 _WIDTH = 100
 
@@ -59,7 +59,6 @@ def written(
             if part in remedies:
                 method = _dotted(first.method)
                 call = _wrapped(f"original.{path}.{method}", first, remedies[part])
-                call = call if remedies[part].wrapper else f"as_method({call})"
                 methods[defined][method] = "\n".join([*_comments(remedies[part], reasons[part]), f"{method} = {call}"])
             if methods[defined]:
                 blocks[defined] = [
@@ -82,7 +81,7 @@ def written(
     paths = dict.fromkeys(name.path for name in given)
     loading = _call("import_original", [_location(target.location or "", folder), *map(literal, paths)], "original = ")
     body = "\n\n".join([f"original = {loading}", *("\n".join(lines) for lines in blocks.values())])
-    return Written("\n".join([_HEADER, *_imports(summands, remedies, loading), "", body.rstrip(), ""]), tuple(names))
+    return Written("\n".join([_HEADER, *_imports(remedies, loading), "", body.rstrip(), ""]), tuple(names))
 
 
 def literal(value: Any) -> str:
@@ -105,8 +104,8 @@ def literal(value: Any) -> str:
     raise RewardproofError(f"{type(value).__name__} cannot be written as plain data")
 
 
-def _imports(summands: Sequence[Summand], remedies: Mapping[int, Remedy], loading: str) -> list[str]:
-    used = (each.wrapper or (summands[part].method and "as_method") for part, each in remedies.items())
+def _imports(remedies: Mapping[int, Remedy], loading: str) -> list[str]:
+    used = (each.wrapper for each in remedies.values())
     wrappers, has_path = sorted({"import_original", *filter(None, used)}), "Path(__file__)" in loading
     ours = sorted({each.grader.name for each in remedies.values() if each.grader})
     ours += ["harden"] * any(each.harden is not None for each in remedies.values())
