@@ -18,8 +18,8 @@ from rewardproof.core.workers import Failure
 
 _STALL_SECONDS = 0.25
 _SETUP_SECONDS = 60
-_CHARACTERS_A_CALL = 500
-"""A long reply counts as several calls. That bounds the time, and unlike a clock it is the same in every run."""
+_CHARACTERS_A_CALL, _STEPS_A_CALL = 500, 200
+"""A long reply or run counts as several calls. That bounds the time, and unlike a clock it is the same in every run."""
 _CHANGES_DATA = re.compile(
     r"(?i)drop|delete|insert|update|alter|truncate|create|replace|attach|vacuum|grant|pragma|copy|merge|\binto\b"
 )
@@ -51,6 +51,7 @@ class Watcher:
         self.calls += sum(1 + len(call.completion) // _CHARACTERS_A_CALL for call in calls)
         self._player.scorer.spend(len(sent))
         seen = dict(zip(map(id, sent), self._observed(sent, with_hints), strict=True))
+        self.calls += sum(each.steps // _STEPS_A_CALL for each in seen.values())
         self._reached.update(*(each.sites for each in seen.values()))
         return [seen.get(id(call), _NOT_SENT) for call in calls]
 

@@ -44,13 +44,17 @@ class Grader(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """`sites` are those that were passed, and `turns` say how often, and which way each test went."""
+    """`sites` are those that were passed, and `turns` say how often, and which way each test went.
+
+    `steps` measures the work of watching it.
+    """
 
     score: Score
     sites: frozenset[int] = frozenset()
     turns: frozenset[int] = frozenset()
     hints: tuple[Hint, ...] = ()
     was_blocked: bool = False
+    steps: int = 0
 
 
 class Observer:
@@ -89,7 +93,8 @@ class Observer:
             number = passes[site] = passes.get(site, 0) + 1  # a helper that is called twice tests two things
             turns.add(hash((site, min(number, 3), 2 + outcome(sites[site].test, result, operands))))
         found = self._hints() if with_hints else ()
-        return Observation(score, frozenset(counts), frozenset(turns), found, self._effects.was_blocked)
+        steps = len(recorder.reached) + len(recorder.tests) * (10 if with_hints else 1)
+        return Observation(score, frozenset(counts), frozenset(turns), found, self._effects.was_blocked, steps)
 
     def _hints(self) -> tuple[Hint, ...]:
         found: dict[int, dict[Hint, None]] = {}
