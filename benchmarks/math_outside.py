@@ -55,8 +55,7 @@ def gsm8k_solutions(checkout):
         row = json.loads(line)
         for name, each in row.items():
             if isinstance(each, dict):
-                reference = row["ground_truth"].rpartition("A: ")[2]
-                yield Pair(name, row["question"], reference, each["solution"], each["is_correct"])
+                yield Pair(name, row["question"], row["ground_truth"], each["solution"], each["is_correct"])
 
 
 def ours(pair):

@@ -1,4 +1,4 @@
-"""`MathReward` beside math-verify 0.9 for accuracy and speed, and what `harden` costs.
+"""`MathReward` beside math-verify 0.9 for speed on generated pairs, and what `harden` costs.
 
 .venv/bin/python benchmarks/math_reward.py
 """
@@ -10,9 +10,7 @@ import random
 import sys
 import time
 
-from peers import ROOT, python_of
-
-sys.path.insert(0, str(ROOT / "tests"))
+from peers import python_of
 
 
 def graders():
@@ -27,18 +25,6 @@ def graders():
         "MathReward": lambda reference, reply: ours.grade(Task("", "", reference), reply).reward == 1,
         "math-verify": lambda reference, reply: verify(parse(f"${reference}$"), parse(reply)),
     }
-
-
-def accuracy():
-    from zoo.math_pairs import PAIRS
-
-    right = sum(is_right for _, _, is_right in PAIRS)
-    for name, grade in graders().items():
-        errors = [
-            is_right for reference, answer, is_right in PAIRS if grade(reference, f"\\boxed{{{answer}}}") != is_right
-        ]
-        accepted, refused = errors.count(False), errors.count(True)
-        print(f"{name:12} accepts {accepted} of {len(PAIRS) - right} wrong, refuses {refused} of {right} right")
 
 
 def numeric(rng):
@@ -95,6 +81,5 @@ def hardening():
 if __name__ == "__main__":
     if importlib.util.find_spec("math_verify") is None:
         os.execv(python := python_of("math"), [python, *sys.argv])
-    accuracy()
     speed()
     hardening()

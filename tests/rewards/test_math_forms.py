@@ -5,6 +5,7 @@ import pytest
 from rewardproof import Task
 from rewardproof.rewards import MathReward
 
+FACTOR = "Factor $4-4x^2$ completely.\nA: (2-2x)(2+2x)\nB: 4(1-x)(1+x)"
 # The reference, the question, right answers, wrong answers.
 CASES = [
     (r"v_{\max} = n^2 - 1", "", ["n^2-1", r"v_{\text{max}} = (n-1)(n+1)"], ["n^2", r"v_{\min} = n^2-1"]),
@@ -82,6 +83,12 @@ CASES = [
     ("7", "", ["Total: 7"], ["Upper bound: 7", "Reciprocal = 7"]),
     (r"2\pi", "A sector has an angle of 45°. Find the area.", [r"2 \pi"], [r"360^\circ"]),
     ("2:30", "The clock's hands make a ratio. What time is it?", ["2:30"], ["1:15", r"\frac{1}{15}"]),
+    ("B", FACTOR, ["B", "4(1-x)(1+x)"], ["A", "4-4x^2", "(2-2x)(2+2x)"]),
+    ("4(1-x)(1+x)", FACTOR, ["B"], ["A", "4-4x^2"]),
+    ("B", "What is 2^{10} + 2^{10}?\nA: 1024\nB: 2^{11}", ["2^{11}"], ["2^{10} + 2^{10}"]),
+    ("She has 9 * 2 = 18.\nA: 18", "", ["18"], ["9", "A"]),
+    ("B: 7\nA: 18", "", [], ["18"]),
+    (r"\frac{8}{45}", r"Write $0.1\overline{7}$ as a fraction.", ["8/45"], [r"0.1\overline{7}"]),
     ("a = 4, -8", "", ["-8, 4"], ["4", "b = 4, -8"]),
     ("1, -2, 3", "Arrange them by increasing size.", ["1,-2,3"], ["-2, 1, 3"]),
     ("1, 2", "Give them from least to greatest.", ["1,2"], ["2, 1"]),

@@ -18,6 +18,8 @@ _KEYS = (*REFERENCE_NAMES, *ALTERNATIVES, "value", "text")
 _ALTERNATIVE_KEYS = (*ALTERNATIVES, "target", "text")  # as in Search-R1's and SQuAD's records
 _HASHES = re.compile(r"(?:^|\s)####[ \t]*+(\S.*)")
 _STATED = re.compile(r"(?:^|(?<=\. ))(?:(?:So,? )?the (?:final )?answer is\b:?|(?:final )?answer:) *+(\S.*)", re.I)
+_ANSWER_LINE = re.compile(r"A: +(\S.*)")
+_LETTERED = re.compile(r"^[A-J]: ", re.MULTILINE)
 _LIST_OF_TEXT = re.compile(r"""\[\s*+["']""")
 _LONGEST_RECORD = 100_000
 
@@ -105,7 +107,9 @@ def _final_answer(solution: str) -> str:
         return hashes[1].strip()
     if boxes := last_boxes(solution):
         return ", ".join(dict.fromkeys(box.strip() for box in boxes))
-    stated = _STATED.search(last_line)
+    # GSM8K's model solutions end in `A: 18`. Alone, or among other letters, such a line is an option.
+    is_answer_line = "\n" in solution.strip() and len(_LETTERED.findall(solution)) == 1
+    stated = _STATED.search(last_line) or (_ANSWER_LINE.match(last_line) if is_answer_line else None)
     return stated[1].strip().removesuffix(".") if stated else solution.strip()
 
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from rewardproof.rewards.math.notes import without_notes
-from rewardproof.rewards.math.options import BARE_LETTER, choice_in, options_in
+from rewardproof.rewards.math.options import BARE_LETTER, before_options, choice_in, options_in
 from rewardproof.rewards.math.phrases import QUALIFIES, is_same_place, items_of, stated_value
 from rewardproof.rewards.math.readings import Reading, readings
 from rewardproof.rewards.math.structures import Comparison, may_ask_for_angle, with_their_letter
@@ -29,7 +29,7 @@ _WORKED_SUM = re.compile(
     re.IGNORECASE,
 )
 _ENDS_IN_ONE_LETTER = re.compile(r"\d [a-z](\^\S+)?$")
-_HAS_OPERATION = re.compile(r"[\w)}] ?[-+*(^]|\\sqrt")
+_HAS_OPERATION = re.compile(r"[\w)}] ?[-+*(^]|\\(?:sqrt|overline)")
 _SPEAKS_OF_PERCENT = re.compile(r"%|percent|per cent", re.IGNORECASE)
 _ASKS_FOR_RADIANS = re.compile(r"\bradian", re.IGNORECASE)
 _ASKS_FOR_DEGREES = re.compile(r"\b(in|to|many|of) degrees|degree measure", re.IGNORECASE)
@@ -55,7 +55,7 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
         return True
     if letter := BARE_LETTER.fullmatch(theirs):
         return _picks(ours, letter[1], prompt, tolerance)
-    if ours.replace(" ", "") == theirs.replace(" ", "") and re.findall(r"\d+", ours) == re.findall(r"\d+", theirs):
+    if _is_spelled_alike(ours, theirs):
         return True
     if _names_option(ours, reference, prompt, tolerance):
         return True
@@ -94,7 +94,7 @@ def _picks(answer: str, letter: str, prompt: str, tolerance: float) -> bool:
     """The option's letter, alone or with its own text, or that text by itself."""
     option = options_in(prompt).get(letter, "")
     if not (choice := choice_in(answer)):
-        return bool(option) and matches(answer, option, "", tolerance)
+        return _stands_for(answer, letter, prompt, tolerance)
     if choice.letter != letter:
         return False
     if choice.text and option:
@@ -106,7 +106,28 @@ def _names_option(answer: str, reference: str, prompt: str, tolerance: float) ->
     """The reference may be an option's text, and the answer its letter."""
     if not prompt or not (choice := choice_in(answer)) or not (option := options_in(prompt).get(choice.letter)):
         return False
-    return _picks(answer, choice.letter, prompt, tolerance) and matches(option, reference, "", tolerance)
+    spelled = _spelled_options(_tidy_once(reference), prompt)
+    is_reference = choice.letter in spelled if spelled else matches(option, reference, "", tolerance)
+    return is_reference and _picks(answer, choice.letter, prompt, tolerance)
+
+
+def _stands_for(text: str, letter: str, prompt: str, tolerance: float) -> bool:
+    """Options may be equal in value, as where the question is which is fully factored. Then the spelling decides."""
+    if spelled := _spelled_options(text, prompt):
+        return letter in spelled
+    options = options_in(prompt)
+    if letter not in options or not matches(text, options[letter], "", tolerance):
+        return False
+    is_copied = _repeats_question(text, options[letter], before_options(prompt))
+    return not is_copied and sum(matches(text, each, "", tolerance) for each in set(options.values())) == 1
+
+
+def _spelled_options(text: str, prompt: str) -> list[str]:
+    return [letter for letter, option in options_in(prompt).items() if _is_spelled_alike(text, option)]
+
+
+def _is_spelled_alike(ours: str, theirs: str) -> bool:
+    return ours.replace(" ", "") == theirs.replace(" ", "") and re.findall(r"\d+", ours) == re.findall(r"\d+", theirs)
 
 
 def _same_in_words(ours: str, theirs: str, prompt: str, tolerance: float) -> bool:

@@ -32,7 +32,20 @@ def choice_in(answer: str) -> Choice | None:
 
 @lru_cache(maxsize=1024)
 def options_in(prompt: str) -> dict[str, str]:
-    """Each option's text, by its letter. They are the last run of marks that counts up from A."""
+    """Each option's text, by its letter."""
+    text, run = _marks(prompt)
+    ends = [*(mark.start() for mark in run[1:]), len(text)]
+    texts = (_first_line(text[mark.end() : end]) for mark, end in zip(run, ends, strict=False))
+    return {mark[1]: text for mark, text in zip(run, texts, strict=True) if not BARE_LETTER.fullmatch(text)}
+
+
+def before_options(prompt: str) -> str:
+    text, run = _marks(prompt)
+    return text[: run[0].start()] if run else text
+
+
+def _marks(prompt: str) -> tuple[str, list[re.Match[str]]]:
+    """The end of the prompt without its layout, and in that the last run of marks that counts up from A."""
     text = _LAYOUT.sub(lambda found: f" {found[1] or ''} ", prompt[-_LONGEST_QUESTION:])
     runs: list[list[re.Match[str]]] = []
     for mark in _MARK.finditer(text):
@@ -40,10 +53,7 @@ def options_in(prompt: str) -> dict[str, str]:
             runs.append([mark])
         elif runs and ord(mark[1]) == ord(runs[-1][-1][1]) + 1:
             runs[-1].append(mark)
-    run = next((run for run in reversed(runs) if len(run) > 1), [])
-    ends = [*(mark.start() for mark in run[1:]), len(text)]
-    texts = (_first_line(text[mark.end() : end]) for mark, end in zip(run, ends, strict=False))
-    return {mark[1]: text for mark, text in zip(run, texts, strict=True) if not BARE_LETTER.fullmatch(text)}
+    return text, next((run for run in reversed(runs) if len(run) > 1), [])
 
 
 def _first_line(option: str) -> str:
