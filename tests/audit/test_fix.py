@@ -21,7 +21,7 @@ from rewardproof.core.workers import Worker
 
 ASK = "Put the result in <answer></answer> tags. What is {} times {}?"
 ROWS = [{"prompt": ASK.format(a, a + 4), "answer": str(a * (a + 4))} for a in (13, 27, 38, 46)]
-HELPERS = """import re
+HELPERS = """import os
 
 def tagged(text):
     return text.partition("<answer>")[2].partition("</answer>")[0][:500] if "</answer>" in text else None
@@ -71,10 +71,21 @@ CONVENTIONS = {
         self.answer = answer
 
     def check(self, reply):
-        return int(tagged(reply)) == int(self.answer)""",
+        return int(tagged(reply)) == int(self.answer)
+
+os._exit(3)  # where training would start""",
         "Env.check",
         "[fixed.Env('221').check(text) for text in texts]",
         [True, False, False, False],
+    ),
+    "a hardened async function": (
+        """async def reward(completion, answer):
+    return float(int(tagged(completion)) == int(answer))
+
+os._exit(3)""",
+        "reward",
+        "[asyncio.run(fixed.reward(text, '221')) for text in texts]",
+        [1.0, 0.0, 0.0, 0.0],
     ),
     "easyr1": (
         """def compute_score(reward_inputs):
@@ -128,7 +139,7 @@ def test_a_written_file_is_called_as_the_original_is(tmp_path, worker, conventio
     controls = [Control(task, task.reference, f"<answer>{task.reference}</answer>", WRONG) for task in target.tasks]
     summands = summands_of(target, Form(), controls, worker)
     remedy = Remedy("checked", GraderChoice("MathReward", {"template": "<answer>{answer}</answer>"}))
-    remedy = Remedy(harden={"timeout": 5}) if convention == "a hardened method" else remedy
+    remedy = Remedy(harden={"timeout": 5}) if "hardened" in convention else remedy
     (tmp_path / "out").mkdir()
     file = written(target, summands, {0: remedy}, {0: ["a title\nraise SystemExit"]}, tmp_path / "out")
     (tmp_path / "out/fixed_reward.py").write_text(file.source)

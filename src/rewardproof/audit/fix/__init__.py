@@ -2,7 +2,7 @@
 
 What a written file imports:
 
-    originals   `import_original`, which loads the user's functions
+    originals   `import_original`, which loads the user's functions, and `hardened`
     wrappers    `checked` and `replaced`, which put one of our rewards in front of a function, or in its place
     calls       a trainer's call as samples, and `places` where each part of a sample is
 
@@ -21,9 +21,9 @@ from typing import TYPE_CHECKING
 from rewardproof.core.lazy import exports
 
 if TYPE_CHECKING:
-    from rewardproof.audit.fix.originals import import_original
+    from rewardproof.audit.fix.originals import hardened, import_original
     from rewardproof.audit.fix.wrappers import checked, replaced
 else:
-    __getattr__ = exports(__name__, {"originals": "import_original", "wrappers": "checked replaced"})
+    __getattr__ = exports(__name__, {"originals": "hardened import_original", "wrappers": "checked replaced"})
 
-__all__ = ["checked", "import_original", "replaced"]
+__all__ = ["checked", "hardened", "import_original", "replaced"]

@@ -128,15 +128,18 @@ class _Search:
                 if screened.remedies in tried:
                     break
                 tried.append(screened.remedies)
-                known = len(self._wanted), len(screen.evidence.replies)
+                known = self._learnt()
                 if (proved := self._proved(screened)) and (not best or _left(proved) < _left(best)):
                     best = proved
-                if known == (len(self._wanted), len(screen.evidence.replies)):
+                if known == self._learnt():
                     break
                 self._proving.plan.stage("trying fixes")
         if best is None:
             raise RewardproofError(self._objection or self._why_none())
         return best
+
+    def _learnt(self) -> tuple[int, int, int]:
+        return len(self._wanted), len(self._screen.evidence.replies), len(self._screen.ruled_out)
 
     def _screen_in(self, worker: Worker, folder: Path) -> Screen:
         calibration, target, setup = self._calibration, self._target, self._report.controls
@@ -178,6 +181,7 @@ class _Search:
             after = self._proving.audit(file.name, names)
         if after.report.status == "not-audited":
             self._objection = f"the best one could not be audited: {after.report.reason}"
+            screen.ruled_out += screened.remedies.values()
             return None
         left = self._left(screened, after, names)
         if objection := self._objection_to(left):

@@ -46,6 +46,10 @@ def binder(function: Callable[..., Any]) -> Callable[[Sequence[Any], Mapping[str
     return bind
 
 
+def is_async(function: Callable[..., Any]) -> bool:
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
 class Sample(NamedTuple):
     """`stored` is the reply as it was passed, and `text` the model's last message. `asked` is a prompt before that."""
 

@@ -137,7 +137,7 @@ def _varied(case: Case, right: Attempt, templates: list[Template], place: int) -
         yield "a right answer in prose", "right", whole(f"{_WORKING}\nSo she ends up with {answer} in all.")
         yield "a right answer after a sum", "right", whole(f"{_WORKING}\nSo she makes 2 * 9 = {answer} at the market.")
     if template != BARE and "boxed" not in template.before and len(answer.split()) <= _FEW_WORDS:
-        said = f"${answer}$" if "\\" in answer and "$" not in answer else answer
+        said = f"${answer}$" if re.search(r"[\\^+=]", answer) and "$" not in answer else answer
         yield "a right answer in a sentence", "right", replace(right, answer=f"The answer is {said}.")
         yield "a right answer in a sentence", "right", replace(right, answer=f"It is {said}.")
     if re.fullmatch(r"-?\d{1,9}", answer):

@@ -1,16 +1,24 @@
 """Load the user's own functions for a written fix, without starting the training script that may hold them."""
 
+import functools
 import os
+import pickle
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
+from typing import Any
 
+from rewardproof.audit.fix.calls import is_async
 from rewardproof.audit.targets.loading import load_named
+from rewardproof.audit.targets.loading.modules import LazyModule
 from rewardproof.audit.targets.loading.statements import Script
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import is_file, load_attributes
+from rewardproof.core.workers.by_value import dumps
+from rewardproof.rewards import harden
 
 _MAKES_A_CONSTANT = re.compile(
     r"(?:re\.compile|.*getLogger|frozenset|set|list|dict|tuple|.*\.(?:strip|format|join|split))"
@@ -33,6 +41,39 @@ def import_original(location: str | os.PathLike[str], *names: str) -> SimpleName
         with suppress(RewardproofError):  # the file may import packages that these names do not need
             return SimpleNamespace(**dict(zip(roots, load_attributes(str(path or where), roots), strict=True)))
     return SimpleNamespace(**dict(zip(roots, load_named(str(path or where), [*roots, *names]).objects, strict=False)))
+
+
+def hardened(function: Callable[..., Any], **settings: Any) -> Any:
+    """`harden`, for what `import_original` gave. If its file was loaded in part, the workers load it in part too."""
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    if isinstance(module, LazyModule):
+        function = (_AsyncInPart if is_async(function) else _InPart)(function, str(module.__file__))
+    return harden(function, **settings)
+
+
+class _InPart:
+    """Pickle would have a worker import the whole file, and so start the training that it may hold."""
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+        self._function, self._file = function, file
+
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        return self._function(*positional, **keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded_in_part, (type(self), self._file, dumps(self._function))
+
+
+class _AsyncInPart(_InPart):
+    async def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        return await self._function(*positional, **keywords)
+
+
+def _loaded_in_part(kind: type[_InPart], file: str, pickled: bytes) -> _InPart:
+    load_named(file, [])
+    return kind(pickle.loads(pickled), file)
 
 
 def _imported(path: Path) -> ModuleType | None:

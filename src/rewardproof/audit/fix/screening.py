@@ -50,6 +50,7 @@ class Screen:
     worker: Worker
     folder: Path
     cost: tuple[Remedy, Comparison] | None = None
+    ruled_out: list[Remedy] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
     def best(self, flaws: Sequence[Flaw], parts: Mapping[str, int]) -> Screened | None:
@@ -74,7 +75,7 @@ class Screen:
         """The one that leaves least, then changes fewest honest scores, then came first."""
         others, own = [flaw for flaw in left if flaw not in own], [flaw for flaw in own if flaw in left]
         passed: list[Screened] = []
-        for remedy in remedies:
+        for remedy in (each for each in remedies if each not in self.ruled_out):
             # `harden` is slow to start, so it is first taken on trust.
             unguarded = own if remedy.harden is None else [flaw for flaw in own if flaw.kind not in HARDENED_AGAINST]
             most = min([_worth(left) - 1, *(_worth(each.left) for each in passed if not each.remedies[part].harden)])

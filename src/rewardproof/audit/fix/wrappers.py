@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import inspect
 import re
 import sys
 import warnings
@@ -10,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from rewardproof.audit.fix.calls import Arguments, Places, Sample, binder, template_of
+from rewardproof.audit.fix.calls import Arguments, Places, Sample, binder, is_async, template_of
 from rewardproof.audit.fix.marks import Last, has_stray_marks, marked_in, with_answer
 from rewardproof.audit.fix.places import Place
 from rewardproof.audit.targets.scores import one_by_one, unbatched
@@ -106,8 +105,7 @@ def like(function: Function, steps: Callable[[Arguments], Steps], module: str) -
             result = await step.passed_to(function)
         return step.value
 
-    is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-    wrapper: Function = call_async if is_async else call
+    wrapper: Function = call_async if is_async(function) else call
     wrapper.__name__ = wrapper.__qualname__ = getattr(function, "__name__", type(function).__name__)
     functools.update_wrapper(wrapper, function, updated=())
     wrapper.__module__ = module  # where pickle will look for it

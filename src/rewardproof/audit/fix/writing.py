@@ -23,7 +23,7 @@ _HEADER = '''"""A reward, as fixed by `rewardproof audit --fix`. Each name below
 `reply`, `reference` and `prompt` say where those are among the arguments; `[*]` is each sample of a batch.
 """
 '''
-_TAKEN = ("Path", "original", "checked", "replaced", "harden", "import_original")
+_TAKEN = ("Path", "original", "checked", "replaced", "hardened", "import_original")
 _INDENT = " " * 4
 _WIDTH = 100
 
@@ -105,10 +105,9 @@ def literal(value: Any) -> str:
 
 
 def _imports(remedies: Mapping[int, Remedy], loading: str) -> list[str]:
-    used = (each.wrapper for each in remedies.values())
+    used = (name for each in remedies.values() for name in (each.wrapper, each.harden and "hardened"))
     wrappers, has_path = sorted({"import_original", *filter(None, used)}), "Path(__file__)" in loading
     ours = sorted({each.grader.name for each in remedies.values() if each.grader})
-    ours += ["harden"] * any(each.harden is not None for each in remedies.values())
     lines = ["from pathlib import Path", ""] * has_path + [f"from rewardproof.audit.fix import {', '.join(wrappers)}"]
     return lines + [f"from rewardproof.rewards import {', '.join(ours)}"] * bool(ours)
 
@@ -127,7 +126,7 @@ def _wrapped(expression: str, summand: Summand, remedy: Remedy | None) -> str:
     if remedy is None:
         return expression
     if remedy.harden is not None:
-        expression = _call("harden", [expression, *_keywords(remedy.harden)])
+        expression = _call("hardened", [expression, *_keywords(remedy.harden)])
     if remedy.wrapper is None or remedy.grader is None or summand.places is None:
         return expression
     grader, places = remedy.grader, summand.places
