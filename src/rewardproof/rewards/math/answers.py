@@ -73,7 +73,8 @@ def matches(answer: str, reference: str, prompt: str, tolerance: float) -> bool:
         return False
     if _same_mathematics(ours, theirs, Comparison(prompt, tolerance)) or _is_its_float(ours, theirs):
         return True
-    return not readings(ours) and _same_in_words(ours, theirs, prompt, tolerance)
+    may_be_words = " " in ours and not readings(ours)
+    return may_be_words and _same_in_words(ours, theirs, prompt, tolerance)
 
 
 def is_value(answer: str) -> bool:

@@ -73,7 +73,8 @@ class _Parser:
         return self._tokens[-1]
 
     def _take(self, *wanted: str) -> str:
-        return self._tokens.pop() if self._next in wanted and self._next != _END else ""
+        token = self._tokens[-1]
+        return self._tokens.pop() if token in wanted and token != _END else ""
 
     def _expect(self, *wanted: str) -> str:
         if self._next not in wanted:

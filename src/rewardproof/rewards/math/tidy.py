@@ -112,10 +112,11 @@ def tidy(answer: str) -> str:
     text = re.sub(r"(?<!\\)\\[()\[\]]", "", text).translate(_SYMBOLS)
     if not text.isascii():
         text = _CIRCLED.sub(lambda run: ", ".join(str(ord(each) - ord("①") + 1) for each in run[0]), text)
-    text = re.sub(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda found: f"^{{{found[0].translate(_SUPERSCRIPTS)}}}", text)
+        text = re.sub(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda found: f"^{{{found[0].translate(_SUPERSCRIPTS)}}}", text)
     text = re.sub(r"^\*\*([^*]+)\*\*(?=[:.)]? [A-Za-z])", r"\1", text)
     for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
+        if pattern.search(text):  # which is quicker than a `sub` that finds nothing
+            text = pattern.sub(replacement, text)
     text = _unwrapped(text)
     return text[1:-1].strip() if re.fullmatch(r"\{[^{},]*\}", text) else text
 

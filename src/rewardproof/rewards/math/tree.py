@@ -32,7 +32,8 @@ def node(kind: Kind, *parts: Node) -> Node:
 
 
 def number(value: int | str | Fraction) -> Node:
-    return Node("number", value=Fraction(value))
+    is_digits = isinstance(value, str) and value.isdecimal()  # which `int` reads far sooner
+    return Node("number", value=Fraction(int(value) if is_digits else value))
 
 
 def symbol(name: str) -> Node:

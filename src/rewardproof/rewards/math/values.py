@@ -101,6 +101,7 @@ def _constant(name: str) -> Value:
     return +getattr(_context(), {"i": "j", "infinity": "inf"}.get(name, name))  # the sign works out its digits
 
 
+@lru_cache(maxsize=1024)
 def _variable(name: str, point: int) -> Fraction:
     """After the positive points comes one where all are negative, and two where `x` and `y` differ in sign."""
     draw = zlib.crc32(f"{name} {point}".encode()) * 2654435761 % _PRIME
