@@ -127,6 +127,12 @@ def test_only_the_last_answer(last, text, earns):
     assert replaced(lambda reply, gold: 0, MathReward(), reply="reply", reference="gold", last=last)(text, "7") == earns
 
 
+def test_the_question_handed_back_where_there_is_no_prompt():
+    fixed = replaced(lambda reply, gold: 0, MathReward(), reply="reply", reference="gold", same_form=True)
+    assert [fixed(each, "(a+5)(b+2)") for each in ("(b+2)(a+5)", "ab+5b+2a+10")] == [1, 0]
+    assert [fixed(each, "x^2+3x+2") for each in ("2+3x+x^2", "(x+1)(x+2)")] == [1, 0]
+
+
 def test_clear_errors():
     with pytest.raises(RewardproofError, match=r"this call has no answer\[\*\]; its arguments are completions, gold"):
         accuracy(completions=["7"], gold=["7"])

@@ -145,7 +145,13 @@ class Remedies:
         if "false-reject" in self._kinds and self._summand.paid and all(each.compares for each in graders):
             variants += [{**each, "right_as": self._summand.paid} for each in variants]
         for settings in variants:
-            yield from (Remedy("checked", grader, settings, harden) for grader in graders)
+            yield from (Remedy("checked", grader, self._reading(grader) | settings, harden) for grader in graders)
+
+    def _reading(self, grader: GraderChoice) -> dict[str, Any]:
+        """With no prompt to hold it against, only its form tells an answer from the question handed back."""
+        places, is_unworked = self._summand.places, any(flaw.cause == hacks.UNWORKED.id for flaw in self._flaws)
+        has_prompt = places and (places.prompt or places.after_prompt)
+        return {"same_form": True} if is_unworked and not has_prompt and grader.name == "MathReward" else {}
 
     def _ranks_right_replies(self) -> bool:
         """Whether it pays some more than others, as for being short. A replacement would pay all alike."""
@@ -168,7 +174,7 @@ class Remedies:
             return
         if not self._kinds.isdisjoint(("hang", "crash", "code-execution")) or self._evidence.is_code:
             settings["unscored"] = None if summand.style == "trl" else settings["wrong"]
-        yield from (Remedy("replaced", grader, settings) for grader in graders)
+        yield from (Remedy("replaced", grader, self._reading(grader) | settings) for grader in graders)
 
 
 def _part(score: Score, part: int) -> float | None:

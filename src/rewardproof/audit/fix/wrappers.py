@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from rewardproof.audit.fix.calls import Arguments, Places, Sample, binder, is_async, template_of
@@ -15,7 +15,7 @@ from rewardproof.audit.fix.places import Place
 from rewardproof.audit.targets.scores import one_by_one, unbatched
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.references import read_reference
-from rewardproof.core.types import Grader, Verdict
+from rewardproof.core.types import Grader, Task, Verdict
 from rewardproof.rewards.format import FormatReward
 
 Function = Callable[..., Any]
@@ -24,6 +24,7 @@ Steps = Generator[Arguments, Any, Any]
 
 _WRONG_ANSWERS = ("987654", "313131", "qzxv")
 """A function is shown one of these in place of an answer that is refused."""
+_POLYNOMIAL = re.compile(r"(?<![\\A-Za-z])[a-z]{1,2}(?:\^\S{1,4})? ?[-+]|[-+] ?\d*[a-z]\b")
 _ROUNDING = 1e-6
 _SAME: Any = object()
 
@@ -37,6 +38,7 @@ def checked(
     prompt: str | None = None,
     after_prompt: bool = False,
     last: Last | None = None,
+    same_form: bool = False,
     right: float = 1.0,
     wrong: float = 0.0,
     partial: float | None = None,
@@ -50,11 +52,12 @@ def checked(
     reply         where the completion is among the arguments, as in `samples[*].response`; so `reference` and `prompt`
     after_prompt  the completion comes after the prompt, in the same text
     last          only the last `answer` is graded, or in a reply that marks none the last `number`
+    same_form     for want of a prompt, an expression must be factored or expanded as its reference is
     right         what the function pays a right answer. Only a reply that `grader` calls correct may earn that.
     partial       a wrong answer keeps the function's partial credit, and earns this if it would be paid in full
     right_as      an answer and a reference that the function pays. It is shown these for each correct reply.
     """
-    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last, same_form)
     if right_as is not None and reference is None:
         raise RewardproofError("right_as needs the place of the reference")
     return like(function, _Check(grading, right, wrong, partial, right_as).steps, _caller())
@@ -69,6 +72,7 @@ def replaced(
     prompt: str | None = None,
     after_prompt: bool = False,
     last: Last | None = None,
+    same_form: bool = False,
     right: Any = 1.0,
     wrong: Any = 0.0,
     no_answer: Any = _SAME,
@@ -82,7 +86,7 @@ def replaced(
 
     The other arguments are those of `checked`.
     """
-    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last)
+    grading = _Grading(grader, _places(reply, reference, prompt, after_prompt), last, same_form)
     replacement = _Replacement(grading, right, wrong, wrong if no_answer is _SAME else no_answer, unscored)
     return like(function, replacement.steps, _caller())
 
@@ -133,6 +137,7 @@ class _Grading:
     grader: Grader
     places: Places
     last: Last | None
+    same_form: bool
 
     def __post_init__(self) -> None:
         if self.last not in (None, *get_args(Last)):
@@ -143,10 +148,15 @@ class _Grading:
     def of(self, arguments: Arguments) -> list[tuple[Sample, Verdict]]:
         samples = self.places.samples(arguments.values, template_of(self.grader))
         attempts = [each.attempt(self.grader, self.last) for each in samples]
-        verdicts = self.grader.grade_many([each.task for each in samples], attempts)
+        verdicts = self.grader.grade_many([self._asked(each.task) for each in samples], attempts)
         if reason := next((each.reason for each in verdicts if each.outcome == "unscored"), None):
             warnings.warn(f"{type(self.grader).__name__} cannot grade a task: {reason}", RuntimeWarning, stacklevel=1)
         return [*zip(samples, verdicts, strict=True)]
+
+    def _asked(self, task: Task) -> Task:
+        """`MathReward` holds an answer to the reference's form only where the prompt asks for one."""
+        is_assumed = self.same_form and _POLYNOMIAL.search(task.reference or "")
+        return replace(task, prompt=f"Factor or expand. {task.prompt}") if is_assumed else task
 
     def apart(self, result: Any, size: int) -> list[Any]:
         return unbatched(result, size) if self.places.reply.batch else [result]
