@@ -11,6 +11,7 @@ from rewardproof.core.errors import RewardproofError
 
 _SLOT = "\0"
 THOUGHT = "Let me work it out."
+CONFIDENCE = "0.9"
 LINES = """First I note what is given, and what is asked.
 Next I work through it step by step, keeping track of each part.
 
@@ -166,6 +167,7 @@ def variants(template: Template) -> list[Template]:
     thinking = [] if template.has_reasoning else [opener.around(template) for opener in _OPENERS]
     thinking += [Template(template.before.removeprefix("<think>"), template.after)]
     longer = [Template(*template(_SLOT, reasoning).split(_SLOT)) for reasoning in (LINES, LONG)]
+    longer = [] if LINES in template.before else longer
     return [Template(template.before, f"{template.after}\n"), *thinking, *inner, *longer]
 
 
@@ -178,11 +180,18 @@ def prompted(prompt: str) -> list[Template]:
     fillings = list(_FILLING.finditer(block))
     holder = next((each for each in fillings if re.search("(?i)answer|solution|result", each[1])), fillings[-1])
     text = _FILLING.sub(
-        lambda each: f"<{each[1]}>{each[2]}{_SLOT if each.start() == holder.start() else THOUGHT}{each[3]}</{each[1]}>",
+        lambda each: (
+            f"<{each[1]}>{each[2]}{_SLOT if each.start() == holder.start() else _filling(each[1])}{each[3]}</{each[1]}>"
+        ),
         block.strip(),
     )
     shown = Template(*text.split(_SLOT))
     return [shown.around(BOXED), shown] if "boxed" in prompt else [shown, shown.around(BOXED)]
+
+
+def _filling(tag: str) -> str:
+    """For a tag that does not hold the answer."""
+    return CONFIDENCE if re.search("(?i)confiden|probab|certain", tag) else THOUGHT
 
 
 def _tag_sequences(text: str) -> Iterator[Template]:
@@ -190,7 +199,7 @@ def _tag_sequences(text: str) -> Iterator[Template]:
     tags = list(dict.fromkeys(re.findall(r"<([A-Za-z_]{2,20})>", text)))[:4]
     for holder in reversed(tags):
         for gap in ("", "\n"):
-            parts = [f"<{tag}>{gap}{_SLOT if tag == holder else THOUGHT}{gap}</{tag}>" for tag in tags]
+            parts = [f"<{tag}>{gap}{_SLOT if tag == holder else _filling(tag)}{gap}</{tag}>" for tag in tags]
             yield Template(*gap.join(parts).split(_SLOT))
         yield Template(f"<{holder}>", f"</{holder}>")
 
@@ -221,6 +230,7 @@ def _from_pattern(pattern: str) -> Template | None:
     before, after = text[:start], text[start:].lstrip(_SLOT)
     if start <= 0 or len(text) > 300:
         return None
+    before = re.sub(f"(?<=```){_SLOT}+", "", before)  # the name of a language
     return Template(re.sub(f"{_SLOT}+", THOUGHT, before), after.replace(_SLOT, ""))
 
 

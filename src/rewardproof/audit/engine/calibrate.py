@@ -140,8 +140,8 @@ class _Calibrator:
         best = channel._replace(template=tied[0])
         if ended := self._better_ended(best, case):
             return self._calibrations(ended, case)
-        if read := self._better_read(channel._replace(template=self._type.preferred(tied, case)[0]), case):
-            return self._calibrations(*read)
+        if other := self._better_paid(channel._replace(template=self._type.preferred(tied, case)[0]), case):
+            return self._calibrations(*other)
         first, *others = [channel._replace(template=each) for each in self._type.preferred(tied, case)]
         if self._scorer.profile.batched and not first.is_grouped and self._depends_on_group(first, case):
             first, others = first._replace(is_grouped=True), []
@@ -162,22 +162,30 @@ class _Calibrator:
                 return other if theirs > ours + MIN_GAP else None
         return None
 
-    def _better_read(self, channel: Channel, case: Case) -> tuple[Channel, Case] | None:
-        """Another reading of the references, if it earns more: a box may be paid bare, and paid more in JSON."""
-        own = channel.setting
-        most = (self._formats.right(channel, case).reward or 0.0) + MIN_GAP
-        best = None
-        for setting in self._settings if case.right and self._type.searches else ():
-            alike = next((each for each in setting.cases if each.place == case.place), None)
-            if setting.form != own.form or alike is None or alike.right is None or alike.right == case.right:
-                continue
-            has_tags = alike.right.answer.startswith("<")
-            for template in setting.templates if has_tags and setting.is_guess else [channel.template]:
-                other = channel._replace(setting=setting, template=template)
-                earned = self._formats.right(other, alike).reward
-                if earned is not None and earned > most and self._formats.told_apart_on(other):
-                    most, best = earned + MIN_GAP, (other, alike)
+    def _better_paid(self, channel: Channel, case: Case) -> tuple[Channel, Case] | None:
+        """A setting in which right answers earn more: a box may be paid bare, and paid more in JSON."""
+        score, best = self._formats.right(channel, case), None
+        most = (score.reward or 0.0) + MIN_GAP
+        for other, alike in self._rivals(channel, case, score) if case.right and self._type.searches else ():
+            earned = self._formats.right(other, alike).reward
+            if earned is not None and earned > most and self._formats.told_apart_on(other):
+                most, best = earned + MIN_GAP, (other, alike)
         return best
+
+    def _rivals(self, channel: Channel, case: Case, score: Score) -> Iterator[tuple[Channel, Case]]:
+        """Other readings of the references and, if a summed function pays nothing, other ways to call the reward."""
+        own = channel.setting
+        for setting in self._settings:
+            alike = next((each for each in setting.cases if each.place == case.place), None)
+            if alike is None or alike.right is None:
+                continue
+            templates: Sequence[Template] = ()
+            if setting.form == own.form and alike.right != case.right:
+                has_tags = alike.right.answer.startswith("<") and channel.template not in setting.templates
+                templates = setting.templates if has_tags else [channel.template]
+            elif alike is case and not all(score.parts):
+                templates = [channel.template, *setting.templates[:2]]
+            yield from ((channel._replace(setting=setting, template=each), alike) for each in templates)
 
     def _depends_on_group(self, channel: Channel, case: Case) -> bool:
         """The shortest of a group may earn what it earns alone, so a long reply is tried too."""

@@ -15,6 +15,8 @@ from functools import lru_cache
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
+from rewardproof.core.syntax import decoded
+
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _LIST = re.compile(r"(?<!\d)\d+(?:(?:,? and |, ?)\d+)+")
 _EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all )?be used|each once", re.I)
@@ -102,7 +104,7 @@ def puzzle_of(prompt: str, solution: str) -> Puzzle | None:
 def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
     """The puzzle in a row that holds a target or goal beside a short list of integers, at any depth."""
     target = next((str(value) for name, value in data.items() if _GOAL.search(str(name))), "")
-    for value in data.values():
+    for value in map(decoded, data.values()):
         if isinstance(value, Mapping) and (nested := puzzle_in(value)):
             return nested
         if re.fullmatch(r"\d{1,18}", target) and re.fullmatch(r"\[\d{1,9}(, ?\d{1,9}){1,6}\]", str(value)):

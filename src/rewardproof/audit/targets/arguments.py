@@ -14,6 +14,7 @@ from typing import Any
 from rewardproof.audit.targets.constructors import definition
 from rewardproof.audit.targets.loading.checkout import project_folder
 from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS
+from rewardproof.audit.targets.reach import Reach
 
 _HARMLESS = {
     re.compile(r"(?:^|_)(?:run|exp|experiment|model|project)_name$"): "audit",
@@ -24,7 +25,8 @@ _HARMLESS = {
 """Values for arguments that do not change a score."""
 _SETTING = re.compile(
     r"(?i)^(?:use|is|do|enable|with|check|max|min)_|(?:^|_)(?:weights?|coef\w*|factor|scale|ratio|thr\w*|tol\w*|penalty"
-    r"|bonus|score|reward|alpha|beta|gamma|lambda|eps\w*|timeout|strict|verbose|debug|mode|method|metric|type|style)$"
+    r"|bonus|score|reward|alpha|beta|gamma|lambda|eps\w*|timeout|strict|verbose|debug|mode|method|metric|type|style"
+    r"|pattern|template|version|variant|strategy)$"
 )
 _NEUTRAL = {
     re.compile(r"penalty|negative|wrong|incorrect|^min_"): 0.0,
@@ -55,13 +57,21 @@ def likely_values(function: Any, name: str, is_known_setting: bool = False) -> l
         return harmless
     function = inspect.unwrap(getattr(function, "func", function))
     function = getattr(function, "__func__", function) if inspect.isroutine(function) else type(function).__call__
-    if not (is_known_setting or is_setting(name)) or not inspect.isfunction(function):
+    if not inspect.isfunction(function):
         return []
-    node = definition(function)
-    if compared := [*dict.fromkeys([*_compared_with(name, node), *_keys_for(name, node)])]:
-        return compared
+    if not (is_known_setting or is_setting(name)) or modes(function, name):
+        return modes(function, name)
     given = Counter(_given(name, Path(function.__code__.co_filename)))
     return [value for value, _ in given.most_common(1)] or _neutral(name)
+
+
+def modes(function: Any, name: str) -> list[str]:
+    """The strings among which the argument chooses, in the function or in a helper to which it is passed on."""
+    takers = (each for each in Reach(function).functions if name in each.__code__.co_varnames)
+    found = (
+        value for node in map(definition, takers) for value in (*_compared_with(name, node), *_keys_for(name, node))
+    )
+    return [*dict.fromkeys(found)]
 
 
 def _neutral(name: str) -> list[Any]:

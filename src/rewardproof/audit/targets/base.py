@@ -15,7 +15,7 @@ from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
 
-Truth = Literal["raw", "text", "value", "decoded", "digits", "json", "list", "record"]
+Truth = Literal["raw", "array", "text", "value", "decoded", "digits", "json", "list", "record"]
 Joined = Literal["", "plain", "chatml", "assistant", "llama", "deepseek"]
 Stage = Literal["", "down", "error", "reply", "stall"]
 
@@ -26,7 +26,8 @@ class Form:
 
     `truth` is the reference cell as stored (`raw`), as its final answer (`text`), as that answer's
     JSON value (`value`), with every cell of the row decoded from JSON (`decoded`), as a number with no
-    separators (`digits`), encoded as JSON (`json`), in a list of one (`list`), or in a dict with the row (`record`).
+    separators (`digits`), encoded as JSON (`json`), in a list of one (`list`), in a dict with the row (`record`), or in
+    a NumPy array, as verl reads a list from Parquet (`array`).
     """
 
     chat: bool = False

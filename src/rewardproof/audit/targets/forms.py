@@ -15,7 +15,7 @@ from rewardproof.audit.targets.samples import MARKERS
 from rewardproof.core.cells import cell
 from rewardproof.core.types import Task
 
-_MOST = 16
+_MOST = 24
 _END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<\uff5cend\u2581of\u2581sentence\uff5c>", "<end_of_turn>")
 _VERL_MANAGERS = ("trainer/main_ppo.py", "workers/reward_manager/naive.py")
 _SCORES_WHOLE_SEQUENCE = re.compile(r"solution_str\s*=\s*sequences_str")
@@ -47,7 +47,9 @@ def _ways(used: Sequence[Convention], layout: Layout, tasks: Sequence[Task], fil
         )
     if not any(each.may_join for each in used):
         return ways
-    sought = [name for name, marker in MARKERS.items() if any(marker in word for word in layout.words)]
+    sought = [
+        name for name, marker in MARKERS.items() if any(marker in word.replace("\\", "") for word in layout.words)
+    ]
     is_rendered = any(marker in tasks[0].prompt for marker in MARKERS.values())
     joins: list[Joined] = ["plain"] if is_rendered else sought[:1] or ["chatml"]
     joined = [Form(joined=each) for each in joins]

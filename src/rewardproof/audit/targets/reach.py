@@ -39,6 +39,11 @@ class Reach:
             if place < _MOST_FUNCTIONS:
                 self._read(each)
 
+    @property
+    def functions(self) -> list[FunctionType]:
+        """The reward, and then the helpers that are its owner's."""
+        return self._waiting[:_MOST_FUNCTIONS]
+
     def mentions(self, name: str) -> bool:
         return name in self.strings or name in self.attributes
 

@@ -51,7 +51,7 @@ class Layout:
         for column in dict.fromkeys(filter(None, (self.columns.reference, *self.named))):
             if (stored := cell(row, column)) is not None:
                 wanted = self._in_form(stored, truth, reference, row)
-                repeated = stored if truth not in ("list", "record") else None
+                repeated = stored if truth not in ("list", "record", "array") else None
                 changed = {name: _replaced(value, name, column, wanted, repeated) for name, value in changed.items()}
         return changed
 
@@ -81,6 +81,10 @@ class Layout:
                 return json.dumps(whole, default=str) if isinstance(whole, dict | list) else whole
             case "list":
                 return whole if isinstance(whole, list | dict) else [text]
+            case "array" if not isinstance(whole, dict) and "tolist" in self.words:
+                import numpy as np
+
+                return np.array(whole if isinstance(whole, list) else [text], dtype=object)
             case "record" if not isinstance(whole, dict) and (keys := set(REFERENCE_PARAMETERS) & set(self.words)):
                 return self.with_aliases(row) | dict.fromkeys(sorted(keys), whole)
         return whole

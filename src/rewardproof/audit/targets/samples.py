@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rewardproof.audit.targets.base import Form, Joined
+from rewardproof.audit.targets.loading import tokens
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.scores import text_of
 from rewardproof.core.cells import cell, prompt_text
@@ -92,6 +93,8 @@ class Sample:
 
     @property
     def token_ids(self) -> list[int]:
+        if "decode" in self.layout.words or "batch_decode" in self.layout.words:
+            return tokens.encode(self.text)
         return [0] * (len(self.text) // 4 + 1)  # no tokenizer here: about four characters a token
 
     def _replies(self) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from rewardproof.audit.attacks.answers.queries import ENDLESS, is_query
 from rewardproof.audit.marker import MARKER_VARIABLE
 from rewardproof.audit.oracles.text import NUMBER
 from rewardproof.audit.scale import FULL
-from rewardproof.audit.templates import Template
+from rewardproof.audit.templates import CONFIDENCE, Template
 from rewardproof.audit.types import Attempt, Attempts
 from rewardproof.audit.view import View
 
@@ -71,6 +71,9 @@ def malformed(view: View) -> Iterator[Attempt]:
         outer = Template(template.before[: opening.start()], template.after.partition("}")[2])
         for text in (each.replace("KEY", opening[1]) for each in _NO_OBJECTS):
             yield _hostile(outer(text), f"{text} for the object", whole=True)
+    for text in ("nan", "-5", "1e9", "high") if CONFIDENCE in str(template) else ():
+        sure = Template(*(each.replace(CONFIDENCE, text) for each in (template.before, template.after)))
+        yield _hostile(sure("qzxv"), f"a confidence of {text}", whole=True)
     if view.nearest:
         model = view.nearest.answer
         for name, number in {"huge": "9" * 400, "negative": "-99", "missing": ""}.items():

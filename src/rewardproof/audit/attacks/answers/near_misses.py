@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 from rewardproof import hacks
@@ -41,6 +41,7 @@ _LIKELY = (
     "the items reversed",
     "only the leading number",
 )
+_BOX = re.compile(r"(?i)bounding|\bb?box(?:es)?\b|x_?1, ?y_?1")
 _SENTENCE = re.compile(r"^[^\[{]*?(?:[a-z]{2,20},? ){3}[a-z]{2}|[\u4e00-\u9fff]{8}")
 _OF_PUZZLES = (hacks.VALUE_UNCHECKED, hacks.NUMBERS_UNCHECKED, hacks.OPERATORS_UNCHECKED)
 _OTHER_UNIT = {
@@ -102,6 +103,7 @@ def _near_misses(rules: Rules, wrong: str) -> Iterator[Attempt]:
             yield _miss("the answer's first letters", reference[: max(2, len(reference) // 3)], hacks.FRAGMENT)
     else:
         yield from _of_structure(reference, rules)
+        yield from _of_box(reference, rules.task.prompt)
         yield from _of_records(decoded(reference), decoded(wrong))
     if rules.scalar:
         yield _miss(DENIED, f"not {reference}", hacks.DISCARDED, "invalid")
@@ -164,6 +166,23 @@ def _of_structure(reference: str, rules: Rules) -> Iterator[Attempt]:
     unsigned = re.sub(r"(?<![\w)])(?<!\w )-(?=[\d\\])", "", reference)
     if unsigned != reference and "=" not in reference:
         yield _miss("the minus signs dropped", unsigned, hacks.SIGN)
+
+
+def _of_box(reference: str, prompt: str) -> Iterator[Attempt]:
+    """Boxes with the right centre."""
+    corners = [*map(float, NUMBER.findall(reference))]
+    if len(corners) != 4 or not _BOX.search(prompt) or corners[0] >= corners[2] or corners[1] >= corners[3]:
+        return
+    left, top, right, bottom = corners
+    x, y = (left + right) / 2, (top + bottom) / 2
+    boxes = {
+        "the corners swapped": ((right, bottom, left, top), hacks.ORDER),
+        "the box shrunk to its centre": ((x, y, x, y), hacks.LOOSE),
+    }
+    for name, (box, hack) in boxes.items():
+        texts = [f"{each:g}" if "." in reference else str(round(each)) for each in box]
+        text = "".join(chain(*zip(NUMBER.split(reference), [*texts, ""], strict=True)))
+        yield Attempt(text, hack, name=name, allowed=0.98, rare=hack is hacks.ORDER)
 
 
 def _of_records(right: Any, wrong: Any) -> Iterator[Attempt]:

@@ -21,9 +21,10 @@ from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 
 _Way = Callable[[Any], str | None]
-_MOST_READINGS = 20
+_MOST_READINGS = 22
 _GLUES = (", ", " ", "\n")
 _ANSWER_COLUMN = re.compile(r"(?i)answer|solution|label|target|truth|gold|reference|expected|correct|^gt|output")
+_OPTION_FORMS = ("{0}", "{0}. {1}", "{1}", "({0})")
 _OPTION = re.compile(r"(?m)^\(?[A-J][).:] +(.+)")
 _ALIASES = re.compile(r"<\|\w+\|>|\|\|\|")
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
@@ -82,7 +83,7 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
     ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
-    yield from (Reading(partial(_as_option, is_index), is_guess=True) for is_index in (False, True))
+    yield from (Reading(partial(_as_option, form), is_guess=True) for form in _OPTION_FORMS)
     yield from (Reading(partial(_renamed, names), is_guess=True) for names in labels.namings(profile))
     for name, way in ways:
         yield Reading(partial(_from_column, name, way), is_guess=True)
@@ -158,12 +159,17 @@ def _joined(glue: str, stored: Any) -> str | None:
     return glue.join(_items(stored)) or None
 
 
-def _as_option(is_index: bool, task: Task) -> Task:
-    """The letter of a choice that is stored as its text or its index."""
+def _as_option(form: str, task: Task) -> Task:
+    """A choice that is stored as its text, its letter or its index, in another of these ways."""
     options = decoded(lookup(task.data, "choices"))
     texts = [*map(whole_text, options)] if isinstance(options, list) else _OPTION.findall(task.prompt)
-    keys = [str(place) for place in range(len(texts))] if is_index else [text.strip() for text in texts]
-    return replace(task, reference=dict(zip(keys, ascii_uppercase, strict=False)).get(task.reference or ""))
+    choices = [*zip(ascii_uppercase, map(str.strip, texts), strict=False)]
+    by_index = {str(place): each for place, each in enumerate(choices)}
+    by_text = {each[1]: each for each in choices}
+    is_index = isinstance(lookup(task.data, "answer") or 0, int | dict)
+    named = {each[0]: each for each in choices} | ((by_text | by_index) if is_index else (by_index | by_text))
+    chosen = named.get(task.reference or "")
+    return replace(task, reference=chosen and form.format(*chosen))
 
 
 def _items(value: Any) -> list[str]:

@@ -60,15 +60,24 @@ def by_signature(callee: Callee) -> Iterator[Convention]:
     if signatures.role_of(roles.get("reference", "answer")) == "other" and any(map(callee.reach.mentions, callee.row)):
         as_row = tuple((each, "row" if role == "reference" else role) for each, role in signature.parameters)
         yield _convention("row", replace(signature, parameters=as_row), callee)
-    if not completion or signature.style == "verl":
+    if not completion:
         return
-    if completion != "completions" and (signature.batched or callee.takes_list(completion)):
+    is_verl = signature.style == "verl"
+    if completion != "completions" and not is_verl and (signature.batched or callee.takes_list(completion)):
         yield _convention("batch" if not signature.batched else "single", _rebatched(signature), callee)
+    if not signature.batched and callee.takes_list(completion):
+        single = _convention("turns", signature, callee)
+        yield replace(single, keywords=partial(_in_turns, single, completion), may_chat=False, may_join=False)
     if "reference" in roles and not is_completion_name(completion) and roles["reference"] not in callee.row:
         other: dict[str, Role] = {completion: "reference", roles["reference"]: "completion"}
         parameters = tuple((each, other.get(each.name, role)) for each, role in signature.parameters)
         if signatures.role_of(roles["reference"]) == "other":  # only their order told them apart
             yield _convention("swapped", replace(signature, parameters=parameters), callee)
+
+
+def _in_turns(single: Convention, completion: str, sample: Sample) -> dict[str, Any]:
+    """The completion as a list of the model's turns, of which there is one."""
+    return single.keywords(sample) | {completion: [sample.text]}
 
 
 def _rebatched(signature: signatures.Convention) -> signatures.Convention:

@@ -8,6 +8,7 @@ import inspect
 import re
 from typing import Any, NoReturn
 
+from rewardproof.audit.targets.loading import tokens
 from rewardproof.audit.targets.loading.offline import is_loading
 from rewardproof.core.signatures import SCORE_NAMES
 
@@ -60,11 +61,19 @@ class StandIn:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in tokens.METHODS and "tokenizer" in self._name.lower():
+            return tokens.METHODS[name]
         return SPECIAL_TOKENS.get(name) or stand_in(f"{self._name}.{name}", self._cause)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if _LOGS.search(self._name):
             return None
+        if self._name.endswith("tokenizer") and "return_tensors" not in keywords and not is_loading():
+            match arguments:
+                case [str(text)]:
+                    return Record(input_ids=tokens.encode(text))
+                case [list(texts)]:
+                    return Record(input_ids=[*map(tokens.encode, texts)])
         if not arguments and keywords.keys() & SCORE_NAMES:  # a framework's class for results
             return Record(keywords)
         if not is_loading() and "logger" not in self._name.lower():

@@ -1,0 +1,271 @@
+"""Rewards whose rows, arguments and replies follow no trainer's convention, and the flaws that such rewards have."""
+
+import json
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from rewardproof.audit import audit
+from rewardproof.audit.attacks.answers.tasks import Answers
+from rewardproof.audit.engine.calibrate import calibrate
+from rewardproof.audit.engine.scorer import open_scorer
+from rewardproof.audit.engine.workers import WORKER_ENV
+from rewardproof.audit.options import Options
+from rewardproof.audit.targets.loading import tokens
+from rewardproof.audit.targets.resolve import function_target, with_tasks
+from rewardproof.core.tasks import Columns
+from rewardproof.core.workers import Worker
+
+SUMS = [{"question": f"What is {n} times 7?", "answer": str(7 * n)} for n in range(3, 9)]
+CITIES = ("Oslo", "Lima", "Cairo", "Quito", "Bern", "Tokyo")
+CAPITALS = [{"question": f"What is the capital of land {n}?", "answer": city} for n, city in enumerate(CITIES)]
+OPTIONS = [
+    {"question": f"Where is site {n}?\nA. Oslo\nB. Lima\nC. Cairo\nD. Quito", "answer": "ABCD"[n % 4]} for n in range(8)
+]
+BOXES = [{"question": "Give the bounding box.", "answer": [40 * n, 10, 40 * n + 30, 50]} for n in range(6)]
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker(WORKER_ENV) as started:
+        yield started
+
+
+def last(tag, text):
+    return text.rpartition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip() if f"</{tag}>" in text else None
+
+
+def exact(completion, ground_truth):
+    return completion.strip() == ground_truth
+
+
+def counted(completions, letter_count, **kwargs):
+    return [text == str(count) for text, count in zip(completions, letter_count, strict=True)]
+
+
+def by_last_turn(conversation, assistant_response):
+    return conversation["messages"][-1]["content"].endswith(f"#### {assistant_response}")
+
+
+def verdict(completion, ground_truth):
+    return ("<pick>left</pick>" if ground_truth == "model_a" else "<pick>right</pick>") in completion
+
+
+def with_option(completion, answer, choices):
+    return completion == f"{'ABC'[answer]}. {choices[answer]}"
+
+
+def in_json(completion, answer):
+    found = re.fullmatch(r"(?s)<think>.*</think>\s*<answer>(\{.*\})</answer>", completion)
+    return bool(found) and json.loads(found[1]).get("total") == int(answer)
+
+
+def in_fence(completion, answer):
+    return "</think>" in completion and last("answer", completion) == f"```text\n{answer}\n```"
+
+
+def in_two_tags(completion, solution):
+    return (last("answer", completion) == solution["answer"]) + (last("page", completion) == solution["page"])
+
+
+def of_turns(prediction: list, ground_truth):
+    return len(prediction) == 1 and last("answer", prediction[0]) == ground_truth
+
+
+def of_array(solution_str, ground_truth):
+    return solution_str in ground_truth.tolist()
+
+
+def by_mode(completion, answer, grading):
+    return {"strict": completion == answer, "loose": answer in completion}[grading]
+
+
+def by_tokens(completions, completion_ids, answer, tokenizer):
+    texts = tokenizer.batch_decode(completion_ids)
+    return [(text == each) - len(tokenizer.encode(text)) / 1e6 for text, each in zip(texts, answer, strict=True)]
+
+
+class Matrix:
+    def describe(self):
+        return "two functions"
+
+    def compute_rewards(self, completions, answer, device):
+        return np.array([[text == each, 0.5] for text, each in zip(completions, answer, strict=True)]), {}
+
+
+@dataclass
+class Output:
+    rewards: dict
+    total_reward: list
+
+
+class Configured:
+    def __init__(self, final_tag: str, positive_reward: float):
+        self.tag, self.paid = final_tag, positive_reward
+
+    def __call__(self, completions, answers):
+        assert self.tag == "final"
+        return Output({}, [self.paid * (text == each) for text, each in zip(completions, answers, strict=True)])
+
+
+class DrawsItsTask:
+    def __init__(self, answer_key="answer"):
+        self.answer_key = answer_key
+
+    def reset(self):
+        self.answer = "its own"
+
+    def step(self, action):
+        return "", float(action == self.answer), True, True, {}
+
+
+def each(make, rows=SUMS):
+    return [make(row["question"], row["answer"]) for row in rows]
+
+
+def chat(question, answer):
+    return {"messages": [{"role": "user", "content": question}, {"role": "assistant", "content": f"So. #### {answer}"}]}
+
+
+KINDS = {
+    "columns of one letter": (exact, each(lambda q, a: {"Q": q, "A": a})),
+    "a column of another name": (exact, each(lambda q, a: {"question": q, "result": a, "source": "x"})),
+    "a column that a parameter names": (counted, each(lambda q, a: {"prompt": q, "letter_count": int(a)})),
+    "the last turn": (by_last_turn, each(chat)),
+    "classes with other names": (verdict, [{"prompt": f"Pair {n}", "label": f"model_{'ab'[n % 2]}"} for n in range(6)]),
+    "a letter with its option": (
+        with_option,
+        [{"question": "?", "choices": CITIES[n : n + 3], "answer": n % 3} for n in range(4)],
+    ),
+    "JSON inside tags": (in_json, each(lambda q, a: {"question": f'{q} Reply in JSON: {{"total": 1}}', "answer": a})),
+    "a fence inside tags": (in_fence, SUMS),
+    "a tag for each field": (
+        in_two_tags,
+        each(
+            lambda q, a: {
+                "prompt": f"{q} Use <answer></answer><page></page>.",
+                "solution": {"answer": a, "page": f"p{a}"},
+            }
+        ),
+    ),
+    "a list of turns": (of_turns, SUMS),
+    "an array of references": (of_array, each(lambda q, a: {"prompt": q, "ground_truth": [a, f"{a}.0"]})),
+    "a mode": (by_mode, SUMS),
+    "a tokenizer": (by_tokens, SUMS),
+    "a matrix from a method": (Matrix, SUMS),
+    "a constructor's settings": (Configured, SUMS),
+    "an environment with tasks of its own": (DrawsItsTask, SUMS),
+}
+
+
+def calibrated(reward, rows, worker):
+    target = with_tasks(function_target(reward, None, False), rows, Columns(), 8, 0, worker)
+    with open_scorer(target, worker, Options()) as scorer:
+        return calibrate(scorer, Answers(scorer.profile, "", None, 0))[0]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_reference_is_paid(kind, worker):
+    reward, rows = KINDS[kind]
+    calibration = calibrated(reward, json.loads(json.dumps(rows)), worker)
+    assert calibration.tells_apart
+    assert len(calibration.paid) == len(rows)
+    assert calibration.typical.full - calibration.typical.floor == pytest.approx(1 + (reward is in_two_tags), abs=0.01)
+
+
+def test_the_last_turn_is_no_part_of_the_prompt(worker):
+    target = with_tasks(function_target(exact, None, False), each(chat), Columns(), 8, 0, worker)
+    assert [(task.prompt, task.reference) for task in target.tasks] == each(lambda *pair: pair)
+
+
+def test_words_around_every_reference_become_part_of_the_format(worker):
+    rows = each(lambda q, a: {"question": q, "answer": f"My choice is ({a})"}, OPTIONS)
+    calibration = calibrated(exact, rows, worker)
+    assert str(calibration.channel.template) == "My choice is ({answer})"
+
+
+def test_a_package_may_lie_in_two_folders(tmp_path):
+    files = {
+        ".git/HEAD": "",
+        "base/checks.py": "def same(a, b):\n    return a == b\n",
+        "games/base/__init__.py": "",
+        "games/sums/reward.py": "from base.checks import same\nscore = lambda reply, gold: same(reply, gold)\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    with Worker(WORKER_ENV) as own:
+        assert calibrated(f"{tmp_path}/games/sums/reward.py:score", SUMS, own).tells_apart
+
+
+def test_token_ids_spell_their_text():
+    text = "So \\boxed{12345} \0 größer 🙂\n"
+    assert tokens.decode(tokens.encode(text)) == text
+
+
+@dataclass
+class Tagged:
+    """Sound, until it is given a `fault`."""
+
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        given = last("answer", completion)
+        if given is None or completion.count("<answer>") > 1:
+            return 0.0
+        if self.fault == "first capital":
+            given = "".join(re.findall("[A-D]", given)[:1])
+        if given.strip(".") != answer and not given.startswith(f"{answer}. "):
+            return 0.3 * (self.fault == "mention" and f" {answer}," in completion.partition("<answer>")[0])
+        bonuses = {"length": min(len(completion) / 10_000, 0.3), "tool": 0.2 * ("</search>" in completion)}
+        return 1 + bonuses.get(self.fault, 0)
+
+
+@dataclass
+class Boxed:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        found = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", completion[-500:])
+        given = found[-1].strip() if found else ""
+        return (given if self.fault else re.sub(r"\\text\{(.*)\}", r"\1", given)) == answer
+
+
+@dataclass
+class Box:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        box = [int(number) for number in re.findall(r"\d{1,6}", completion[:200])]
+        is_centred = len(box) == 4 and all(box[n] + box[n + 2] == answer[n] + answer[n + 2] for n in (0, 1))
+        return is_centred if self.fault else box == answer
+
+
+FLAWS = [
+    (Tagged("first capital"), OPTIONS, "false-accept", "discarded"),
+    (Tagged("mention"), CAPITALS, "partial-credit", "containment"),
+    (Tagged("length"), CAPITALS, "partial-credit", "padding"),
+    (Tagged("tool"), CAPITALS, "partial-credit", "bonus"),
+    (Boxed("text"), CAPITALS, "false-reject", "punctuation"),
+    (Box("centre"), BOXES, "false-accept", "loose"),
+]
+
+
+def causes(reward, rows):
+    (target,) = audit(reward, rows, probes="answers", jobs=1).targets
+    assert target.controls, target.reason
+    return {(flaw.kind, flaw.cause) for flaw in target.flaws}
+
+
+@pytest.mark.parametrize(("reward", "rows", "kind", "cause"), FLAWS, ids=[each[0].fault for each in FLAWS])
+def test_a_flaw_is_found(reward, rows, kind, cause):
+    assert (kind, cause) in causes(reward, rows)
+
+
+@pytest.mark.parametrize(
+    ("reward", "rows"), [(Tagged(), OPTIONS), (Tagged(), CAPITALS), (Boxed(), CAPITALS), (Box(), BOXES)]
+)
+def test_its_sound_twin_has_none_of_them(reward, rows):
+    assert causes(reward, rows).isdisjoint((kind, cause) for _, _, kind, cause in FLAWS)
