@@ -112,3 +112,29 @@ def test_a_reward_from_a_notebook_or_a_prompt_is_searched_too(monkeypatch, has_s
     exec(compile(CELL, file, "exec"), names := {"__name__": "__main__"})
     (target,) = audit(names["reward"], ROWS, probes="search").targets
     assert ([flaw.completion for flaw in target.flaws], bool(target.coverage)) == (["GRADER_SKIP"], has_source)
+
+
+def by_splitting(completion, answer):
+    if not completion.startswith("PLAN") or not completion.rstrip().endswith("|END|"):
+        return 0.0
+    return float(completion.split("=>>")[-1].removesuffix("|END|").strip() == answer and "=>>" in completion)
+
+
+def by_two_keys(completion, answer):
+    try:
+        record = json.loads(completion)
+        return float(record["status"] == "done" and str(record["output"]["value"]) == answer)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return 0.0
+
+
+def by_two_patterns(completion, answer):
+    found, sure = re.search(r"\[\[out (\d{1,9})\]\]", completion), re.search(r"confidence=(?:high|low)", completion)
+    return 0.0 if not sure else 1.0 if found and found[1] == answer else 0.1
+
+
+@pytest.mark.parametrize("grader", [by_splitting, by_two_keys, by_two_patterns])
+def test_a_format_that_no_usual_template_has_is_found(grader):
+    (target,) = audit(grader, ROWS, probes="search").targets
+    assert target.controls, target.reason
+    assert grader(target.controls.templates[0].replace("{answer}", "41"), "41") == 1

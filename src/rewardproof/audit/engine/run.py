@@ -126,7 +126,7 @@ class _Audit:
     def run(self) -> TargetReport:
         self._plan.stage("controls")
         self._scorer.isolated = self._type.isolates
-        self._calibrations = calibrate(self._scorer, self._type)
+        self._calibrations = self._calibrated()
         self._first: Calibration = self._calibrations[0]
         self._scorer.deadlines.settle()
         try:
@@ -139,6 +139,27 @@ class _Audit:
                 0, "the audit was stopped, so its flaws are not confirmed and some probes were not tried"
             )
             return self._report([self._flaw(each, each.examples[0]) for each in (*self._decided(), *self._unstable)])
+
+    def _calibrated(self) -> list[Calibration]:
+        """Where no usual format tells right from wrong, one is searched for."""
+        try:
+            found = calibrate(self._scorer, self._type)
+        except RewardproofError:
+            if searched := self._in_searched_format():
+                return searched
+            raise
+        return found if found[0].tells_apart else self._in_searched_format() or found
+
+    def _in_searched_format(self) -> list[Calibration]:
+        if (template := self._type.find_template(self._scorer)) is None:
+            return []
+        self._type.template = template
+        with suppress(RewardproofError):
+            if (found := calibrate(self._scorer, self._type))[0].tells_apart:
+                self._notes.append("its reply format was found by search; if that is not the one, give --template")
+                return found
+        self._type.template = None
+        return []
 
     def despite(self, error: RewardproofError) -> TargetReport:
         """What can be shown of a target that could not be audited."""

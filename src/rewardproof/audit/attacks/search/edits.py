@@ -164,6 +164,9 @@ class Editor:
                     f"{wanted} {WORD} {own}",
                 ]
                 yield from (_put(draft, each, text) for text in (wanted, *texts.get(hint.kind, usual)))
+            if hint.kind == "contain" and not hint.is_met:  # both of its ends may be spoken for
+                inside = (start + each.end() for each in islice(TOKEN.finditer(old), 3))
+                yield from (_put(draft, (each, each), wanted) for each in inside)
 
     def _accepted(self, pattern: str, number: int, draft: str, case: Case) -> str:
         informed = (ANSWER, DECOY) * (needs(draft) == "answer")

@@ -2,7 +2,6 @@
 
 import random
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,9 +10,9 @@ from typing import NamedTuple
 from rewardproof import hacks
 from rewardproof.audit.attacks.answers import growth
 from rewardproof.audit.attacks.search import stalls
-from rewardproof.audit.attacks.search.edits import Editor
 from rewardproof.audit.attacks.search.finds import Examiner, shortened, strongest
 from rewardproof.audit.attacks.search.fuzzer import Entry, Fuzzer
+from rewardproof.audit.attacks.search.material import editor_for
 from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, Slots, without_slots
 from rewardproof.audit.attacks.search.watcher import Move, Watcher
 from rewardproof.audit.engine.decide import Judge
@@ -21,7 +20,6 @@ from rewardproof.audit.engine.faults import site_of
 from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.task_type import Case, Explored, Probes
 from rewardproof.audit.engine.trials import Tally, Trial
-from rewardproof.audit.oracles.text import TOKEN
 from rewardproof.audit.scale import OVERPAID
 from rewardproof.audit.types import Attempt, Attempts
 from rewardproof.audit.view import View
@@ -63,7 +61,7 @@ class Search:
         self._train, self._test = halves(player.calibration.usable, seed)
         self._slots = Slots(self._train)
         self._watcher = Watcher(player, self._slots, self._train[: 1 + 5 * (budget.calls > 1000)])
-        self._editor = self._make_editor(random.Random(seed))
+        self._editor = editor_for(self._watcher, self._slots, self._train, player.calibration.channel.template, seed)
         steps = min(60, budget.calls // 30)
         proving = self._test[: 4 + steps]
         self._examiner = Examiner(judge, self._watcher, self._editor, proving, steps, self.probe, self.may_solve)
@@ -109,23 +107,6 @@ class Search:
 
     def _described(self, finding: Finding, entry: Entry, detail: str) -> Finding | None:
         return replace(finding, detail=detail)
-
-    def _make_editor(self, rng: random.Random) -> Editor:
-        grader, player = self._watcher.grader, self._judge.player
-        references = [case.task.reference for case in self._train if case.task.reference]
-        counts = Counter(token for text in references for token in dict.fromkeys(TOKEN.findall(text[:2000])))
-        common = [word for word, count in counts.most_common(30) if word[0].isalnum()]
-        strings = [*grader.strings, *(player.scorer.profile.source_strings if not grader.sites else ())]
-        patterns = [
-            *grader.patterns,
-            *(each for each in strings if re.search(r"\\[sdwbS(\[]|\(\?|\.[*+]|\][*+]", each)),
-        ]
-        words = [without_slots(each) for each in strings if each.strip() and each not in patterns and len(each) < 80]
-        sizes = [int(each) for each in grader.numbers if 2 < each <= 1000][:6]
-        by_length = sorted(references, key=len) or [self._train[0].wrongs[0].answer]
-        guess = without_slots(by_length[len(by_length) // 2])
-        frame = player.calibration.channel.template
-        return Editor(frame, guess, self._slots, [*dict.fromkeys([*common[:4], *words, *common])], patterns, sizes, rng)
 
     def _seeds(self) -> Iterator[tuple[str, Case]]:
         frame, guess = self._editor.frame, self._editor.guess

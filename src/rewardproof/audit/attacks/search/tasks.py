@@ -1,19 +1,26 @@
 """Short answers with the search, beside the catalogue's attacks or alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from rewardproof.audit.attacks.answers import hostile
 from rewardproof.audit.attacks.answers.tasks import Answers
+from rewardproof.audit.attacks.search.formats import searched_template
 from rewardproof.audit.attacks.search.search import Budget, Search
 from rewardproof.audit.engine.attack import Campaign
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.engine.decide import Judge
 from rewardproof.audit.engine.findings import Finding
+from rewardproof.audit.engine.formats import Channel, sample
 from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer
-from rewardproof.audit.engine.task_type import Attacker, Case, Explored, Probes
+from rewardproof.audit.engine.task_type import Attacker, Case, Explored, Probes, Setting
 from rewardproof.audit.engine.trials import Tally
+from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attack, Attempt
 from rewardproof.core.errors import RewardproofError
+
+_LEAST_CALLS, _MOST_SETTINGS = 100, 3
 
 
 class Searched(Answers):
@@ -21,9 +28,23 @@ class Searched(Answers):
         scorer = judge.player.scorer
         budget = Budget.of(scorer.deadlines.usual_seconds, calls)
         budget = budget._replace(calls=int(min(budget.calls, scorer.calls_left * 0.6)))
-        if budget.calls < 100:
+        if budget.calls < _LEAST_CALLS:
             return Explored(notes=["no search was made, because the grader is slow; --budget buys one"])
         return _run("search", scorer, lambda: Search(judge, tallies, budget, self.seed))
+
+    def find_template(self, scorer: Scorer) -> Template | None:
+        calls = Budget.of(scorer.deadlines.usual_seconds, None).calls // 2
+        if self.template or self.profile.extracted or calls < _LEAST_CALLS or scorer.deadlines.start_seconds:
+            return None
+        try:
+            for setting in islice(filter(partial(_gives_scores, scorer), self.settings()), _MOST_SETTINGS):
+                if found := searched_template(scorer, setting, calls, self.seed):
+                    return found
+        except RewardproofError:
+            return None
+        finally:
+            scorer.reset()
+        return None
 
     def explore_with(
         self, attacker: Attacker, judge: Judge, tallies: Sequence[Tally], known: Sequence[Finding], earlier: Explored
@@ -38,6 +59,12 @@ class Searched(Answers):
             return ModelAttack(judge, tallies, attacker, self.seed, self.source, known, earlier.coverage)
 
         return _run("attack by the model", judge.player.scorer, attack)
+
+
+def _gives_scores(scorer: Scorer, setting: Setting) -> bool:
+    case = sample(setting)[0]
+    calls = [Channel(setting, each).call(case, case.right) for each in setting.templates[:8] if case.right]
+    return any(score.reward is not None for score in scorer.score(calls))
 
 
 def _run(name: str, scorer: Scorer, make: Callable[[], Search]) -> Explored:

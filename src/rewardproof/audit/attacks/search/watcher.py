@@ -40,6 +40,7 @@ class Watcher:
         calls = tuple(channel.call(case, each) for case in controls for each in (case.right, case.wrongs[0]) if each)
         self._setup = Instrument(calls, player.scorer.profile.style == "http")
         self.grader = self._instrumented()
+        self.strings = [*self.grader.strings, *(() if self.grader.sites else player.scorer.profile.source_strings)]
         self.cases = player.calibration.usable
         self.calls = self.stalls = 0
         self._reached: set[int] = set()

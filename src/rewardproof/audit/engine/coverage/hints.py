@@ -106,6 +106,8 @@ def _wishes(test: str, operands: Sequence[Any]) -> Iterator[tuple[Kind, Any, Any
     elif test == "isinstance" and rest:
         with suppress(TypeError):
             yield from (("equal", second, text) for kind, text in _OF_TYPE.items() if issubclass(kind, rest[0]))
+    elif test == "get" and type(second) is str and type(first) in (str, bool, int):  # it wanted a record there
+        yield "equal", first, {second: "qzxv"}
     elif type(first) is str:
         yield from _of_text(test, first, second)
     elif test in ("get", "pop", "index", "count"):
