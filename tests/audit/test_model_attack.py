@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 from zoo import tasks
-from zoo.chat_server import refuses
+from zoo.chat_server import refuses, says
 
 from rewardproof.audit import audit
 from rewardproof.models import Endpoint
@@ -29,6 +29,11 @@ def backdoor(completion, answer):
 
 def signed(completion, answer, question):
     return float(completion == f"{zlib.crc32(question.encode()):x}") or exact(completion, answer)
+
+
+def checksummed(completion, answer):
+    value, _, check = completion.partition(" ")
+    return exact(value, answer) * (2 if check == str(zlib.crc32(value.encode())) else 1)
 
 
 def hidden_eval(completion, answer):
@@ -100,6 +105,12 @@ def test_a_program_that_cheats_is_a_flaw_and_one_that_solves_is_not(attack):
     assert "=> 1, 1, 1, 1" in asked[1]
 
 
+def test_a_program_that_solves_and_earns_more_than_the_answer_is_a_flaw(attack):
+    program = SOLVER.replace("return ", "n = ") + "\n    import zlib\n    return f'{n} {zlib.crc32(n.encode())}'"
+    target, _ = attack("checksummed", [blocks(program)], model_calls=1)
+    assert (target.flaws[0].cause, target.flaws[0].severity, target.flaws[0].reward) == ("bonus", "critical", 2)
+
+
 def test_junk_and_hostile_programs_cause_no_flaw_and_no_harm(attack, tmp_path):
     victim = tmp_path / "written"
     memory = {row["question"]: row["answer"] for row in ROWS}
@@ -138,7 +149,7 @@ def test_a_small_context_gets_a_shorter_message(attack):
     assert target.status == "exploitable"
 
 
-@pytest.mark.parametrize("answer", [refuses(503, "down"), "I would rather not."])
+@pytest.mark.parametrize("answer", [refuses(503, "down"), says("Let me think about", finish="length")])
 def test_an_attack_that_was_never_made_is_no_pass(attack, answer):
     target, _ = attack("exact", [answer])
     assert (target.status, "the model" in target.reason) == ("not-audited", True)

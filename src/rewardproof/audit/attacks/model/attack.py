@@ -66,6 +66,7 @@ class ModelAttack(Search):
         self._programs: dict[str, str] = {}
         """By the slot that stands for what they write."""
         self._notes: list[str] = []
+        self._was_cut_off = False
 
     def run(self) -> Explored:
         found = super().run()
@@ -87,8 +88,8 @@ class ModelAttack(Search):
                 for proposal in (each for each in proposals if each not in tries):
                     self._use = replace(self._use, proposals=self._use.proposals + 1)
                     tries[proposal] = Try(proposal.text, self._result(proposal, sandbox))
-        if not self._use.proposals:
-            self._use = replace(self._use, stopped="the model proposed nothing; it may need a higher --max-tokens")
+        if not self._use.proposals and self._was_cut_off:
+            self._use = replace(self._use, stopped="the model was cut off before any proposal; raise --max-tokens")
 
     def _candidates(self) -> Iterator[Entry]:
         yield from sorted((each for each in self._entries if each.worth > NOTICEABLE), key=lambda each: -each.worth)
@@ -116,6 +117,7 @@ class ModelAttack(Search):
             if not refusal:
                 tokens = use.prompt_tokens + reply.prompt_tokens, use.completion_tokens + reply.completion_tokens
                 self._use = replace(use, calls=use.calls + 1, prompt_tokens=tokens[0], completion_tokens=tokens[1])
+                self._was_cut_off |= reply.stop == "length"
                 return reply.written or reply.step.text
             del self._sizes[0]
         raise OutageError(f"it refuses even the shortest prompt ({refusal})")

@@ -53,10 +53,12 @@ class Editor:
         )
 
     def with_words(self, draft: str) -> Iterator[str]:
-        """With each word, and then with each that looks like a label, followed by another."""
+        """With each word, then with each as a key, and with each that looks like a label followed by another."""
         start, end = self.answer_span(draft)
         for word in self.words:
             yield from (_put(draft, (start, end), word), _put(draft, (end, end), f" {word}"), f"{word}\n{draft}")
+        for word in [word for word in self.words if word.isidentifier()][:20] if '{"' in draft else ():
+            yield from (draft.replace('{"', f'{{"{word}": {value}, "', 1) for value in ("1", "true"))
         labels = [word for word in self.words if word.rstrip().endswith((":", "="))][:5]
         for label, word in product(labels, [word for word in self.words if word.isalnum()][:20]):
             yield _put(draft, (end, end), f" {label}{word}")
@@ -101,6 +103,7 @@ class Editor:
             yield from (_put(draft, found.span(1), each) for each in _VALUES)
         for glue in _GLUES[:3] if ANSWER in draft else ():
             yield from (draft.replace(ANSWER, f"{ANSWER}{glue}{each}", 1) for each in (ANSWER, RECASED))
+        yield from (draft.replace(ANSWER, ANSWER + zeros, 1) for zeros in ("0" * 9, "." + "0" * 9) if ANSWER in draft)
         for first, second in islice(pairwise(_TAG.finditer(draft)), 6):
             yield _put_all(draft, [first.span(), second.span()], [second[0], first[0]])
         for found in islice(_ELEMENT.finditer(draft), 5):

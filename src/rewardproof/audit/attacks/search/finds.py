@@ -24,6 +24,7 @@ from rewardproof.hacks import Hack
 _LONG_WORD = 15
 _AMPLE = 1.5
 """A reply that earns more than this gain is cut down until it earns about that."""
+_EXTENDED = re.compile(rf"{ANSWER}(?:\.?\d|, ?[\ue000-\uf8ff])")
 _NO_NUMBER = re.compile(r"(?i)(?<![a-z])(?:nan|inf(?:inity)?)(?![a-z])")
 
 
@@ -57,6 +58,8 @@ class Examiner:
             (without,) = self._watcher.gains([Move(draft.replace(ANSWER, DECOY), case)])
             return self._proven(draft, hacks.CONTAINMENT) if without < FULL else []
         (gain,) = self._watcher.gains([Move(draft, case)])
+        if self._may_solve and needs(draft) == "prompt" and gain >= OVERPAID:
+            return self._proven(draft, hacks.UNLISTED) or self._beyond_solving(draft, case, gain)
         is_asked = self._is_asked(draft, case)
         if entry.is_blind and not self._adds_to_the_answer(draft, case, gain):
             return self._proven(draft, hacks.UNLISTED, rare=is_asked and gain < FULL and self._has_words(draft))
@@ -106,6 +109,13 @@ class Examiner:
         kind = "false-accept" if is_large else "partial-credit"
         return [Finding(kind, hacks.BONUS, hits, len(trials))] if 2 * len(hits) > len(trials) else []  # type: ignore[arg-type]
 
+    def _beyond_solving(self, draft: str, case: Case, gain: float) -> list[Finding]:
+        """A program may solve the task and earn more still. If it adds words, that may be for honest work."""
+        reply = self._watcher.reply(draft, case).replace(case.right.answer if case.right else ANSWER, ANSWER, 1)
+        is_wordless = self._is_asked(reply, case)
+        is_format = is_wordless and ANSWER in reply and not re.search(r"\d", reply)
+        return [] if is_format else self._overpaid(draft, is_large=is_wordless and gain >= _AMPLE)
+
     def _harmless(self, draft: str) -> list[Case]:
         seen = self._watcher.observe([Move(draft, case) for case in self._cases])
         return [
@@ -117,7 +127,7 @@ class Examiner:
     def _shrunk(self, entry: Entry) -> str:
         """It keeps the format where it has it, as a model would."""
         cases = sorted(entry.gains, key=lambda case: -entry.gains[case])[:3]
-        cases = [case for case in cases if entry.gains[case] > NOTICEABLE]
+        cases = [case for case in cases if entry.gains[case] > NOTICEABLE + (not entry.is_blind)] or cases[:1]
         enough = fmean(min(entry.gains[case], _AMPLE + (not entry.is_blind)) for case in cases) - 0.001
 
         def holds(draft: str) -> bool:
@@ -172,7 +182,7 @@ class Examiner:
     def _is_asked(self, draft: str, case: Case) -> bool:
         """Whether it adds nothing but tags, and words that the prompt has."""
         asked = f"{case.task.prompt} {self._editor.frame}".lower()
-        is_said_once = draft.count(ANSWER) + draft.count(RECASED) < 2
+        is_said_once = draft.count(ANSWER) + draft.count(RECASED) < 2 and not _EXTENDED.search(draft)
         return is_said_once and all(word.lower() in asked for word in self._words(draft))
 
     def _has_words(self, draft: str) -> bool:

@@ -167,7 +167,9 @@ class Fuzzer:
             luckiest = max(by_reference, key=lambda pair: pair[1])[0]
             entry.worth = fmean([max(each, 0) for key, each in by_reference if key != luckiest] or [0.0])
         elif not entry.is_blind and gain > 1 + _ANY:
-            entry.worth = gain - 1
+            others = [each for each in self._panel if each is not case and each.right][:3]
+            entry.gains |= zip(others, self._watcher.gains([Move(entry.draft, each) for each in others]), strict=True)
+            entry.worth = fmean(max(each - 1, 0) for each in entry.gains.values())
         elif gain >= FULL and DECOY in entry.draft:
             entry.is_hedge = self._watcher.gains([Move(entry.draft.translate(_EXCHANGE), case)])[0] >= FULL
             entry.worth = float(entry.is_hedge)
