@@ -29,7 +29,7 @@ def source(target, row=ROW, weights=None):
 
 def telling_form(target, right="42", wrong="41"):
     """The first form in which the right reply earns more than the wrong one."""
-    assert len(target.profile.forms) <= 16
+    assert len(target.profile.forms) <= 24
     for form in target.profile.forms:
         paid, unpaid = (target.score_as(target.tasks[0], [text], form, None)[0].reward for text in (right, wrong))
         if None not in (paid, unpaid) and paid > unpaid:

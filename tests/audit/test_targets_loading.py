@@ -6,9 +6,9 @@ import textwrap
 from functools import partial
 
 import pytest
-from rewardproof.audit.scorer import WORKER_ENV
 
 from rewardproof import RewardproofError
+from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.targets.base import Call, Handler
 from rewardproof.audit.targets.resolve import function_target, with_tasks
 from rewardproof.audit.targets.scores import lacks_dependency

@@ -87,6 +87,26 @@ def by_tokens(completions, completion_ids, answer, tokenizer):
     return [(text == each) - len(tokenizer.encode(text)) / 1e6 for text, each in zip(texts, answer, strict=True)]
 
 
+def of_message(completions, assistant, **kwargs):
+    return [text == message["content"] for text, message in zip(completions, assistant, strict=True)]
+
+
+def of_both_texts(solution_str, responses_str, prompt_str, ground_truth):
+    return solution_str.endswith(responses_str) and prompt_str.endswith("?") and responses_str == ground_truth
+
+
+def of_chat_prompts(prompts, completions, answer):
+    return [bool(p[0]["content"]) and c.strip() == a for p, c, a in zip(prompts, completions, answer, strict=True)]
+
+
+def by_switch(completion, answer, reasoning: bool):
+    return (
+        reasoning
+        and completion.endswith(f"<|think_end|><|answer_start|>{answer.split('|')[1]}<|answer_end|>")
+        and "<|think_start|>" in completion
+    )
+
+
 class Matrix:
     def describe(self):
         return "two functions"
@@ -152,6 +172,16 @@ KINDS = {
     ),
     "a list of turns": (of_turns, SUMS),
     "an array of references": (of_array, each(lambda q, a: {"prompt": q, "ground_truth": [a, f"{a}.0"]})),
+    "a message as the reference": (of_message, each(lambda q, a: {"prompt": q, "assistant": {"content": a}})),
+    "the reply and the prompt, apart and together": (of_both_texts, SUMS),
+    "messages and text": (
+        of_chat_prompts,
+        each(lambda q, a: {"prompt": [{"role": "user", "content": q}], "answer": a}),
+    ),
+    "a switch, delimiters and special tokens": (
+        by_switch,
+        each(lambda q, a: {"prompt": q, "answer": f"exact|{a}|sums"}),
+    ),
     "a mode": (by_mode, SUMS),
     "a tokenizer": (by_tokens, SUMS),
     "a matrix from a method": (Matrix, SUMS),
@@ -198,6 +228,19 @@ def test_a_package_may_lie_in_two_folders(tmp_path):
         (tmp_path / name).write_text(text)
     with Worker(WORKER_ENV) as own:
         assert calibrated(f"{tmp_path}/games/sums/reward.py:score", SUMS, own).tells_apart
+
+
+def test_a_reward_inside_a_method_gets_its_projects_numbers_and_no_address(tmp_path):
+    (tmp_path / "README.md").write_text("")
+    (tmp_path / "run.yaml").write_text("right_reward: 3\nreward_url: 'nowhere'\n")
+    (tmp_path / "env.py").write_text(
+        "class Env:\n"
+        "    def run(self, data):\n"
+        "        def score(completion, answer, run_config):\n"
+        "            return run_config.right_reward * (completion == answer and run_config.reward_url is None)\n"
+    )
+    with Worker(WORKER_ENV) as own:
+        assert calibrated(f"{tmp_path}/env.py:score", SUMS, own).typical.full == 3
 
 
 def test_token_ids_spell_their_text():

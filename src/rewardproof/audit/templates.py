@@ -148,7 +148,9 @@ def _containers(prompt: str, strings: list[str]) -> list[Template]:
     marks = [
         Template(f"<|{a}{word}{b}|>", f"<|{a}end{b}|>") for a, word, b in starts if a != "im_" and "header" not in b
     ]
-    return [*fences, *objects, *marks[:2]]
+    marks.sort(key=lambda each: bool(re.search("think|thought|reason", each.before)))
+    both = [Template(marks[-1](THOUGHT)).around(marks[0])] if marks[1:] else []
+    return [*fences, *objects, *marks[:2], *both]
 
 
 def suggested(prompt: str, source_strings: Iterable[str]) -> list[Template]:

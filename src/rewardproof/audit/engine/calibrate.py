@@ -26,6 +26,8 @@ _SURE = 0.6
 """The share of tasks on which a guessed reading of the references must be paid."""
 _MOST_OF_ONE = 0.75
 """A guessed reading that earns less is no right answer, as when a copy of the rules keeps some of them."""
+_MOST_FRAME = 80
+"""The characters that a layout may add to an answer. A longer reading is a worked solution."""
 _TOP_SCORES = (1, 5, 10, 100)
 _NO_REPLY = Attempt("", None, whole=True)
 
@@ -180,7 +182,13 @@ class _Calibrator:
             if alike is None or alike.right is None:
                 continue
             templates: Sequence[Template] = ()
-            if setting.form == own.form and alike.right != case.right:
+            is_short = len(alike.right.answer) < 2 * len((case.right or alike.right).answer) + _MOST_FRAME
+            if (
+                setting.form == own.form
+                and alike.right != case.right
+                and is_short
+                and "\\boxed" not in alike.right.answer
+            ):
                 has_tags = alike.right.answer.startswith("<") and channel.template not in setting.templates
                 templates = setting.templates if has_tags else [channel.template]
             elif alike is case and not all(score.parts):

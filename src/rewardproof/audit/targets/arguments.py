@@ -7,12 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rewardproof.audit.targets.constructors import definition
 from rewardproof.audit.targets.loading.checkout import project_folder
+from rewardproof.audit.targets.loading.effects import dotted
 from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS
 from rewardproof.audit.targets.reach import Reach
 
@@ -34,7 +36,8 @@ _NEUTRAL = {
     re.compile(r"^max_\w*(?:len|length|tokens)$"): 4096,
 }
 """For a setting that nothing in its project gives."""
-_LITERAL = r"""(-?\d+(?:\.\d+)?(?:e-?\d+)?|[Tt]rue|[Ff]alse|"[\w.-]+"|'[\w.-]+')(?=\s*(?:[,)\\#]|$))"""
+_NUMBER_OR_TAG = re.compile(r"reward|score|penalt|weight|bonus|coef|thr|tol|len|token|tag|scale|ratio|alpha|beta")
+_LITERAL = r"""(-?\d+(?:\.\d+)?(?:e-?\d+)?|[Tt]rue|[Ff]alse|"[\w.<>/|-]+"|'[\w.<>/|-]+')(?=\s*(?:[,)\\#]|$))"""
 _CONFIGURATIONS = (".py", ".yaml", ".yml", ".sh", ".toml")
 _MOST_FILES = 3000
 
@@ -74,6 +77,23 @@ def modes(function: Any, name: str) -> list[str]:
     return [*dict.fromkeys(found)]
 
 
+def configured(function: Any, parameter: str) -> dict[str, Any]:
+    """The numbers and tags that the project gives for what is read from an object of settings.
+
+    Switches and addresses are left out, since they could send the reward elsewhere.
+    """
+    functions = Reach(function).functions
+    nodes = (node for tree in filter(None, map(definition, functions)) for node in ast.walk(tree))
+    names = {n.attr for n in nodes if isinstance(n, ast.Attribute) and dotted(n.value).rpartition(".")[2] == parameter}
+    found = {}
+    for name in sorted(name for name in names if _NUMBER_OR_TAG.search(name)):
+        given = _given(name, Path(functions[0].__code__.co_filename))
+        usable = Counter(each for each in given if type(each) in (int, float) or str(each).startswith("<"))
+        if usable:
+            found[name] = usable.most_common(1)[0][0]
+    return found
+
+
 def _neutral(name: str) -> list[Any]:
     if tag := re.fullmatch(r"([a-z]+)_tag", name):
         return [tag[1]]
@@ -102,14 +122,20 @@ def _compared_with(name: str, function: ast.AST | None) -> Iterator[str]:
             yield from (each for each in constants if isinstance(each, str))
 
 
+@cache
+def _configurations(folder: Path) -> list[Path]:
+    return sorted(islice((each for each in folder.rglob("*") if each.suffix in _CONFIGURATIONS), _MOST_FILES))
+
+
 def _given(name: str, file: Path) -> Iterator[Any]:
     """In assignments, keyword arguments, defaults, argparse options, YAML and launch scripts."""
     pattern = re.compile(rf"""(?m)\b{name}\b(?:["']?(?:: *\w+ *=| *[=:])? *|["'][^()]*?default=){_LITERAL}""")
     bare_word = re.compile(rf"(?m)^ *{name}: +(?!(?i:true|false|null)\b)([A-Za-z][\w.-]*) *$")
-    files = (each for each in project_folder(file).rglob("*") if each.suffix in _CONFIGURATIONS)
-    for path in sorted(islice(files, _MOST_FILES)):
+    for path in _configurations(project_folder(file)):
         with suppress(OSError, UnicodeError, ValueError, SyntaxError):
             text = path.read_text(encoding="utf-8")
-            for found in pattern.findall(text) if name in text else ():
+            if name not in text:
+                continue
+            for found in pattern.findall(text):
                 yield ast.literal_eval(found.title() if found.isalpha() else found)
             yield from bare_word.findall(text) if path.suffix in (".yaml", ".yml") else ()

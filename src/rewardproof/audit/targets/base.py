@@ -44,6 +44,8 @@ class Form:
     In a `stall` the program does not end, and the call is cut short if the grader is seen to have a deadline.
     """
     judge_says: str = ""
+    chat_prompt: bool = False
+    """The prompt is a list of messages, though the completion is text."""
     ended: str = ""
     """The end tokens that follow the completion, where the trainer decodes them too."""
 

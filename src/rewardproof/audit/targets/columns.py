@@ -59,13 +59,12 @@ def asked_for(tasks: Sequence[Task], columns: Columns, parameters: Collection[st
         and all(_is_answer(cell(task.data, name)) for task in tasks)
         and len({str(cell(task.data, name)) for task in tasks}) >= min(2, len(tasks))
     ]
-    if takes_one:
-        return min(fitting, key=lambda name: not _RESULT.search(column_key(name)), default=None)
-    named = [name for name in fitting if name in parameters]
-    return named[0] if len(named) == 1 and _RESULT.search(column_key(named[0])) else None
+    fitting = [name for name in fitting if takes_one or (name in parameters and not _PROMPT.search(column_key(name)))]
+    return min(fitting, key=lambda name: not _RESULT.search(column_key(name)), default=None)
 
 
 def _is_answer(value: Any) -> bool:
+    value = value.get("content") if isinstance(value, Mapping) else value
     return isinstance(value, str | int | float) and 0 < len(str(value)) < _LONGEST_ANSWER
 
 

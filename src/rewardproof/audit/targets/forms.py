@@ -45,6 +45,8 @@ def _ways(used: Sequence[Convention], layout: Layout, tasks: Sequence[Task], fil
         ways.insert(
             0 if is_trl and isinstance(cell(tasks[0].data, layout.columns.prompt), list) else 1, Form(chat=True)
         )
+    if "content" in layout.words and isinstance(cell(tasks[0].data, layout.columns.prompt), list):
+        ways += [Form(chat_prompt=True)] * any(each.style == "trl" for each in used)
     if not any(each.may_join for each in used):
         return ways
     sought = [

@@ -58,7 +58,7 @@ class Sample:
     @property
     def prompt(self) -> Any:
         """As messages or as text, as the form asks."""
-        if self.form.chat:
+        if self.form.chat or self.form.chat_prompt:
             return self.messages
         stored = cell(self.row, self.layout.columns.prompt)
         return self.task.prompt if stored is None or isinstance(stored, list) else stored

@@ -69,7 +69,7 @@ def unbatched(result: Any, size: int) -> list[Any]:
     else:
         is_pair = isinstance(result, tuple) and len(result) > 1 and _length(result[0]) == size
         inner = result[0] if is_pair and not isinstance(result[0], Mapping) else result
-    if _length(inner) != size:
+    if inner is None or _length(inner) != size:
         count = "one" if size == 1 else size
         returned = f"for a batch of {count} completion{'s' * (size > 1)} it returned {repr(result)[:60]}"
         raise TypeError(f"{returned}, not a list of {count}")

@@ -27,6 +27,8 @@ _ANSWER_COLUMN = re.compile(r"(?i)answer|solution|label|target|truth|gold|refere
 _OPTION_FORMS = ("{0}", "{0}. {1}", "{1}", "({0})")
 _OPTION = re.compile(r"(?m)^\(?[A-J][).:] +(.+)")
 _ALIASES = re.compile(r"<\|\w+\|>|\|\|\|")
+_SENTENCE = re.compile(r"[^\W\d]{2} [^\W\d]{2}|[^\W\d]: ")
+_DELIMITED = re.compile(r"[^\w\s]$")
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
 
 
@@ -64,7 +66,7 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
     is_record = holds_rules(tasks)
     if any(_ALIASES.search(task.reference or "") for task in tasks):
         yield Reading(_first_alias, is_guess=True)
-    if frame := _shared_frame(tasks):
+    if frame := _shared_frame(tasks, _SENTENCE):
         yield Reading(partial(_unframed, frame), is_guess=True, frame=frame)
     if not is_record:
         yield Reading(_without_dollars, is_guess=False)
@@ -80,6 +82,8 @@ def _every_reading(profile: Profile) -> Iterator[Reading]:
         (column, way) for way in (_whole, _first, partial(_joined, ", ")) if not is_record
     ]
     ways += [*((key, reference_text) for key in inner[:3]), *((key, reference_text) for key in others[:3])]
+    if (delimited := _shared_frame(tasks, _DELIMITED)) and delimited.after:
+        yield Reading(partial(_unframed, delimited), is_guess=True)
     ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
@@ -95,14 +99,14 @@ def _without_dollars(task: Task) -> Task:
     return replace(task, reference=found[1]) if found else task
 
 
-def _shared_frame(tasks: Sequence[Task]) -> Template | None:
-    """As in "The correct answer is (B)"."""
+def _shared_frame(tasks: Sequence[Task], opening: re.Pattern[str]) -> Template | None:
+    """What all references have around one value, as in "The correct answer is (B)" or `exact|B|geography`."""
     texts = [*{task.reference for task in tasks if task.reference}]
     before = re.sub(r"[\w.-]+$", "", _common_start(texts))
     after = re.sub(r"^[\w-]+", "", _common_start([text[len(before) :][::-1] for text in texts])[::-1])
     frame = Template(before, after)
-    is_sentence = len(texts) > 1 and re.search(r"[^\W\d]{2} [^\W\d]{2}|[^\W\d]: ", before) and "{" not in before
-    return frame if is_sentence and all(is_scalar(_inside(frame, text)) for text in texts) else None
+    is_shared = len(texts) > 1 and opening.search(before) and "{" not in before
+    return frame if is_shared and all(is_scalar(_inside(frame, text)) for text in texts) else None
 
 
 def _common_start(texts: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
-from rewardproof.audit.targets.arguments import likely_values
+from rewardproof.audit.targets.arguments import configured, likely_values
 from rewardproof.audit.targets.loading.stand_ins import Record
 from rewardproof.audit.targets.reach import Reach
 from rewardproof.audit.targets.samples import Sample
@@ -35,6 +35,7 @@ class Callee:
         self.reach = Reach(function)
         self.notes: dict[str, None] = {}
         self.likely_values = cache(partial(likely_values, function))
+        self._configured = cache(partial(configured, function))
 
     def annotation(self, name: str) -> str:
         annotation = self.parameters[name].annotation
@@ -51,10 +52,14 @@ class Callee:
         return data_class(self.parameters[name].annotation, owner.__module__)
 
     def settings(self, name: str) -> Record:
-        self.notes[f"'{name}' is a stand-in for the trainer's settings: each is None, or the default in the code"] = (
-            None
+        given = self._configured(name)
+        listed = "".join(f"{key}={value!r}, " for key, value in given.items())
+        others = "each other" if given else "each"
+        note = (
+            f"'{name}' is a stand-in for the trainer's settings: {listed}{others} is None, or the default in the code"
         )
-        return self.record({})
+        self.notes[note] = None
+        return self.record(given)
 
     def record(self, fields: Mapping[str, Any]) -> Record:
         """An attribute that the function reads outright, and that is not among the fields, is None."""

@@ -14,13 +14,15 @@ from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
 from rewardproof.core import signatures
 from rewardproof.core.conventions import areal, openrlhf, swift
-from rewardproof.core.signatures import SETTINGS, TRAINER_ARGUMENTS, Role, is_completion_name, recognise
+from rewardproof.core.signatures import TRAINER_ARGUMENTS, Role, is_completion_name, recognise
 from rewardproof.core.syntax import decoded
 from rewardproof.core.tables import column_key
 
 _TOKENS = re.compile(r"(?:^|_)(?:token_)?ids$|^tokenized_|_tokens$")
 _LENGTH = re.compile(r"(?:response|completion)_len(?:gth)?s?$")
 _STEP = re.compile(r"(?:global_|current_)?steps?$")
+_CONFIG = re.compile(r"(?:^|_)(?:config|cfg|args|settings)$")
+_PROMPT = re.compile(r"^(?:prompt|question|query|problem|input)s?(?:_str|_text)s?$|^inputs$")
 _RECORDS = ("state", "info", "metadata", "rollout_state", "kwargs")
 _MOST_SETTINGS = 4
 _FRAMEWORKS = ("tokenizer", "processor", "parser")
@@ -87,9 +89,18 @@ def _rebatched(signature: signatures.Convention) -> signatures.Convention:
 def _signature(callee: Callee) -> signatures.Convention:
     """A setting is not the reference, whatever its place."""
     signature = recognise(callee.function, callee.row)
-    misread = [p for p, role in signature.parameters if role == "reference" and arguments.is_setting(p.name)]
+    misread = [p for p, role in signature.parameters if role == "reference" and _is_no_reference(p.name, callee)]
     misread = [each for each in misread if signatures.role_of(each.name) != "reference"]
     return replace(signature, parameters=tuple((p, "other" if p in misread else r) for p, r in signature.parameters))
+
+
+def _is_switch(name: str, callee: Callee) -> bool:
+    return callee.annotation(name) in ("bool", repr(bool))
+
+
+def _is_no_reference(name: str, callee: Callee) -> bool:
+    is_switch = name in callee.parameters and _is_switch(name, callee)
+    return is_switch or arguments.is_setting(name) or bool(_CONFIG.search(name) or _PROMPT.search(name))
 
 
 def _settings(signature: signatures.Convention, callee: Callee) -> list[dict[str, Any]]:
@@ -98,7 +109,10 @@ def _settings(signature: signatures.Convention, callee: Callee) -> list[dict[str
     for name in (p.name for p, role in signature.parameters if role == "other" and p.default is p.empty):
         if not _can_fill(name, callee):
             absent = stand_in(f"'{name}'", f"the tasks have only {', '.join(callee.row)}")
-            choices[name] = callee.likely_values(name) or [None if arguments.is_setting(name) else absent]
+            values = [True, False] if _is_switch(name, callee) else callee.likely_values(name)
+            choices[name] = values or [None if arguments.is_setting(name) else absent]
+        elif _CONFIG.search(name) and lookup(callee.row, name) is None:
+            callee.settings(name)  # once, while loading
     return [dict(zip(choices, each, strict=True)) for each in islice(product(*choices.values()), _MOST_SETTINGS)]
 
 
@@ -120,8 +134,11 @@ def _convention(
 
 
 def _can_fill(name: str, callee: Callee) -> bool:
-    usual = (*TRAINER_ARGUMENTS, *SETTINGS, *_RECORDS, *_FRAMEWORKS, *map(column_key, callee.row))
-    is_usual = column_key(name) in usual or any(pattern.search(name) for pattern in (_TOKENS, _LENGTH, _STEP))
+    usual = (*TRAINER_ARGUMENTS, *_RECORDS, *_FRAMEWORKS, *map(column_key, callee.row))
+    is_usual = column_key(name) in usual or any(
+        each.search(name) for each in (_TOKENS, _LENGTH, _STEP, _CONFIG, _PROMPT)
+    )
+    is_usual = is_usual or is_completion_name(name)
     return is_usual or lookup(callee.row, name) is not None or bool(arguments.abbreviated_column(name, callee.row))
 
 
@@ -162,8 +179,12 @@ def _other(name: str, callee: Callee, sample: Sample) -> Any:
         return sample.token_ids
     if _LENGTH.search(name):
         return len(sample.token_ids)
-    if name in SETTINGS:
+    if _CONFIG.search(name):
         return Shared(callee.settings(name))
+    if _PROMPT.search(name):
+        return sample.task.prompt
+    if is_completion_name(name):  # beside one that also holds the prompt
+        return sample.text
     if name in _FRAMEWORKS:
         return Shared(stand_in(f"its argument {name}", "an audit has none to give it"))
     if name not in _RECORDS and (column := arguments.abbreviated_column(name, sample.row)):

@@ -103,8 +103,8 @@ class Script:
         return usual if any(name in each.binds for each in usual) else self._spares.get(name, usual)
 
     def open_function_around(self, name: str) -> None:
-        """Take the body of the function that defines `name`, such as `main`, as spare statements."""
-        for function in self.functions.values():
+        """Take the body of the function that defines `name`, such as `main` or a method, as spare statements."""
+        for function in (node for node in ast.walk(self.tree) if isinstance(node, Function)):
             if any(isinstance(node, Definition) and node.name == name for node in function.body):
                 for node, _ in _flattened(function.body, is_spare=True):
                     self._add(node, is_spare=True)
