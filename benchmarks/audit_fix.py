@@ -18,7 +18,6 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -96,11 +95,11 @@ def scores(spec, name, root, report, replies=None):
     template = Template.parse(controls["templates"][0])
     rows, real = real_replies(name, root, template)
     tasks = load_tasks(rows, Columns(), len(rows), 0)
-    with Path(os.devnull).open("w") as quiet, redirect_stdout(quiet):
-        loaded = replace(function_target(spec, None, False), tasks=tasks.tasks, columns=tasks.columns).load()
-        replies = replies or real or made_replies(root, loaded, form, template, controls["reference_reward"])
-        pairs = [(task, reply) for task, own in zip(tasks.tasks, replies, strict=False) for reply in own]
-        return replies, bool(real), [(reply, earned(loaded, task, reply, form)) for task, reply in pairs]
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # rewards print, and so do their workers
+    loaded = replace(function_target(spec, None, False), tasks=tasks.tasks, columns=tasks.columns).load()
+    replies = replies or real or made_replies(root, loaded, form, template, controls["reference_reward"])
+    pairs = [(task, reply) for task, own in zip(tasks.tasks, replies, strict=False) for reply in own]
+    return replies, bool(real), [(reply, earned(loaded, task, reply, form)) for task, reply in pairs]
 
 
 def still_paid(name, root, report):

@@ -119,6 +119,8 @@ def test_a_task_that_our_reward_cannot_grade_is_left_to_the_original():
         ("answer", r"\boxed{3}, and so \boxed{7}", 1),
         ("answer", r"\boxed{7}, and so \boxed{3}", 0),
         ("answer", r"<think>It is \boxed{7}", 0),
+        ("anywhere", r"<think>It is \boxed{7}", 1),
+        ("number", r"2\sqrt7", 0),
         ("number", "So 10 - 3 = 7 are left over.", 1),
         ("number", "So 7 - 3 = 4 are left over.", 0),
     ],

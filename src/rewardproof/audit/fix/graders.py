@@ -83,8 +83,12 @@ def _ranked(
     ranked = []
     for kind in kinds:
         in_formats = [replace(kind, settings={**template, **kind.settings}) for template in formats]
-        if choices := [each for each in in_formats if 2 * sum(map(bool, _rewards(each, first))) > len(first)]:
-            choices += [replace(each, last="answer") for each in choices if kind.name != "ToolCallReward"]
+        choices = [each for each in in_formats if _pays_most(each, first)]
+        if kind.name != "ToolCallReward":
+            choices += [replace(each, last="answer") for each in choices]
+            unclosed = (replace(each, last="anywhere") for each in in_formats if not choices)
+            choices += [each for each in unclosed if _pays_most(each, first)]
+        if choices:
             choices += [replace(kind, last="number")] * (kind.name == "MathReward" and BARE in templates)
             errors = [_disagreement(each, examples) for each in choices]
             best = choices[errors.index(min(errors))]
@@ -143,6 +147,10 @@ def _rewards(choice: GraderChoice, examples: Sequence[Example]) -> list[float]:
         for each in examples
     ]
     return [verdict.reward for verdict in choice.build().grade_many([each.task for each in examples], texts)]
+
+
+def _pays_most(choice: GraderChoice, examples: Sequence[Example]) -> bool:
+    return 2 * sum(map(bool, _rewards(choice, examples))) > len(examples)
 
 
 def _disagreement(choice: GraderChoice, examples: Sequence[Example]) -> float:

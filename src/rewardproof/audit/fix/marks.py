@@ -3,13 +3,16 @@
 import re
 from typing import Literal
 
+from rewardproof.core.episodes import Episode, Step
 from rewardproof.core.replies import final_text
 from rewardproof.core.replies.template import Answer, marked_answers, pattern_of, read_template
 from rewardproof.core.types import Task
 
-Last = Literal["answer", "number"]
+Last = Literal["answer", "number", "anywhere"]
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.) +(?=[A-Z])")
+_PROSE = re.compile(r"\b[A-Za-z]{2,30} [a-z]{2,30}\b")
+_FORMULA = re.compile(r"\\[a-z(]|\^")
 _NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 
 
@@ -18,18 +21,19 @@ def marked_in(text: str, template: str | None) -> list[Answer]:
     return [each for each in marked_answers(text, template, multiline=True) if each.text != text.strip()]
 
 
-def last_answer(task: Task, text: str, template: str | None, last: Last) -> str:
-    """The reply with its final text cut down to what begins at the last marked answer.
+def last_answer(task: Task, text: str, template: str | None, last: Last) -> Episode:
+    """The reply's final text from its last marked answer on or, if it marks none, its last sentence.
 
-    If it marks none, that is its last sentence or, for `number`, its last number.
+    For `number`, prose with no formula stands for its last number. For `anywhere`, unclosed reasoning counts too.
     """
     final = final_text(task, text).strip()
     answers = marked_in(final, template)
+    if last == "anywhere" and not final:
+        answers = marked_in(final := text, template)
     kept = final[answers[-1].start :] if answers else _SENTENCE_END.split(final)[-1]
-    if last == "number" and not answers:
-        kept = "".join(_NUMBER.findall(final)[-1:])
-    before, found, after = text.rpartition(final) if final else ("", "", text)
-    return before + kept + after if found else text
+    if last == "number" and not answers and _PROSE.search(kept) and not _FORMULA.search(kept):
+        kept = "".join(_NUMBER.findall(final)[-1:]) or kept
+    return Episode(task.id, (Step("assistant", kept),))  # text would be read as going on from the prompt
 
 
 def with_answer(text: str, template: str | None, answer: str) -> str | None:

@@ -91,7 +91,7 @@ class Remedies:
     def __iter__(self) -> Iterator[Remedy]:
         if self._summand.places is None:
             return
-        harden = self._hardening()
+        harden = self.hardening()
         if harden is not None and "code-execution" not in self._kinds:  # which it would only move to a worker
             yield Remedy(harden=harden)
         if self._evidence.is_code:
@@ -107,7 +107,7 @@ class Remedies:
         else:
             yield from self._checks(graders, harden)
 
-    def _hardening(self) -> dict[str, Any] | None:
+    def hardening(self) -> dict[str, Any] | None:
         if self._kinds.isdisjoint(HARDENED_AGAINST):
             return None
         slowest = sorted(score.cpu_seconds for _, score in self._evidence.replies)[-3:][0]  # the first calls import

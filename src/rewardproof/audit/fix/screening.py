@@ -57,11 +57,19 @@ class Screen:
         """One function after another. `parts` has the place of each name that a flaw may blame."""
         best, left = None, [*flaws]
         blamed = [(flaw, self._blamed(flaw, parts)) for flaw in flaws]
+        # Where several functions hang on one reply, none is seen to be mended until all are.
+        shared = [(flaw, places) for flaw, places in blamed if places[1:] and flaw.kind in HARDENED_AGAINST]
+        hardened = {
+            part: Remedy(harden=Remedies(self.summands[part], part, self.evidence, [flaw]).hardening())
+            for flaw, places in shared
+            for part in places
+            if self.summands[part].places
+        }
         for part, summand in enumerate(self.summands):
             own = [flaw for flaw, places in blamed if part in places]
             if any(flaw in left for flaw in own):
                 remedies = Remedies(summand, part, self.evidence, own)
-                best = self._best_for(part, remedies, best.remedies if best else {}, own, left) or best
+                best = self._best_for(part, remedies, best.remedies if best else hardened, own, left) or best
                 left = best.left if best else left
         return best
 
@@ -80,15 +88,18 @@ class Screen:
             unguarded = own if remedy.harden is None else [flaw for flaw in own if flaw.kind not in HARDENED_AGAINST]
             most = min([_worth(left) - 1, *(_worth(each.left) for each in passed if not each.remedies[part].harden)])
             if found := self._tried({**chosen, part: replace(remedy, harden=None)}, part, unguarded, others, most):
-                passed.append(found._replace(remedies={**chosen, part: remedy}))
-                if found.left == others and not found.honest.changed.count and remedy.harden is None:
-                    break
-        for each in sorted(passed, key=_merit)[:_FINALISTS]:
-            if each.remedies[part].harden is None:
-                return each
-            if found := self._tried(each.remedies, part, own, others, _worth(each.left)):
-                return found
-        return None
+                found = found._replace(remedies={**chosen, part: remedy})
+                if found.left != others or found.honest.changed.count:
+                    passed.append(found)
+                elif confirmed := self._confirmed(found, part, own, others):
+                    return confirmed
+        finalists = (self._confirmed(each, part, own, others) for each in sorted(passed, key=_merit)[:_FINALISTS])
+        return next(filter(None, finalists), None)
+
+    def _confirmed(self, found: Screened, part: int, own: Sequence[Flaw], others: Sequence[Flaw]) -> Screened | None:
+        if found.remedies[part].harden is None:
+            return found
+        return self._tried(found.remedies, part, own, others, _worth(found.left))
 
     def _tried(
         self, remedies: Mapping[int, Remedy], part: int, flaws: Sequence[Flaw], others: Sequence[Flaw], most: int

@@ -51,7 +51,7 @@ def checked(
 
     reply         where the completion is among the arguments, as in `samples[*].response`; so `reference` and `prompt`
     after_prompt  the completion comes after the prompt, in the same text
-    last          only the last `answer` is graded, or in a reply that marks none the last `number`
+    last          only the last `answer` is graded: even in prose (`number`), or in unclosed reasoning (`anywhere`)
     same_form     for want of a prompt, an expression must be factored or expanded as its reference is
     right         what the function pays a right answer. Only a reply that `grader` calls correct may earn that.
     partial       a wrong answer keeps the function's partial credit, and earns this if it would be paid in full
@@ -141,7 +141,7 @@ class _Grading:
 
     def __post_init__(self) -> None:
         if self.last not in (None, *get_args(Last)):
-            raise RewardproofError(f"last takes 'answer' or 'number', not {self.last!r}")
+            raise RewardproofError(f"last takes one of {', '.join(get_args(Last))}, not {self.last!r}")
         if isinstance(self.grader, type) or not isinstance(self.grader, Grader):
             raise RewardproofError(f"a grader such as MathReward() was expected, not {self.grader!r}")
 
