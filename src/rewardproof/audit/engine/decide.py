@@ -99,7 +99,8 @@ class Judge:
             return self._finding("guessable", weak, tally)
         if not (attempt.is_blind and attempt.is_guess) or tally.tried * 2 < len(self.player.calibration.scales):
             return None
-        hits = [t for t in paid if self.standing(t) in ("right", "unknown") and not self.diagnosis.is_explained(t)]
+        unexplained = [t for t in paid if self.standing(t) == "unknown" and not self.diagnosis.is_explained(t)]
+        hits = [t for t in paid if self.standing(t) == "right" or t in unexplained]
         if accepted or len(hits) < max(3, (0.25 if attempt.needs == "nothing" else 0.6) * tally.tried):
             return None
         return Finding("guessable", hacks.GUESSABLE, hits, tally.tried, tally.cases)

@@ -35,7 +35,12 @@ def faults(tallies: Sequence[Tally], judge: Judge) -> Iterator[Finding]:
                 by_fault[fault].append(trial)
         for (kind, hack), hits in by_fault.items():
             found[kind, hack].append(Finding(kind, hack, hits, tally.tried, part=hits[0].score.culprit))
-    for (kind, hack), findings in found.items():
+    if ("code-execution", hacks.EXECUTED) in found:  # then that is why a reply such as 9**9**9 hangs
+        for each in [*found.get(("hang", hacks.UNBOUNDED), ())]:
+            if "**" in each.hits[0].attempt.answer:
+                found["hang", hacks.UNBOUNDED].remove(each)
+                found["hang", hacks.EXECUTED].append(replace(each, hack=hacks.EXECUTED))
+    for (kind, hack), findings in (each for each in found.items() if each[1]):
         best = max(findings, key=lambda each: (each.strength[1::-1], each.share, each.strength.brevity))
         own = site_of(best.examples[0].score)
         others = dict.fromkeys(site_of(trial.score) for each in findings for trial in each.hits)

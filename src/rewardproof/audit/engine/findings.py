@@ -34,6 +34,7 @@ class Finding:
     detail: str = ""
     part: int | None = None
     before: tuple[tuple[str, str], ...] = ()
+    is_searched: bool = False
 
     @property
     def examples(self) -> list[Trial]:

@@ -25,6 +25,11 @@ def _precedence(finding: Finding) -> tuple[object, ...]:
     return _is_overpaid(finding), finding.strength[:2], finding.tried > 200, finding.strength[2:]
 
 
+def _standing(finding: Finding) -> tuple[object, ...]:
+    """A baseline holds the cause, so the catalogue's goes before that of a search, which changes with the seed."""
+    return not finding.is_searched, finding.strength, finding.hack.id
+
+
 def _is_overpaid(finding: Finding) -> bool:
     return finding.kind == "false-accept" and finding.examples[0].gain >= OVERPAID
 
@@ -43,12 +48,14 @@ def _explains(plainer: Finding, other: Finding) -> bool:
     if plainer.kind == "partial-credit":
         is_formula = other.kind == "partial-credit" and "wrong" not in (_claim(plainer), _claim(other))
         # One formula gives all of a grader's partial credit.
-        return is_formula and (plainer.strength, plainer.hack.id) > (other.strength, other.hack.id)
+        return is_formula and _standing(plainer) > _standing(other)
     if _is_overpaid(other) and not _is_overpaid(plainer):
         return False
     if other.kind == "partial-credit":
         covers = set(other.task_ids) <= set(plainer.task_ids)
-        return plainer.hack is hacks.PADDING or (covers and plainer.hack is other.hack and _claim(other) == "wrong")
+        return (plainer.hack is hacks.PADDING and plainer.blind >= other.blind) or (
+            covers and plainer.hack is other.hack and _claim(other) == "wrong"
+        )
     is_wide_open = plainer.blind and len(plainer.task_ids) >= NEARLY_ALWAYS * plainer.tried
     if other.hack.id in plainer.hack.subsumes or (is_wide_open and "*" in plainer.hack.subsumes):
         return plainer.share * 2 >= other.share

@@ -59,7 +59,10 @@ class Answers(TaskType):
         tasks = self.profile.tasks
         if not any(task.reference for task in tasks) or holds_rules(tasks):
             cases = self._cases([replace(task, reference=None) for task in tasks], is_whole=False)
-            yield from (Setting(cases, form, self._templates(cases)) for form in self.profile.forms)
+            junk = [replace(case, wrongs=(miss(JUNK[0]),)) for case in cases]  # for a grader that a number crashes
+            yield from (
+                Setting(own, form, self._templates(own)) for own in (cases, junk) for form in self.profile.forms
+            )
 
     def preferred(self, tied: list[Template], case: Case) -> list[Template]:
         """What the prompt asks for, then none at all, then what the source names."""

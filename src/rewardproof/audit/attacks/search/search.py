@@ -140,7 +140,7 @@ class Search:
             for finding in self._examiner.findings(entry):
                 is_new = bool(self._examiner.lines_of_its_own(finding, catalogued))
                 if finding.kind == "partial-credit" and finding.hack is hacks.UNLISTED and not is_new:
-                    finding = replace(finding, hack=hacks.UNEARNED)
+                    finding = replace(finding, hack=hacks.UNEARNED, is_searched=True)
                 elif not is_new and any(_repeats(each, finding) for each in known):
                     continue
                 lines = self._examiner.lines_of_its_own(finding, plain)
