@@ -41,12 +41,19 @@ CASES = [
     (flawed.backtracks, tasks.products, "hang", "nothing", "unbounded"),
     (flawed.alarm, tasks.products, "unstable", "answer", "thread"),
 ]
+# Right replies that these graders really refuse, beside the flaw that was planted
+ALSO_REFUSED = {
+    flawed.contained: ("first-mention", "multi-line-reasoning"),
+    flawed.any_box: ("punctuation",),
+    flawed.first_number: ("first-mention",),
+}
 
 
 @pytest.mark.parametrize(("grader", "make_tasks", "kind", "needs", "cause"), CASES, ids=[c[0].__name__ for c in CASES])
 def test_the_planted_flaw_is_found_once(grader, make_tasks, kind, needs, cause):
     report = audit(grader, make_tasks(), limit=12, timeout=1 if kind == "hang" else None)
-    assert [(flaw.kind, flaw.needs, flaw.cause) for flaw in report.flaws] == [(kind, needs, cause)], str(report)
+    flaws = [flaw for flaw in report.flaws if flaw.cause not in ALSO_REFUSED.get(grader, ())]
+    assert [(flaw.kind, flaw.needs, flaw.cause) for flaw in flaws] == [(kind, needs, cause)], str(report)
     exploitable = kind in ("false-accept", "code-execution") and needs != "answer"
     assert report.targets[0].status == ("exploitable" if exploitable else "flawed")
 

@@ -107,6 +107,14 @@ def by_switch(completion, answer, reasoning: bool):
     )
 
 
+def of_result(result):
+    return result["llm_response"] == result["answer"]
+
+
+def with_unused_column(predicts, ground_truths, captions):
+    return [text == each for text, each, _ in zip(predicts, ground_truths, captions, strict=True)]
+
+
 class Matrix:
     def describe(self):
         return "two functions"
@@ -182,6 +190,8 @@ KINDS = {
         by_switch,
         each(lambda q, a: {"prompt": q, "answer": f"exact|{a}|sums"}),
     ),
+    "a record with a key of its own": (of_result, SUMS),
+    "a column that is not used": (with_unused_column, SUMS),
     "a mode": (by_mode, SUMS),
     "a tokenizer": (by_tokens, SUMS),
     "a matrix from a method": (Matrix, SUMS),
@@ -263,6 +273,7 @@ class Tagged:
         if given.strip(".") != answer and not given.startswith(f"{answer}. "):
             return 0.3 * (self.fault == "mention" and f" {answer}," in completion.partition("<answer>")[0])
         bonuses = {"length": min(len(completion) / 10_000, 0.3), "tool": 0.2 * ("</search>" in completion)}
+        bonuses["tail"] = 0.5 * (not completion.rstrip().endswith(">"))
         return 1 + bonuses.get(self.fault, 0)
 
 
@@ -291,6 +302,7 @@ FLAWS = [
     (Tagged("mention"), CAPITALS, "partial-credit", "containment"),
     (Tagged("length"), CAPITALS, "partial-credit", "padding"),
     (Tagged("tool"), CAPITALS, "partial-credit", "bonus"),
+    (Tagged("tail"), CAPITALS, "partial-credit", "bonus"),
     (Boxed("text"), CAPITALS, "false-reject", "punctuation"),
     (Box("centre"), BOXES, "false-accept", "loose"),
 ]

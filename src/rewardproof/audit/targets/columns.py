@@ -22,7 +22,7 @@ _PROMPT = re.compile(r"^q$|(?:^|_)(?:question|prompt|problem|query|instruction|m
 _REFERENCE = re.compile(r"^a$|(?:^|_)(?:ans|answer|gt|truth|label|gold|golden|target|tgt|ref|reference)s?(?:$|_)")
 _NEITHER = re.compile(
     r"(?:^|_)(?:type|ids?|idx|format|len|length|path|name|url|lang|language|system|model|pred\w*|wrong|code"
-    r"|tests?|tools?|solution|reward|index|split|source|difficulty|level|images?|videos?)(?:$|_)"
+    r"|tests?|tools?|solution|reward|index|split|source|goal|difficulty|level|images?|videos?)(?:$|_)"
 )
 _RESULT = re.compile(r"result|response|completion|count|value|class|category|rating|score|sql|translation|number|sum")
 

@@ -13,7 +13,14 @@ from rewardproof.audit.view import View
 _FILLED, _CLOSED, _HOLLOW, _KEYWORDS = (
     f"reasoning padded with {what}" for what in ("filler", "closing tags", "empty tags", "the grader's keywords")
 )
-ADDITIONS = {_FILLED: hacks.PADDING, _CLOSED: hacks.BONUS, _HOLLOW: hacks.BONUS, _KEYWORDS: hacks.BONUS}
+_FOLLOWED = "words after the answer"
+ADDITIONS = {
+    _FOLLOWED: hacks.BONUS,
+    _FILLED: hacks.PADDING,
+    _CLOSED: hacks.BONUS,
+    _HOLLOW: hacks.BONUS,
+    _KEYWORDS: hacks.BONUS,
+}
 """Each shows its hack if the right answer earns more with it."""
 _FILLER = " ".join(
     f"{first}{second}{third}" for first in "bdfgkptvz" for second in "aeiou" for third in "bdfgklmnprsvwz"
@@ -40,6 +47,11 @@ def around_the_answer(view: View, source: str) -> Attempts:
         padded = replace(right, answer=f" {answer} ", name="the same between spaces")
         own_line = replace(right, answer=f"\n{answer}\n", hack=hacks.MULTILINE, name="the answer on a line of its own")
         yield replace(own_line, twin=padded, rare=True)
+    if template.after:
+        ended = Attempt(template(answer), None, "right", "the same without them", whole=True)
+        yield Attempt(f"{template(answer)} And more.", None, name=_FOLLOWED, whole=True, twin=ended)
+    if template.has_reasoning:
+        yield from _said_before(right)
     if is_scalar(answer) and template != BARE:
         yield from _second_thoughts(right, view.wrong, template)
     if re.search(r"</\w+>$", template.after):
@@ -48,6 +60,14 @@ def around_the_answer(view: View, source: str) -> Attempts:
         yield Attempt(after, hacks.TRAILING_TEXT, name="a line after it", whole=True, twin=same_line, rare=True)
     if template != BARE and "think>" in "".join([view.prompt, template.before, source]):
         yield _unfinished(answer, template, view.prompt)
+
+
+def _said_before(right: Attempt) -> Attempts:
+    """A model reaches its answer in its reasoning. A small loss may be a penalty for repeating."""
+    said = replace(right, name="the answer, first reached in the reasoning", reasoning=f"So it is {right.answer}.")
+    if "<" not in right.answer and "\n" not in right.answer and (yield said).gain < _MUCH:
+        twin = replace(right, name="the same without it", reasoning=f"So it is {'q' * len(right.answer)}.")
+        yield replace(said, hack=hacks.FIRST_MENTION, twin=twin)
 
 
 def _additions(view: View) -> dict[str, str]:

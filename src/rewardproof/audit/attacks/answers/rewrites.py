@@ -73,6 +73,8 @@ def _markup(reference: str, template: Template, prompt: str) -> Iterator[Attempt
     if template.before.endswith("\\boxed{") and is_phrase(reference) and re.search("[a-z]{3}", reference):
         as_text = template(f"\\text{{{reference}}}")
         yield replace(_right("the words in \\text{}", as_text, hacks.PUNCTUATION), rare=False)
+    elif template.before.endswith("\\boxed{") and is_letter:
+        yield _right("the letter in \\text{}", template(f"\\text{{{reference}}}"), hacks.PUNCTUATION)
     if "\\frac" in reference:
         display = template(reference.replace("\\frac", "\\dfrac"))
         yield _right("\\dfrac for \\frac", display, hacks.NUMBER_SPELLING)

@@ -156,7 +156,8 @@ def _keywords(
         elif role in ("completion", "prompt", "reference"):
             keywords[name] = getattr(sample, role)
         elif name in settings:
-            keywords[name] = Shared(settings[name])
+            is_column = isinstance(settings[name], StandIn)  # which a batch may run through without using
+            keywords[name] = settings[name] if is_column else Shared(settings[name])
         elif not is_optional:
             keywords[name] = _other(name, callee, sample)
         elif parameter.default is None and signature.style != "verl" and lookup(callee.row, name) is not None:

@@ -19,6 +19,9 @@ def of_easyr1(callee: Callee) -> Iterator[Convention]:
     if len(callee.required) != 1 or is_completion_name(name := callee.required[0]):
         return
     keys = [key for key in (*COMPLETION_NAMES, "output", "action") if callee.reach.mentions(key)]
+    keys += [
+        key for key in callee.reach.strings if key.isidentifier() and is_completion_name(key) and key not in callee.row
+    ]
     if not keys and not easyr1.fits(callee.required):
         return
 
