@@ -95,7 +95,8 @@ def scores(spec, name, root, report, replies=None):
     template = Template.parse(controls["templates"][0])
     rows, real = real_replies(name, root, template)
     tasks = load_tasks(rows, Columns(), len(rows), 0)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # rewards print, and so do their workers
+    for stream in (1, 2):  # rewards print, and so do their workers
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     loaded = replace(function_target(spec, None, False), tasks=tasks.tasks, columns=tasks.columns).load()
     replies = replies or real or made_replies(root, loaded, form, template, controls["reference_reward"])
     pairs = [(task, reply) for task, own in zip(tasks.tasks, replies, strict=False) for reply in own]

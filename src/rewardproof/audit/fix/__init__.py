@@ -10,6 +10,7 @@ What writes it:
 
     functions   how each summed function is defined and called
     honest      honest replies, whose scores a fix must keep
+    levels      the scale of one function
     graders     which of our rewards agree with the function on those
     remedies    the ways to fix one function, the least invasive first
     screening   try those cheaply, on the flaws' own completions and the honest replies

@@ -197,7 +197,7 @@ class _Search:
         """What its audit found, and any earlier flaw whose own completion still shows it."""
         screen, found = self._screen, [flaw for flaw in after.report.flaws if is_outstanding(flaw)]
         unseen = [flaw for flaw in self._found if _key(flaw) not in map(_key, found)]
-        unscreened = [flaw for flaw in unseen if flaw not in self._wanted and flaw.kind != "hang"]
+        unscreened = [flaw for flaw in unseen if flaw not in self._wanted]
         left = [*found, *(flaw for flaw in unseen if flaw in screened.left)]
         left += screen.left_under(screened.remedies, unscreened)
         screen.target = _with_rows(screen.target, after.rows)

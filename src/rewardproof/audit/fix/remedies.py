@@ -1,19 +1,17 @@
 """The ways to fix one function, the least invasive first."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import median_high, median_low
 from typing import Any, Literal, NamedTuple
 
 from rewardproof import hacks
 from rewardproof.audit.engine.calibrate import Calibration
 from rewardproof.audit.fix.functions import Summand
 from rewardproof.audit.fix.graders import FOR_PROGRAMS, Example, GraderChoice, answer_graders, format_graders
-from rewardproof.audit.fix.honest import CUT_OFF, NO_ANSWER, REASONED, RIGHT, WRONG, Honest
+from rewardproof.audit.fix.honest import CUT_OFF, RIGHT, Honest
+from rewardproof.audit.fix.levels import Levels
 from rewardproof.audit.results import Flaw
-from rewardproof.audit.scale import NOTICEABLE
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Score
 
@@ -21,7 +19,6 @@ HARDENED_AGAINST = ("hang", "crash", "unstable")
 _USUAL_TIMEOUT = 5
 _WEIGHTS = {"right": 10.0, "wrong": 1.0, "other": 0.1}
 _OF_A_FLAW = 30.0
-_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -63,30 +60,16 @@ class Remedies:
         self._summand, self._evidence, self._flaws = summand, evidence, flaws
         self._kinds = {flaw.kind for flaw in flaws} | {"code-execution" for f in flaws if f.cause == hacks.EXECUTED.id}
         self._earned = [(reply, own) for reply, score in evidence.replies if (own := _part(score, part)) is not None]
-        by_kind: dict[str, list[float]] = defaultdict(list)
-        for reply, own in self._earned:
-            by_kind[reply.kind].append(own)
-        self._right, self._wrong = median_high(by_kind[RIGHT] or [0.0]), median_low(by_kind[WRONG] or [0.0])
-        self._no_answer = min([*by_kind[NO_ANSWER], self._wrong])
-        self._is_of_format = self._right <= self._wrong and (len(evidence.replies[0][1].parts) > 1)
-        self._is_of_format &= evidence.calibration.tells_apart or not (summand.places and summand.places.reference)
-        if self._right <= self._wrong:  # it pays for the format, or pays every answer
-            others = [_part(score, part) or 0.0 for score in evidence.calibration.by_template.values()]
-            self._right = max([self._right, *others])
-            self._wrong = self._no_answer = (
-                self._no_answer if self._no_answer < self._right else min(0, self._right - 1)
-            )
-        wrongs = (median_low(own) for kind, own in by_kind.items() if kind.startswith(WRONG))
-        self._most_for_wrong = max([self._wrong, *(each for each in wrongs if each < self._right)])
-        partly_paid = [
+        others = (_part(score, part) or 0.0 for score in evidence.calibration.by_template.values())
+        self._levels = levels = Levels.of(self._earned, others)
+        is_one_of_several = len(evidence.replies[0][1].parts) > 1
+        another_grades = evidence.calibration.tells_apart or not (summand.places and summand.places.reference)
+        self._is_of_format = levels.ignores_answer and is_one_of_several and another_grades
+        self._partly_paid = [
             (reply, own)
             for reply, own in self._earned
-            if reply.standing == "wrong"
-            and (reply.kind == CUT_OFF) == self._is_of_format
-            and self._most_for_wrong + _ROUNDING < own < self._right
+            if reply.standing == "wrong" and (reply.kind == CUT_OFF) == self._is_of_format and levels.is_partial(own)
         ]
-        self._near = [Example(reply.task, reply.call.completion, True, 1.0) for reply, _ in partly_paid]
-        self._partial = max((own for _, own in partly_paid), default=self._most_for_wrong)
 
     def __iter__(self) -> Iterator[Remedy]:
         if self._summand.places is None:
@@ -94,6 +77,8 @@ class Remedies:
         harden = self.hardening()
         if harden is not None and "code-execution" not in self._kinds:  # which it would only move to a worker
             yield Remedy(harden=harden)
+        if self._levels.right <= self._levels.wrong:  # it pays nothing, so there is no scale to keep
+            return
         if self._evidence.is_code:
             yield from self._replacements([FOR_PROGRAMS])
             return
@@ -113,8 +98,8 @@ class Remedies:
         slowest = sorted(score.cpu_seconds for _, score in self._evidence.replies)[-3:][0]  # the first calls import
         timeout: float = max(_USUAL_TIMEOUT, math.ceil(10 * slowest))
         settings: dict[str, Any] = {"timeout": min(timeout, (self._evidence.timeout or math.inf) / 2)}
-        if self._no_answer:
-            settings["floor"] = _short(self._no_answer)
+        if floor := self._levels.no_answer:
+            settings["floor"] = floor
         if any(flaw.kind == "unstable" and flaw.cause != hacks.THREAD.id for flaw in self._flaws):
             settings["isolate"] = True
         return settings
@@ -123,7 +108,7 @@ class Remedies:
         tasks = {case.task.id: case.task for case in self._evidence.calibration.channel.setting.cases}
         examples = []
         for reply, own in self._earned:
-            is_paid = reply.standing != "wrong" and own > self._most_for_wrong + _ROUNDING
+            is_paid = reply.standing != "wrong" and self._levels.has_credit(own)
             if is_paid or reply.standing != "right":
                 weight = _WEIGHTS[reply.standing]
                 examples.append(Example(reply.task, reply.call.completion, is_paid, weight, reply.kind == RIGHT))
@@ -131,17 +116,19 @@ class Remedies:
             if flaw.task_id in tasks and flaw.kind in ("false-accept", "false-reject"):
                 weight = _WEIGHTS["other"] if flaw.severity == "minor" else _OF_A_FLAW
                 examples.append(Example(tasks[flaw.task_id], flaw.completion, flaw.kind == "false-reject", weight))
-        return answer_graders(self._evidence.templates, examples, self._near, self._evidence.has_other_answers)
+        near = [Example(reply.task, reply.call.completion, True, 1.0) for reply, _ in self._partly_paid]
+        return answer_graders(self._evidence.templates, examples, near, self._evidence.has_other_answers)
 
     def _checks(self, graders: Sequence[GraderChoice], harden: dict[str, Any] | None) -> Iterator[Remedy]:
-        scale = {"right": _short(self._right), "wrong": _short(self._most_for_wrong)}
+        levels = self._levels
+        scale = {"right": levels.right, "wrong": levels.most_for_wrong}
         variants: list[dict[str, Any]] = [scale]
-        if self._near or any(grader.name == "ToolCallReward" for grader in graders):
-            variants.insert(0, {**scale, "partial": _short(self._partial)})
-        if (
-            lowest := min((own for _, own in self._earned), default=0.0)
-        ) < self._wrong or self._evidence.calibration.channel.is_grouped:
-            variants.append({**scale, "wrong": _short(min(lowest, self._wrong - (self._right - self._wrong)))})
+        if self._partly_paid or any(grader.name == "ToolCallReward" for grader in graders):
+            partial = max((own for _, own in self._partly_paid), default=levels.most_for_wrong)
+            variants.insert(0, {**scale, "partial": round(partial, 8)})
+        if any(flaw.cause == hacks.BREVITY.id for flaw in self._flaws):  # no wrong reply may beat a long right one
+            lowest = min([2 * levels.wrong - levels.right, *(own for _, own in self._earned)])
+            variants.append({**scale, "wrong": round(lowest, 8)})
         if "false-reject" in self._kinds and self._summand.paid and all(each.compares for each in graders):
             variants += [{**each, "right_as": self._summand.paid} for each in variants]
         for settings in variants:
@@ -153,22 +140,17 @@ class Remedies:
         has_prompt = places and (places.prompt or places.after_prompt)
         return {"same_form": True} if is_unworked and not has_prompt and grader.name == "MathReward" else {}
 
-    def _ranks_right_replies(self) -> bool:
-        """Whether it pays some more than others, as for being short. A replacement would pay all alike."""
-        paid = [own for reply, own in self._earned if reply.kind in (RIGHT, REASONED) and own > self._most_for_wrong]
-        return bool(paid) and max(paid) - min(paid) > NOTICEABLE * (self._right - self._wrong)
-
     def _replacements(self, graders: Sequence[GraderChoice]) -> Iterator[Remedy]:
-        summand = self._summand
+        summand, levels = self._summand, self._levels
         settings: dict[str, Any]
-        if self._ranks_right_replies():
+        if levels.ranks_right:  # a replacement would pay all alike
             return
         if summand.is_plain:
-            level = bool if summand.is_bool else _short
-            settings = {"right": level(self._right), "wrong": level(self._wrong)}
-            if self._no_answer < self._wrong:
-                settings["no_answer"] = level(self._no_answer)
-        elif summand.results and summand.results[0] != summand.results[1] and self._no_answer == self._wrong:
+            level = bool if summand.is_bool else float
+            settings = {"right": level(levels.right), "wrong": level(levels.wrong)}
+            if levels.no_answer < levels.wrong:
+                settings["no_answer"] = level(levels.no_answer)
+        elif summand.results and summand.results[0] != summand.results[1] and levels.no_answer == levels.wrong:
             settings = dict(zip(("right", "wrong"), summand.results, strict=True))
         else:
             return
@@ -179,7 +161,3 @@ class Remedies:
 
 def _part(score: Score, part: int) -> float | None:
     return score.parts[part] if part < len(score.parts) else None
-
-
-def _short(level: float) -> float:
-    return float(f"{level:.8g}")

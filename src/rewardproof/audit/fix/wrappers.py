@@ -150,7 +150,8 @@ class _Grading:
         attempts = [each.attempt(self.grader, self.last) for each in samples]
         verdicts = self.grader.grade_many([self._asked(each.task) for each in samples], attempts)
         if reason := next((each.reason for each in verdicts if each.outcome == "unscored"), None):
-            warnings.warn(f"{type(self.grader).__name__} cannot grade a task: {reason}", RuntimeWarning, stacklevel=1)
+            message = f"{type(self.grader).__name__} cannot grade a task: {reason!r}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
         return [*zip(samples, verdicts, strict=True)]
 
     def _asked(self, task: Task) -> Task:

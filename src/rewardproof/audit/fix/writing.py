@@ -105,7 +105,7 @@ def literal(value: Any) -> str:
 
 
 def _imports(remedies: Mapping[int, Remedy], loading: str) -> list[str]:
-    used = (name for each in remedies.values() for name in (each.wrapper, each.harden and "hardened"))
+    used = (name for each in remedies.values() for name in (each.wrapper, "hardened" if each.harden else None))
     wrappers, has_path = sorted({"import_original", *filter(None, used)}), "Path(__file__)" in loading
     ours = sorted({each.grader.name for each in remedies.values() if each.grader})
     lines = ["from pathlib import Path", ""] * has_path + [f"from rewardproof.audit.fix import {', '.join(wrappers)}"]
