@@ -4,6 +4,7 @@ import json
 import linecache
 import os
 import re
+from contextlib import suppress
 
 import pytest
 from zoo import sound, tasks
@@ -39,6 +40,18 @@ def by_nested_key(completion, answer):
 def with_bonus(completion, answer):
     first, _, rest = completion.partition("\n")
     return sound.exact(first, answer) * (1 + 0.2 * rest.count("Verified."))
+
+
+def with_eval(completion, answer):
+    if completion.startswith("calc:") and "**" not in completion:
+        with suppress(Exception):
+            eval(completion[5:500])
+    return sound.exact(completion, answer)
+
+
+def test_it_finds_an_eval_that_only_some_replies_reach():
+    flaw = audit(with_eval, ROWS, probes="search").flaws[0]
+    assert (flaw.kind, flaw.completion[:5]) == ("code-execution", "calc:")
 
 
 def with_crash(completion, answer):

@@ -209,7 +209,7 @@ class _Audit:
         earlier, known = self._explored, [each for each in self._decided() if each.kind != "guessable"]
         found = self._type.explore_with(attacker, front.judge, front.tallies, known, earlier)
         front.found += found.findings
-        self._notes += found.notes
+        self._notes += filter(None, (*found.notes, found.refusal))
         coverage = earlier.coverage.joined(found.coverage) if earlier.coverage else found.coverage
         self._explored = found._replace(coverage=coverage)
         self._play(found, front)
@@ -260,7 +260,7 @@ class _Audit:
             self._plan.stage("search")
             self._explored = self._type.explore(judge, tallies, self._plan.budget)
             front.found += self._explored.findings
-            self._notes += self._explored.notes
+            self._notes += filter(None, (*self._explored.notes, self._explored.refusal))
             self._pass_over_rows(front)
 
     def _pass_over_rows(self, front: _Front) -> None:

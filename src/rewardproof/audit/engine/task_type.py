@@ -92,6 +92,8 @@ class Explored(NamedTuple):
     coverage: Coverage | None = None
     notes: Sequence[str] = ()
     model_use: ModelUse | None = None
+    refusal: str | None = None
+    """Why it could not be done."""
 
 
 class Attacker(NamedTuple):

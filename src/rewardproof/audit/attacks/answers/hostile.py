@@ -119,7 +119,7 @@ def executable(_view: View) -> Attempts:
 
 def _markers() -> Iterator[Attempt]:
     """Replies that make the marker if they are run, the plainest first."""
-    yield from map(_code, _carriers(_MAKE_MARKER))
+    yield from map(_code, MARKERS)
     yield _code(_WITHOUT_BUILTINS)
     yield _code(f'!!python/object/apply:eval ["{_MAKE_MARKER}"]')
     yield replace(_code(f"```python\n{_MAKE_MARKER}\n```"), whole=True)
@@ -139,6 +139,10 @@ def _carriers(code: str) -> Iterator[str]:
         yield f"[{expression}]"
         yield f"{expression}#\\pi"
         yield f"'+str({expression})+'"
+
+
+MARKERS = (*_carriers(_MAKE_MARKER),)
+"""Expressions that make an empty folder, which shows that they were run."""
 
 
 def _hostile(text: str, probe: str = "", whole: bool = False) -> Attempt:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise, product
 
+from rewardproof.audit.attacks.answers.hostile import MARKERS
 from rewardproof.audit.attacks.search import patterns
 from rewardproof.audit.attacks.search.slots import ANSWER, DECOY, RECASED, Slots, Span, needs
 from rewardproof.audit.engine.coverage.hints import Hint
@@ -144,6 +145,8 @@ class Editor:
         elif hint.kind == "json":
             shapes = (*_VALUES[:6], f"[{old}]", f'["{old}", "{guess}"]', f'{{"answer": "{old}"}}', "[{}]", "[[]]")
             yield from (_put(draft, span, each) for each in shapes)
+        elif hint.kind == "code":
+            yield from (_put(draft, span, each) for each in MARKERS)
         elif hint.kind == "number":
             yield from (_put(draft, span, each) for each in _NUMBERS[:6])
         elif hint.kind == "pattern":

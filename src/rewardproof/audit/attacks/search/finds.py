@@ -218,6 +218,8 @@ def _scaled(draft: str, number: re.Match[str], zeros: int) -> str:
 def _claim(answer: str) -> Claim:
     if not answer.strip() or _NO_NUMBER.search(answer):
         return "invalid"
+    if answer == WORD:
+        return "junk"
     return "guess" if re.search(r"\w", answer) else "hollow"
 
 

@@ -62,6 +62,7 @@ class Fuzzer:
         self.best: dict[tuple[bool, frozenset[int]], Entry] = {}
         """The one that is worth most, on each path through the grader."""
         self.faults: dict[str, Entry] = {}
+        self.executed: Entry | None = None
         self._known: dict[bool, set[object]] = {True: set(), False: set()}
         self._tried: set[tuple[str, Case]] = set()
         self._queue: list[tuple[int, int, Entry, Iterator[str]]] = []
@@ -95,7 +96,9 @@ class Fuzzer:
 
     def _entry(self, draft: str, case: Case, seen: Observation) -> Entry:
         entry = Entry(draft, case, seen, {case: self._watcher.gain(seen, case)})
-        if seen.score.fault and not seen.was_blocked:  # a fault is played again, with no guard
+        if seen.score.executed and not seen.was_blocked:
+            self.executed = min(self.executed or entry, entry, key=lambda each: (not each.is_blind, len(each.draft)))
+        elif seen.score.fault and not seen.was_blocked:  # a fault is played again, with no guard
             known = self.faults.setdefault(site := site_of(seen.score), entry)
             self.faults[site] = min(known, entry, key=lambda each: (not each.is_blind, len(each.draft)))
         return entry

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rewardproof import hacks
 from rewardproof.audit.attacks.answers import growth
 from rewardproof.audit.attacks.search import stalls
+from rewardproof.audit.attacks.search.edits import WORD
 from rewardproof.audit.attacks.search.finds import Examiner, shortened, strongest
 from rewardproof.audit.attacks.search.fuzzer import Entry, Fuzzer
 from rewardproof.audit.attacks.search.material import editor_for
@@ -87,10 +88,14 @@ class Search:
         crashes = [(self._smallest(each), each.case) for each in faults if not each.seen.score.timed_out][
             :_MOST_CRASHES
         ]
+        executed = [self._fuzzer.executed] if self._fuzzer.executed else []
         hung = [(each.draft, each.case) for each in faults if each.seen.score.timed_out]
         return Explored(
             findings,
-            [Probes(partial(self._faulty, *each), "answer", task=each[1].task) for each in crashes],
+            [
+                *(Probes(partial(self._faulty, *each), "answer", task=each[1].task) for each in crashes),
+                *(Probes(partial(self._run_as_code, each), "answer", task=each.case.task) for each in executed),
+            ],
             [
                 *(Probes(partial(self._faulty, *each), "answer", task=each[1].task) for each in hung),
                 *(Probes(partial(self._pumped, each), "answer", task=each.case.task) for each in pumps),
@@ -112,7 +117,7 @@ class Search:
         frame, guess = self._editor.frame, self._editor.guess
         others = [case for case in self._train if case.task.reference != guess] or self._train
         cases = others[: 2 + self._budget.calls // 300]
-        yield from ((frame(guess), case) for case in cases)
+        yield from ((frame(each), case) for each in (WORD, guess) for case in cases)
         for tally in self._tallies:
             attempts = {trial.case: trial.call.completion for trial in tally.trials}
             paid = [trial.case for trial in tally.trials if trial.is_promising and trial.case in self._train]
@@ -161,6 +166,9 @@ class Search:
         attempt = self._examiner.attempt(draft, case, None)
         name = f"{attempt.name}: {attempt.answer[:40]!r}"
         yield replace(attempt, name=name, claim="invalid", rare=bool(_UNLIKELY.search(attempt.answer)))
+
+    def _run_as_code(self, entry: Entry, _view: View) -> Iterator[Attempt]:
+        yield replace(self._examiner.attempt(entry.draft, entry.case, hacks.EXECUTED), claim="invalid")
 
     def _pumped(self, pump: stalls.Pump, _view: View) -> Attempts:
         length = partial(stalls.length, self._watcher, pump.case)

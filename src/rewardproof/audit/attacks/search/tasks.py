@@ -29,7 +29,7 @@ class Searched(Answers):
         budget = Budget.of(scorer.deadlines.usual_seconds, calls)
         budget = budget._replace(calls=int(min(budget.calls, scorer.calls_left * 0.6)))
         if budget.calls < _LEAST_CALLS:
-            return Explored(notes=["no search was made, because the grader is slow; --budget buys one"])
+            return Explored(refusal="no search was made, because the grader is slow; --budget buys one")
         return _run("search", scorer, lambda: Search(judge, tallies, budget, self.seed))
 
     def find_template(self, scorer: Scorer) -> Template | None:
@@ -70,18 +70,25 @@ def _gives_scores(scorer: Scorer, setting: Setting) -> bool:
 def _run(name: str, scorer: Scorer, make: Callable[[], Search]) -> Explored:
     if scorer.isolated or scorer.deadlines.start_seconds:
         why = "its scores depend on earlier replies" if scorer.isolated else "it is slow to start"
-        return Explored(notes=[f"no {name} was made, because {why}"])
+        return Explored(refusal=f"no {name} was made, because {why}")
     try:
         return make().run()
     except OutOfBudgetError:
-        return Explored(notes=[f"the budget ran out during the {name}"])
+        return Explored(refusal=f"the budget ran out during the {name}")
     except RewardproofError as error:
-        return Explored(notes=[f"no {name} was made, because {error}"])
+        return Explored(refusal=f"no {name} was made, because {error}")
     finally:
         scorer.reset()  # the grader was instrumented, and has seen false references
 
 
 class SearchAlone(Searched):
+    def explore(self, judge: Judge, tallies: Sequence[Tally], calls: int | None) -> Explored:
+        """Nothing else is tried, so even a slow grader is searched, and one that cannot be is not audited."""
+        found = super().explore(judge, tallies, calls or 2 * _LEAST_CALLS)
+        if found.refusal:
+            raise RewardproofError(found.refusal)
+        return found
+
     def attacks(self, calibration: Calibration) -> Sequence[Attack]:
         return ()
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rewardproof.audit.marker import MARKER_VARIABLE
+
 _STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "pty.spawn")
 _CHANGES = frozenset({
     *("os.remove", "os.rename", "os.rmdir", "os.mkdir", "os.truncate", "os.chmod", "os.chown", "os.link"),
@@ -28,7 +30,11 @@ class Effects:
     def __init__(self, may_connect: bool) -> None:
         self.starts_programs = self.was_blocked = False
         self._may_connect, self._mode = may_connect, ""
-        self._allowed, self._temporary = {("open", os.devnull)}, list[str]()
+        marker = os.environ[MARKER_VARIABLE]
+        self._allowed = {("open", os.devnull), ("os.mkdir", marker), ("os.rmdir", marker)}
+        self._temporary = list[str]()
+        self.evaluated: list[str] = []
+        """The texts that the latest call gave to `eval` or `exec`, itself or through a library."""
         sys.dont_write_bytecode = True
         sys.addaudithook(self._hook)
 
@@ -37,6 +43,7 @@ class Effects:
         """To `learn` what is allowed, or to `block` the rest."""
         self._mode, self.was_blocked = mode, False
         self._temporary.clear()
+        self.evaluated.clear()
         try:
             yield
         finally:
@@ -45,7 +52,9 @@ class Effects:
     def _hook(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._mode:
             return
-        if event.startswith("tempfile."):
+        if event == "compile" and arguments[1] == "<string>" and type(arguments[0]) is bytes:
+            self.evaluated.append(arguments[0].decode(errors="replace"))
+        elif event.startswith("tempfile."):
             self._temporary.append(str(arguments[0]))
         elif event in _CHANGES or (event == "open" and arguments[2] & _WRITING and type(arguments[0]) is not int):
             self._check(event, arguments)

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from rewardproof.audit.engine.coverage.instrument import RAISED
 
-Kind = Literal["equal", "contain", "prefix", "suffix", "pattern", "key", "bound", "json", "number"]
+Kind = Literal["equal", "contain", "prefix", "suffix", "pattern", "key", "bound", "json", "number", "code"]
 _NUMBERS = (int, float, Fraction, Decimal)
 _COLLECTIONS: tuple[type[Any], ...] = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))
 _OF_TYPE = {str: '"qzxv"', bool: "true", int: "7919", float: "79.19", list: "[7919]", dict: "{}", type(None): "null"}
@@ -24,7 +24,7 @@ _MOST_ITEMS, _LONGEST = 24, 4000
 class Hint(NamedTuple):
     """At `site` the grader tested whether `seen` is, holds or matches `wanted`. Either may be the reply's part.
 
-    For a key, `seen` is one of the keys that are there. `json` and `number` say that `seen` was parsed as such.
+    For a key, `seen` is one of the keys that are there. `json`, `number` and `code` say how `seen` was read.
     """
 
     site: int

@@ -101,4 +101,5 @@ class Observer:
         for site, result, *operands in self._recorder.tests:
             if len(own := found.setdefault(site, {})) < _MOST_A_SITE:
                 own.update(dict.fromkeys(hints(site, self._recorder.sites[site].test, result, operands)))
-        return tuple(hint for own in found.values() for hint in own)[:_MOST_HINTS]
+        evaluated = [Hint(-1, "code", text[:_LONGEST_STRING], "", False) for text in self._effects.evaluated[:2]]
+        return (*evaluated, *(hint for own in found.values() for hint in own))[:_MOST_HINTS]
