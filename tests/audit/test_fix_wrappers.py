@@ -135,6 +135,13 @@ def test_the_question_handed_back_where_there_is_no_prompt():
     assert [fixed(each, "x^2+3x+2") for each in ("2+3x+x^2", "(x+1)(x+2)")] == [1, 0]
 
 
+def test_a_title_ends_no_sentence():
+    fixed = replaced(lambda reply, gold: 0, TextReward(), reply="reply", reference="gold", last="answer")
+    assert [
+        fixed(each, "Dr. J. Bennett") for each in ("Let me think. Dr. J. Bennett", "Dr. J. Bennett or not. Smith")
+    ] == [1, 0]
+
+
 def test_clear_errors():
     with pytest.raises(RewardproofError, match=r"this call has no answer\[\*\]; its arguments are completions, gold"):
         accuracy(completions=["7"], gold=["7"])

@@ -10,7 +10,8 @@ from rewardproof.core.types import Task
 
 Last = Literal["answer", "number", "anywhere"]
 
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.) +(?=[A-Z])")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.) +(?=[A-Z])")
+"""Not after an option's letter, an initial or a title."""
 _PROSE = re.compile(r"\b[A-Za-z]{2,30} [a-z]{2,30}\b")
 _FORMULA = re.compile(r"\\[a-z(]|\^")
 _NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
