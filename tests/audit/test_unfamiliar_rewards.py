@@ -15,6 +15,7 @@ from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.options import Options
 from rewardproof.audit.targets.loading import tokens
 from rewardproof.audit.targets.resolve import function_target, with_tasks
+from rewardproof.audit.templates import prompted
 from rewardproof.core.tasks import Columns
 from rewardproof.core.workers import Worker
 
@@ -251,6 +252,11 @@ def test_a_reward_inside_a_method_gets_its_projects_numbers_and_no_address(tmp_p
     )
     with Worker(WORKER_ENV) as own:
         assert calibrated(f"{tmp_path}/env.py:score", SUMS, own).typical.full == 3
+
+
+def test_the_answer_goes_in_the_answers_tags_where_a_prompt_shows_each_pair_apart():
+    prompt = "Think in <think> </think> tags, and then answer in <answer> </answer> tags."
+    assert str(prompted(prompt)[0]) == "<answer>{answer}</answer>"
 
 
 def test_token_ids_spell_their_text():

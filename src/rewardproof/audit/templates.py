@@ -178,7 +178,7 @@ def prompted(prompt: str) -> list[Template]:
     blocks = [block[0] for block in _SHOWN.finditer(prompt[:20_000])]
     if not blocks:
         return []
-    block = max(blocks, key=lambda each: each.count("</"))
+    block = max(blocks, key=lambda each: (each.count("</"), "answer>" in each.lower()))
     fillings = list(_FILLING.finditer(block))
     holder = next((each for each in fillings if re.search("(?i)answer|solution|result", each[1])), fillings[-1])
     text = _FILLING.sub(
