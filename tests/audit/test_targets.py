@@ -1,4 +1,5 @@
 import textwrap
+import zlib
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -74,7 +75,7 @@ def test_a_grader_object_and_task_objects_are_accepted():
 
 def test_an_unknown_format_is_not_audited_until_a_template_names_it():
     def grader(completion, answer):
-        return completion[:2] == chr(126) * 2 and sound.exact(completion[2:], answer)
+        return zlib.crc32(completion[:2].encode(errors="replace")) == 1205344956 and sound.exact(completion[2:], answer)
 
     assert "--template" in status(grader, PRODUCTS)
     assert status(grader, PRODUCTS, template="~~{answer}") == "nothing-found"
