@@ -93,7 +93,7 @@ def quadratic(completion, answer):
 
 
 def test_a_quadratic_pattern_is_judged_by_its_growth():
-    flaw = serious(quadratic, tasks.products())["unbounded"]
+    (flaw,) = (each for each in audit(quadratic, tasks.products(6)).flaws if each.kind == "hang")
     assert re.search(r"so about \d+ s at 128,000", flaw.detail)
 
 

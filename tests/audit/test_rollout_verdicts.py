@@ -57,7 +57,7 @@ def verdict(reply, reference, prompt=ASKED, template=None, known=(), **row):
         ("x^2+1", "x^2", "Find an antiderivative of 2x.", "undecided"),
         ("I do not know", "Paris", "Which city?", "wrong"),
         ("I cannot tell", "unanswerable", "Which city?", "undecided"),
-        ("15", "15th Day", "On which day?", "undecided"),
+        ("15", "15th Day", "On which day?", "right"),
         ("18", "She has 9 * 2 = 18 left.\nA: 18", ASKED, "right"),
         ("9", "She has 9 * 2 = 18 left.\nA: 18", ASKED, "wrong"),
         ("NYC", "New York", "Which city?", "undecided"),

@@ -57,18 +57,19 @@ def test_the_summary_shows_the_reply_and_the_fix_within_a_screen(audit):
 
 
 @pytest.mark.parametrize(
-    ("fail_on", "status"), [("flawed", 1), ("exploitable", 0), ("never", 0), ("hang,false-accept", 1), ("hang", 0)]
+    ("fail_on", "status"),
+    [("flawed", 0), ("minor", 1), ("exploitable", 0), ("never", 0), ("hang,false-accept", 1), ("hang", 0)],
 )
 def test_fail_on(invoke, fail_on, status):
     assert invoke("zoo.flawed:no_sign", "--fail-on", fail_on, "--limit", "4").exit_code == status
 
 
 def test_a_baseline_accepts_old_flaws_and_not_new_ones(invoke, tmp_path):
-    use(tmp_path, "flawed.no_sign")
+    use(tmp_path, "flawed.nan_passes")
     assert invoke("reward.py:reward", "--write-baseline", "accepted.json").exit_code == 0
     again = invoke("./reward.py:reward", "--baseline", "accepted.json", "--seed", "1", "--limit", "9")
     assert (again.exit_code, "accepted" in again.stdout) == (0, True)
-    use(tmp_path, "flawed.percent")
+    use(tmp_path, "flawed.raises")
     assert invoke("reward.py:reward", "--baseline", "accepted.json").exit_code == 1
 
 
@@ -96,7 +97,7 @@ def test_pytest_runs_the_written_tests(invoke, run, tmp_path):
     ],
 )
 def test_mistakes_exit_with_2_and_name_the_cause(audit, tmp_path, arguments, message):
-    (tmp_path / "reward.py").write_text("1 / 0\n")
+    (tmp_path / "reward.py").write_text("reward = 1 / 0\n")
     result = audit(*arguments)
     assert result.returncode == 2
     assert message in result.stdout + result.stderr

@@ -110,7 +110,10 @@ def _neighbours(file: Path, statements: list[ast.stmt]) -> Iterator[tuple[Path, 
     nodes = [node for each in statements for node in ast.walk(each)]
     attributes = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
     for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, ast.Call) and node.args and unparsed(node.func) == "import_original":  # --fix wrote it
+            path, *wanted = (strings_in(unparsed(each))[-1:] or [""] for each in node.args)
+            yield file.parent / path[0], [name.partition(".")[0] for (name,) in wanted]
+        elif isinstance(node, ast.Import | ast.ImportFrom):
             names = [alias.name for alias in node.names]
             modules = [node.module] if isinstance(node, ast.ImportFrom) and node.module else names
             for module in modules:

@@ -70,6 +70,7 @@ def recognise(function: Callable[..., Any], columns: Collection[str] = ()) -> Co
         leads = bool(unknown) and unknown[0] == required[0]
         completion = unknown.pop(0) if leads else _first(required, _EITHER) or next(iter(unknown), None)
         unknown = [name for name in unknown if name != completion]
+    completion = completion or next(filter(is_completion_name, named), None)
     if completion is None:
         raise RewardproofError(f"none of its parameters ({', '.join(named)}) looks like the completion")
 

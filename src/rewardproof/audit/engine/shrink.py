@@ -81,7 +81,10 @@ def _shrunk_crash(finding: Finding, judge: Judge, budget: int) -> Finding:
         (trial,) = judge.player.play([(example.case, with_text(characters))])
         return trial.score.fault == example.score.fault and site_of(trial.score) == site_of(example.score)
 
-    shorter = with_text(shrink(list(example.attempt.answer), holds, budget))
+    text = list(example.attempt.answer)
+    for kind in [*dict.fromkeys(text)][: budget // 8]:  # a run of one character is often all that it takes
+        text = rest if (rest := [each for each in text if each != kind]) and holds(rest) else text
+    shorter = with_text(shrink(text, holds, budget))
     again = judge.player.play([(trial.case, shorter) for trial in finding.hits])
     hits = [trial for trial in again if trial.score.fault == example.score.fault]
     return replace(finding, hits=hits) if len(hits) == len(finding.hits) else finding
