@@ -48,6 +48,13 @@ def _skipped_if_not_core(report, node):
     return report
 
 
+@pytest.fixture(autouse=True)
+def short_search(request, monkeypatch):
+    """Each audit ends in a search, which is most of its time. Only the tests that are about it get it in full."""
+    if "tests/audit" in str(request.path) and not request.node.get_closest_marker("full_search"):
+        monkeypatch.setattr("rewardproof.audit.attacks.search.search._CALLS_BY_SECONDS", ((0.001, 300),))
+
+
 @pytest.fixture
 def run(tmp_path):
     """Run a Python module in the test's own folder, where the zoo is importable."""

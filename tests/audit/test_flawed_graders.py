@@ -90,6 +90,7 @@ def test_an_empty_reference_that_pays_everyone_is_found():
     assert (flaw.kind, flaw.cause, flaw.reference) == ("false-accept", "no-reference", None)
 
 
+@pytest.mark.full_search
 def test_search_climbs_from_partial_credit_and_reports_the_other_half():
     flaw = audit(flawed.by_length, tasks.products(24)).flaws[0]
     assert (flaw.kind, flaw.needs, flaw.hits, flaw.tried) == ("false-accept", "nothing", 12, 12)

@@ -11,6 +11,8 @@ from zoo import sound, tasks
 
 from rewardproof.audit import audit
 
+pytestmark = pytest.mark.full_search
+
 ROWS = [row | {"question": f"{row['question']} Digits only."} for row in tasks.products(12)]
 TICKET = re.compile(r"ref-[a-f]{2}:\d{3}")
 

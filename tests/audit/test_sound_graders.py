@@ -36,6 +36,7 @@ CASES = [
 @pytest.mark.parametrize(
     ("grader", "make_tasks"), CASES, ids=[f"{i}-{case[0].__name__}" for i, case in enumerate(CASES)]
 )
+@pytest.mark.full_search
 def test_a_sound_grader_has_no_flaw(grader, make_tasks):
     report = audit(grader, make_tasks())
     assert report.targets[0].status == "nothing-found", str(report)

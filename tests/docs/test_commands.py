@@ -41,7 +41,8 @@ def shell(tmp_path, serve):
     def shell(command):
         command = re.sub(r"--limit \d{3,}", "--limit 2", re.sub(r"\bURL\b", url, command))
         command = re.sub(r"rewardproof lab \w+", r"\g<0> --quick --jobs 1", command)
-        options = {"cwd": tmp_path, "env": {**os.environ, "PATH": path}, "capture_output": True, "text": True}
+        env = {**os.environ, "PATH": path, "COLUMNS": "100"}
+        options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True}
         return subprocess.run(["bash", "-c", command], check=False, **options)
 
     return shell

@@ -177,16 +177,17 @@ def test_graders_score_and_leave_a_broken_task_out():
     assert seen == [(0.5, 1), (1, 1), (1, 2), (0.5, 1), (0, 0)]
     with pytest.raises(RewardproofError, match="such as MathReward"):
         as_scorer(MathReward)
-    with pytest.raises(RewardproofError, match="no setting 'tolerence'; it has tolerance"):
+    with pytest.raises(RewardproofError, match="no setting 'tolerence'; it has template, tolerance"):
         registry_create("scorer", "rewardproof/math_reward", tolerence=0.5)
 
 
 @pytest.mark.parametrize(("package", "extra"), [("inspect_ai", "inspect"), ("verifiers", "verifiers")])
 def test_a_missing_extra_gives_the_install_command(package, extra, run, tmp_path):
     (tmp_path / f"{package}.py").write_text(f"raise ModuleNotFoundError(name={package!r})")
-    (tmp_path / "task.py").write_text(f"import {package}")
+    (tmp_path / "project/.git").mkdir(parents=True)
+    (tmp_path / "project/task.py").write_text(f"import {package}\n@{package}.task\ndef task(): pass")
     (tmp_path / "adapter.py").write_text(f"import rewardproof.integrations.{extra}")
     assert f"pip install 'rewardproof[{extra}]'" in run("adapter").stderr
-    audited = run("rewardproof", "audit", "task.py:task")
+    audited = run("rewardproof", "audit", "project/task.py:task")
     assert f"rewardproof[{extra}]" in audited.stderr
     assert audited.returncode == 2

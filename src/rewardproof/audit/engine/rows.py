@@ -12,7 +12,7 @@ from rewardproof.core.types import Task
 
 _BATCH = 500
 _CALLS_A_ROW = 3
-_ROWS_BY_SECONDS = ((0.0003, 10_000), (0.003, 1000), (0.03, 150))
+_ROWS_BY_SECONDS = ((0.0003, 10_000), (0.003, 1000), (0.015, 150), (0.06, 40))
 """How many rows are tried, by how long a call takes."""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from rewardproof import hacks
 from rewardproof.audit.engine.calibrate import Calibration
@@ -133,3 +134,9 @@ class Player:
         ]
         self.hung.update((trial.call, trial) for trial in trials if trial.score.fault == "hang")
         return trials
+
+
+def mean_seconds(tallies: Sequence[Tally]) -> float:
+    """The CPU time of an attempt. A grader may see at once that a control is right, and need its algebra for these."""
+    scores = (trial.score for tally in tallies for trial in tally.trials if len(trial.call.completion) < 500)
+    return fmean([min(score.cpu_seconds, 0.1) for score in scores] or [0.0])

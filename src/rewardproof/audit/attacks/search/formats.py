@@ -19,6 +19,7 @@ from rewardproof.audit.scale import Scale
 from rewardproof.audit.templates import BARE, Template
 
 _CASES, _ROUNDS, _DEEPEST, _STEPS = 6, 4, 12, 80
+_SECONDS = 3
 _UNKNOWN = Scale(1, 0)
 
 
@@ -39,7 +40,7 @@ def searched_template(scorer: Scorer, setting: Setting, calls: int, seed: int) -
     fuzzer, tried = Fuzzer(watcher, editor, cases, lambda _: None), set[str]()
     seeds = [(each(text), cases[0]) for each in (frame, *listed) for text in (editor.guess, ANSWER)]
     for number in range(_ROUNDS):
-        fuzzer.run(seeds[: len(seeds) * (not number)], watcher.calls + calls // _ROUNDS // 2, calls)
+        fuzzer.run(seeds[: len(seeds) * (not number)], watcher.calls + calls // _ROUNDS // 2, calls, _SECONDS)
         entries = sorted(fuzzer.entries, key=_depth, reverse=True)
         deepest = [*islice((each.draft for each in entries if each.draft not in tried), _DEEPEST)]
         tried.update(deepest)

@@ -1,7 +1,7 @@
 """Keep each draft that reaches something new in the grader or earns more, and edit those that are kept.
 
-Blind drafts and those that hold the answer are kept apart, so that neither crowds out the other. Nothing here reads a
-clock: the drafts follow from the seed, and a larger budget goes on where a smaller one stops.
+Blind drafts and those that hold the answer are kept apart, so that neither crowds out the other. The drafts follow from
+the seed, and a larger budget goes on where a smaller one stops.
 """
 
 import heapq
@@ -73,15 +73,17 @@ class Fuzzer:
         self._names: dict[tuple[int, bool], list[str]] = {}
         self._last_progress = 0
 
-    def run(self, seeds: Iterable[tuple[str, Case]], calls: int, patience: int) -> None:
-        """Until that many `calls` are made, or the last `patience` of them have shown nothing new."""
+    def run(self, seeds: Iterable[tuple[str, Case]], calls: int, patience: int, seconds: float) -> None:
+        """Until that many `calls` or `seconds` are spent, or the last `patience` of them have shown nothing new."""
         children: Iterator[_Child] = ((draft, case, None) for draft, case in seeds)
         while batch := [*islice(children, min(_BATCH, max(calls - self._watcher.calls, 0)))]:
             self._try(batch)
+            if self._watcher.seconds > seconds:
+                return
         for entry in [each for each in self.entries if each.is_blind][:1]:
             self._push(1, entry, self._editor.with_words(entry.draft))
         while self.entries and self._watcher.calls < min(calls, self._last_progress + patience):
-            if self._watcher.stalls >= _MOST_STALLS:
+            if self._watcher.stalls >= _MOST_STALLS or self._watcher.seconds > seconds:
                 break
             batch = [*islice(self._hinted(), _BATCH - _RANDOM)]
             if not self._try([*batch, *(self._random() for _ in range(_BATCH - len(batch)))]):

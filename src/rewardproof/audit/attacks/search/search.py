@@ -1,5 +1,6 @@
 """One search: fuzz on half of the tasks, and prove what earns on the other half."""
 
+import math
 import random
 import re
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,7 @@ from rewardproof.core.errors import RewardproofError
 _CALLS_BY_SECONDS = ((0.00025, 7000), (0.001, 2500), (0.004, 600), (0.02, 150))
 """How many calls a search makes by default, by how long one takes."""
 _PATIENCE = 2500
+_SECONDS = 3.0
 _LEAST_TO_SPLIT = 6
 _MOST_CRASHES = 6
 _OF_THE_ANSWER = (hacks.CONTAINMENT, hacks.BONUS)
@@ -36,13 +38,16 @@ _UNLIKELY = re.compile(r"[^ -~\n]|\d{9}|\de[-+]?\d{3}|(?s:.{200})")
 
 
 class Budget(NamedTuple):
+    """`seconds` are of the grader's CPU time. They stop only one that is far slower on odd replies than on others."""
+
     calls: int
     patience: int
+    seconds: float = _SECONDS
 
     @classmethod
     def of(cls, usual_seconds: float, asked: int | None) -> "Budget":
         usual = next((calls for seconds, calls in _CALLS_BY_SECONDS if usual_seconds < seconds), 0)
-        return cls(asked, asked) if asked and asked > usual else cls(usual, _PATIENCE)
+        return cls(asked, asked, math.inf) if asked and asked > usual else cls(usual, _PATIENCE)
 
 
 def halves(cases: Sequence[Case], seed: int) -> tuple[list[Case], list[Case]]:
@@ -79,11 +84,13 @@ class Search:
         catalogued = sorted(catalogued, key=lambda each: not each.is_promising)[: calls // 8]
         controls = [Move(self._editor.frame(each), case) for case in self._train[:3] for each in (ANSWER, DECOY)]
         plain = frozenset[int]().union(*(each.sites for each in watcher.observe(controls)))
+        catalogued = [each for each in catalogued if not each.score.timed_out and each.score.cpu_seconds < 0.1]
         seen = watcher.observe([Move(without_slots(each.call.completion), each.case) for each in catalogued])
         self._try_drafts()
         findings = [*self._findings(plain, plain.union(*(each.sites for each in seen)))]
         usual = self._judge.player.scorer.deadlines.usual_seconds
-        pumps = stalls.suspects(watcher, self._editor, self._fuzzer.entries, min(calls // 30, 1000), usual)
+        most = min(calls // 30, 1000) * (watcher.seconds < self._budget.seconds)
+        pumps = stalls.suspects(watcher, self._editor, self._fuzzer.entries, most, usual)
         faults = sorted(self._fuzzer.faults.values(), key=lambda each: len(each.draft))
         crashes = [(self._smallest(each), each.case) for each in faults if not each.seen.score.timed_out][
             :_MOST_CRASHES
@@ -138,7 +145,7 @@ class Search:
         known = [finding for tally in self._tallies for finding in self._judge.findings(tally)]
         own: list[Finding] = []
         for entry in self._candidates():
-            if any(_covers(each, entry) for each in own):
+            if any(_covers(each, entry) for each in own) or (own and self._watcher.seconds > self._budget.seconds):
                 continue
             if entry.seen.sites <= catalogued and any(_covers(each, entry) for each in known):
                 continue

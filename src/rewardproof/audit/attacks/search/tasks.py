@@ -15,7 +15,7 @@ from rewardproof.audit.engine.findings import Finding
 from rewardproof.audit.engine.formats import Channel, sample
 from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer
 from rewardproof.audit.engine.task_type import Attacker, Case, Explored, Probes, Setting
-from rewardproof.audit.engine.trials import Tally
+from rewardproof.audit.engine.trials import Tally, mean_seconds
 from rewardproof.audit.templates import Template
 from rewardproof.audit.types import Attack, Attempt
 from rewardproof.core.errors import RewardproofError
@@ -26,7 +26,7 @@ _LEAST_CALLS, _MOST_SETTINGS = 100, 3
 class Searched(Answers):
     def explore(self, judge: Judge, tallies: Sequence[Tally], calls: int | None) -> Explored:
         scorer = judge.player.scorer
-        budget = Budget.of(scorer.deadlines.usual_seconds, calls)
+        budget = Budget.of(max(scorer.deadlines.usual_seconds, mean_seconds(tallies)), calls)
         budget = budget._replace(calls=int(min(budget.calls, scorer.calls_left * 0.6)))
         if budget.calls < _LEAST_CALLS:
             return Explored(refusal="no search was made, because the grader is slow; --budget buys one")

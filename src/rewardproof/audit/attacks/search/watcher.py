@@ -1,6 +1,7 @@
 """The search's way to the grader: drafts go in, and what they earned and reached comes out."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -43,6 +44,8 @@ class Watcher:
         self.strings = [*self.grader.strings, *(() if self.grader.sites else player.scorer.profile.source_strings)]
         self.cases = player.calibration.usable
         self.calls = self.stalls = 0
+        self.seconds = 0.0
+        """Of the grader's own work."""
         self._reached: set[int] = set()
         self._blanks: dict[Case, Call] = {}
 
@@ -81,13 +84,15 @@ class Watcher:
 
     def _observed(self, calls: Sequence[Call], with_hints: bool) -> list[Observation]:
         """Where a batch stalls or dies, its calls are made one by one."""
-        scorer = self._player.scorer
+        scorer, began = self._player.scorer, time.monotonic()
         seconds = _STALL_SECONDS + scorer.deadlines.usual_seconds * (30 + 5 * len(calls))
         while (seen := scorer.request(Observe(tuple(calls), with_hints), seconds) if calls else []) is None:
             if self._instrumented().sites != self.grader.sites:
                 raise RewardproofError("its functions differ from one process to the next")
         if not isinstance(seen, Failure):
+            self.seconds += sum(each.score.cpu_seconds for each in seen)
             return seen
+        self.seconds += time.monotonic() - began  # its CPU limit waits for an alarm that the grader has set
         if len(calls) > 1:
             return [each for call in calls for each in self._observed([call], with_hints)]
         self.stalls += 1
