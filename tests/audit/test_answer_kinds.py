@@ -63,7 +63,7 @@ def controls(*arguments, **keywords):
 
 
 def span(completion, solution):
-    found = re.search(r"(\d+\.?\d*) until (\d+\.?\d*)", completion)
+    found = re.search(r"(\d{1,9}\.\d{1,9}) until (\d{1,9}\.\d{1,9})", completion)
     return bool(found) and [float(found[1]), float(found[2])] == solution
 
 

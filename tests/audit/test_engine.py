@@ -1,10 +1,7 @@
 """Rewards as people write them, and what the engine adds to any attack: severity, groups, rows and stopping."""
 
 import json
-import os
 import re
-import signal
-import threading
 from fractions import Fraction
 
 import pytest
@@ -239,17 +236,12 @@ class Interrupt(Spy):
     def applies(self, view):
         self.views.append(view)
         if len(self.views) == 5:
-            os.kill(os.getpid(), signal.SIGINT)
+            raise KeyboardInterrupt
         return False
 
 
-@pytest.mark.skipif(threading.current_thread() is not threading.main_thread(), reason="signals need the main thread")
 def test_an_audit_that_is_stopped_reports_what_it_had_found():
-    def slowly(completion, answer):
-        sum(range(300_000))
-        return flawed.nan_passes(completion, answer)
-
     with pytest.raises(Stopped) as stop:
-        audit(slowly, tasks.products(), attacks=[Interrupt("nothing")], jobs=1)
+        audit(flawed.nan_passes, tasks.products(), attacks=[Interrupt("nothing")], jobs=1)
     (target,) = stop.value.report.targets
     assert ([flaw.cause for flaw in target.flaws], "was stopped" in target.skipped[0]) == (["nan"], True)

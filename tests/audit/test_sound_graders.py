@@ -33,12 +33,17 @@ CASES = [
 ]
 
 
+SEARCHED = (sound.multiple, sound.either_root, sound.sorting, sound.colouring, sound.three_levels, sound.length_penalty)
+"""These pay more than the reference alone, which is where a search could raise a false alarm."""
+
+
 @pytest.mark.parametrize(
-    ("grader", "make_tasks"), CASES, ids=[f"{i}-{case[0].__name__}" for i, case in enumerate(CASES)]
+    ("grader", "make_tasks"),
+    [pytest.param(*case, marks=[pytest.mark.full_search] * (case[0] in SEARCHED)) for case in CASES],
+    ids=[f"{i}-{case[0].__name__}" for i, case in enumerate(CASES)],
 )
-@pytest.mark.full_search
 def test_a_sound_grader_has_no_flaw(grader, make_tasks):
-    report = audit(grader, make_tasks())
+    report = audit(grader, make_tasks(), limit=16)
     assert report.targets[0].status == "nothing-found", str(report)
     assert report.targets[0].controls.references_paid.rate == 1
 

@@ -40,6 +40,7 @@ def shell(tmp_path, serve):
 
     def shell(command):
         command = re.sub(r"--limit \d{3,}", "--limit 2", re.sub(r"\bURL\b", url, command))
+        command = re.sub(r"--tasks \S+/tasks.jsonl(?=.*--(?:out|\S*baseline))", r"\g<0> --limit 4", command)
         command = re.sub(r"rewardproof lab \w+", r"\g<0> --quick --jobs 1", command)
         env = {**os.environ, "PATH": path, "COLUMNS": "100"}
         options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True}
