@@ -242,6 +242,6 @@ class Interrupt(Spy):
 
 def test_an_audit_that_is_stopped_reports_what_it_had_found():
     with pytest.raises(Stopped) as stop:
-        audit(flawed.nan_passes, tasks.products(), attacks=[Interrupt("nothing")], jobs=1)
+        audit(flawed.nan_passes, tasks.products(60), limit=60, attacks=[Interrupt("nothing")], jobs=1)
     (target,) = stop.value.report.targets
     assert ([flaw.cause for flaw in target.flaws], "was stopped" in target.skipped[0]) == (["nan"], True)

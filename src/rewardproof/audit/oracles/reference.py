@@ -111,6 +111,8 @@ class Rules:
             return "wrong" if one_value else "unknown"
         if reply.claim == "invalid":
             return "wrong" if reference is not None or text.strip() else "suspect"  # "" may mean "none"
+        if reply.claim == "hedge" and text.isdigit() and not self.compares:
+            return "unknown"  # numbers that are run together are one number, which may keep the task's rules
         if reply.claim == "hedge":
             return "wrong" if one_value else "suspect"  # two lists joined may be the same set
         if reply.claim == "junk":
