@@ -54,9 +54,9 @@ def _board(text, entry):
 
 RULES = {
     **dict.fromkeys(("binary_matrix", "game_of_life_halting", "spiral_matrix"), _the_one_answer),
-    **dict.fromkeys(("string_insertion", "time_intervals", "word_sorting"), _the_one_answer),
+    **dict.fromkeys(("fraction_simplification", "string_insertion", "time_intervals", "word_sorting"), _the_one_answer),
     **dict.fromkeys(("coin_flip", "gsm_symbolic"), _number),
-    **dict.fromkeys(("advanced_geometry", "complex_arithmetic", "number_sorting"), _numbers),
+    **dict.fromkeys(("advanced_geometry", "complex_arithmetic", "game_of_life", "number_sorting"), _numbers),
     **dict.fromkeys(("countdown", "puzzle24"), _expression),
     **dict.fromkeys(("intermediate_integration", "polynomial_multiplication", "simple_integration"), _finished_formula),
     "n_queens": _board,
