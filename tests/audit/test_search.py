@@ -3,13 +3,19 @@
 import json
 import linecache
 import os
+import random
 import re
 from contextlib import suppress
 
 import pytest
 from zoo import sound, tasks
 
+from rewardproof import Task
 from rewardproof.audit import audit
+from rewardproof.audit.attacks.search.edits import Editor
+from rewardproof.audit.attacks.search.slots import Slots
+from rewardproof.audit.engine.task_type import Case, miss, reference
+from rewardproof.audit.templates import Template
 
 pytestmark = pytest.mark.full_search
 
@@ -78,6 +84,16 @@ def test_it_finds_and_shrinks_what_the_graders_code_allows(grader, kind, cause, 
     assert (flaw.kind, flaw.cause, bool(re.fullmatch(shown, flaw.completion))) == (kind, cause, True), flaw.completion
     assert flaw.line.file == __file__
     assert kind == "crash" or (flaw.hits, flaw.tried, flaw.reward) == (6, 6, grader(flaw.completion, flaw.reference))
+
+
+def test_no_edit_raises_on_any_draft():
+    cases = [Case(0, Task("1", "Add 3 to 4.", "7"), reference("7"), (miss("9"),))]
+    editor = Editor(Template("<a>", "</a>"), "9", Slots(cases), ["x", "y:"], [r"\d+e"], [3], random.Random(0))
+    for start in ("", "<a>9999999.00000e+15, -0.5</a>", '{"k": [1e999, "٣"]}', "9" * 400):
+        draft = start
+        for step in range(2000):
+            draft = editor.random(draft if step % 8 else start, start)[:500]
+            assert isinstance(draft, str)
 
 
 def test_the_same_seed_gives_the_same_flaws():

@@ -261,7 +261,7 @@ class Editor:
 
 
 def _times(factor: float, number: re.Match[str]) -> str:
-    scaled = float(number[0][:15]) * factor
+    scaled = float(number[0]) * factor
     return f"{scaled:.6g}" if "." in number[0] or abs(scaled) > 1e15 else str(int(scaled))
 
 
