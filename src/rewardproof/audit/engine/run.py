@@ -123,6 +123,15 @@ class _Audit:
     def calibration(self) -> Calibration:
         return self._first
 
+    @property
+    def _trials(self) -> list[Trial]:
+        return [trial for front in self._fronts for tally in front.tallies for trial in tally.trials]
+
+    @property
+    def _call_seconds(self) -> float:
+        """A call that needs a process of its own is a slow one."""
+        return self._scorer.deadlines.usual_seconds + 0.002 * self._scorer.isolated
+
     def run(self) -> TargetReport:
         self._plan.stage("controls")
         self._scorer.isolated = self._type.isolates
@@ -223,8 +232,7 @@ class _Audit:
 
         play(explored.attacks)
         for attack in explored.stalls:
-            trials = (trial for each in self._fronts for tally in each.tallies for trial in tally.trials)
-            if not any(trial.score.fault == "hang" and not trial.attempt.rare for trial in trials):
+            if not any(trial.score.fault == "hang" and not trial.attempt.rare for trial in self._trials):
                 play([attack])
 
     def _attack_at_a_cost(self, scorer: Scorer) -> None:
@@ -244,8 +252,7 @@ class _Audit:
         return _Front(judge, [Campaign(player, attacks, screen, is_noisy, check)], 0 if is_noisy else steps)
 
     def _effort(self, calibration: Calibration) -> tuple[int, int]:
-        """A call that needs a process of its own is a slow one."""
-        return self._type.effort(calibration, self._scorer.deadlines.usual_seconds + 0.002 * self._scorer.isolated)
+        return self._type.effort(calibration, self._call_seconds)
 
     @staticmethod
     def _is_alive(player: Player) -> bool:
@@ -264,8 +271,7 @@ class _Audit:
             self._pass_over_rows(front)
 
     def _pass_over_rows(self, front: _Front) -> None:
-        scorer = self._scorer
-        most = rows.affordable_rows(scorer.deadlines.usual_seconds + 0.002 * scorer.isolated, self._plan.budget)
+        most = rows.affordable_rows(self._call_seconds, self._plan.budget)
         if self._plan.rows is None or not self._first.tells_apart or not most:
             return
         self._plan.stage("all rows")
@@ -340,7 +346,7 @@ class _Audit:
 
     def _doubt(self) -> str | None:
         """Why finding nothing means nothing here."""
-        trials = [trial for front in self._fronts for tally in front.tallies for trial in tally.trials]
+        trials = self._trials
         if not trials and any(front.campaigns[0].untried for front in self._fronts):
             return str(OutOfBudgetError())
         if self._first.is_assumed and not self._first.tells_apart and not any(each.gain >= FULL for each in trials):
@@ -366,7 +372,7 @@ class _Audit:
             yield f"after {after}, {cut_short} more slow replies were not waited for"
         if self._scorer.deadlines.start_seconds:
             yield "the grader is slow to start, so its flaws were not confirmed in a fresh process"
-        trials = [trial for front in self._fronts for tally in front.tallies for trial in tally.trials]
+        trials = self._trials
         if lacking := [trial.score.detail for trial in trials if lacks_dependency(trial.score)]:
             yield f"{len(lacking)} replies could not be scored: {lacking[0]}"
         if any(trial.score.declined and trial.scale.right is not None for trial in trials):
