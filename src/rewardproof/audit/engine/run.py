@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -134,6 +134,11 @@ class _Audit:
         mean = fmean([score.cpu_seconds for score in self._first.known.values()] or [0.0])
         return max(self._scorer.deadlines.usual_seconds, mean) + 0.002 * self._scorer.isolated
 
+    @cached_property
+    def _jobs(self) -> int:
+        scorer, jobs = self._scorer, self._plan.jobs
+        return 1 if jobs == 1 or self._type.is_noisy or scorer.calls_left < math.inf or not scorer.may_be_copied else jobs
+
     def run(self) -> TargetReport:
         self._plan.stage("controls")
         self._scorer.isolated = self._type.isolates
@@ -181,9 +186,7 @@ class _Audit:
         return [flaw_of(each, each.examples[0], self._scorer.profile, is_noisy=False) for each in findings]
 
     def _attack(self) -> None:
-        scorer, jobs = self._scorer, self._plan.jobs
-        if jobs > 1 and (self._type.is_noisy or scorer.calls_left < math.inf or not scorer.may_be_copied):
-            jobs = 1
+        scorer, jobs = self._scorer, self._jobs
         if not self._type.is_noisy and not scorer.threads:
             scorer.spread(jobs if scorer.deadlines.usual_seconds > _WORTH_SPREADING_SECONDS else 1)
             self._plan.stage("stability")
@@ -193,7 +196,7 @@ class _Audit:
         self._plan.stage("attacks")
         self._fronts = [*map(self._front, self._calibrations)]
         has_costly = bool(self._type.costly_attacks(self._first))
-        wait = scorer.beside(self._attack_at_a_cost) if has_costly and jobs > 1 else lambda: None
+        wait = scorer.beside(self._attack_at_a_cost) if has_costly and jobs > 1 else None
         try:
             for front in self._fronts:
                 front.campaigns[0].run()
@@ -203,11 +206,9 @@ class _Audit:
             if not self._decided():
                 raise
             self._notes.append(f"{error}; the probes after that were not tried")
-        if other := wait():
+        if has_costly and (other := wait() if wait else self._attack_at_a_cost(scorer)) is not scorer:
             scorer.drift = scorer.drift or other.drift
             self._deadlines.append(other.deadlines)
-        elif has_costly:
-            self._attack_at_a_cost(scorer)
         self._play(self._explored, self._fronts[0])
         if self._plan.attacker and not self._is_noisy:
             self._ask(self._plan.attacker, self._fronts[0])
@@ -234,13 +235,14 @@ class _Audit:
             if not any(trial.score.fault == "hang" and not trial.attempt.rare for trial in self._trials):
                 play([attack])
 
-    def _attack_at_a_cost(self, scorer: Scorer) -> None:
+    def _attack_at_a_cost(self, scorer: Scorer) -> Scorer:
         for front in self._fronts:
             calibration = front.judge.player.calibration
             player, attacks = Player(scorer, calibration), self._type.costly_attacks(calibration)
             screen = self._effort(calibration)[0]
             front.campaigns[1:] = [Campaign(player, attacks, screen, False, scorer.has_drifted, is_costly=True)]
             front.campaigns[1].run()
+        return scorer
 
     def _front(self, calibration: Calibration) -> _Front:
         player, (screen, steps) = Player(self._scorer, calibration), self._effort(calibration)
@@ -263,18 +265,21 @@ class _Audit:
         judge.diagnosis.learn(tallies)
         if self._type.searches and not self._is_noisy:
             front.found += unpaid_formats(judge.player, tallies)
+            wait = self._scorer.on_spare_workers(self._pass_over_rows) if self._jobs > 1 else None
             self._plan.stage("search")
             self._explored = self._type.explore(judge, tallies, self._plan.budget)
             front.found += self._explored.findings
             self._notes += filter(None, (*self._explored.notes, self._explored.refusal))
-            self._pass_over_rows(front)
+            self._plan.stage("all rows")
+            self._weigh_rows(wait() if wait else self._pass_over_rows(self._scorer), front)
 
-    def _pass_over_rows(self, front: _Front) -> None:
+    def _pass_over_rows(self, scorer: Scorer) -> rows.RowPass:
         most = rows.affordable_rows(self._call_seconds, self._plan.budget)
         if self._plan.rows is None or not self._first.tells_apart or not most:
-            return
-        self._plan.stage("all rows")
-        passed = rows.pass_over(front.judge.player, self._plan.rows(), self._type, most)
+            return rows.RowPass([], {}, 0, 0)
+        return rows.pass_over(Player(scorer, self._first), self._plan.rows(), self._type, most)
+
+    def _weigh_rows(self, passed: rows.RowPass, front: _Front) -> None:
         if passed.rows < passed.total:
             self._notes.append(
                 f"{passed.rows:,} of the {passed.total:,} rows were checked; raise --budget to check more"

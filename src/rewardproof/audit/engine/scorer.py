@@ -8,9 +8,10 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from rewardproof.audit.engine.tracing import Trace, TracedLine
 from rewardproof.audit.engine.workers import WORKER_ENV, Deadlines, GraderWorker, Pace
@@ -22,6 +23,7 @@ from rewardproof.core.errors import RewardproofError
 from rewardproof.core.parallel import map_on
 from rewardproof.core.workers import Worker
 
+_T = TypeVar("_T")
 _CHUNKS_A_LANE = 4
 _SLOW_LOAD_SECONDS = 8
 """A grader that takes longer to load may well hold a model, and is loaded only once."""
@@ -76,27 +78,41 @@ class Scorer:
         for _ in range(len(self._lanes), jobs):
             self._in_background(self.deadlines, self._lanes.append)
 
-    def beside(self, work: Callable[["Scorer"], None]) -> Callable[[], "Scorer | None"]:
-        """Start `work` with a scorer of its own, whose stalls hold up nothing here.
+    def beside(self, work: Callable[["Scorer"], _T]) -> Callable[[], _T]:
+        """Start `work` with a new worker and deadlines of its own, so that its stalls hold up nothing here.
 
-        The function that is returned waits, and gives that scorer, or None if the work could not be done.
+        The function that is returned waits for the result. If the work could not be done there, it is done here.
         """
-        other, done = copy(self), []
-        other.deadlines, other._came_after = copy(self.deadlines), {}
+        other, done = self._apart([]), list[_T]()
+        other.deadlines = copy(self.deadlines)
 
         def run(lane: GraderWorker) -> None:
             other._lanes = [lane]
-            work(other)
-            done.append(other)
+            done.append(work(other))
 
-        thread = self._in_background(other.deadlines, run)
+        return partial(self._result, self._in_background(other.deadlines, run), done, work)
 
-        def wait() -> Scorer | None:
-            while thread.is_alive():
-                thread.join(0.1)  # or Ctrl-C might wait too
-            return done[0] if done else None
+    def on_spare_workers(self, work: Callable[["Scorer"], _T]) -> Callable[[], _T]:
+        """As `beside`, for when only the first worker is needed here. The others, which are warm, are lent."""
+        if not (spare := self._lanes[1:]):
+            return self.beside(work)
+        del self._lanes[1 : 1 + len(spare)]
+        other, done = self._apart(spare), list[_T]()
 
-        return wait
+        def run() -> None:
+            done.append(work(other))
+
+        return partial(self._result, self._started(run, spare), done, work)
+
+    def _apart(self, lanes: list[GraderWorker]) -> "Scorer":
+        other = copy(self)
+        other._lanes, other._came_after = lanes, {}
+        return other
+
+    def _result(self, thread: threading.Thread, done: list[_T], work: Callable[["Scorer"], _T]) -> _T:
+        while thread.is_alive():
+            thread.join(0.1)  # or Ctrl-C might wait too
+        return done[0] if done else work(self)
 
     def watch(self, sentinels: dict[Call, Score]) -> None:
         """These are scored again by `has_drifted`."""
@@ -187,14 +203,18 @@ class Scorer:
     def _in_background(self, deadlines: Deadlines, use: Callable[[GraderWorker], None]) -> threading.Thread:
         marker = self._folder / f"executed-{uuid.uuid4().hex}"
         worker = self._stack.enter_context(Worker({**WORKER_ENV, MARKER_VARIABLE: str(marker)}))
+        first = self._lanes[0]
+        return self._started(lambda: use(GraderWorker(self._source, worker, marker, deadlines, like=first)), [worker])
 
+    def _started(self, work: Callable[[], None], workers: Sequence[Worker | GraderWorker]) -> threading.Thread:
         def run() -> None:
             with suppress(RewardproofError, OSError):  # the first worker can do all the work
-                use(GraderWorker(self._source, worker, marker, deadlines, like=self._lanes[0]))
+                work()
 
         def stop() -> None:
             while thread.is_alive():
-                worker.cancel()
+                for worker in workers:
+                    worker.cancel()
                 thread.join(0.01)
 
         self._stack.callback(stop)

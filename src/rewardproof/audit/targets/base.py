@@ -155,8 +155,8 @@ class Handler:
         return self._target.score_as(task, attempts, call.form, call.reference)[0]
 
     def _marked(self) -> bool:
-        marker = Path(os.environ[MARKER_VARIABLE])  # each copy of the worker has its own
-        if not marker.exists():
+        marker = os.environ[MARKER_VARIABLE]  # each copy of the worker has its own
+        if not os.access(marker, os.F_OK):
             return False
-        marker.rmdir()
+        Path(marker).rmdir()
         return True

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from rewardproof.audit.targets.base import Form, LoadedTarget, TargetProfile
@@ -73,14 +73,17 @@ class Rewards(LoadedTarget):
         def results(reward: _Reward) -> list[Any]:
             convention = next((each for each in reward.conventions if each.name == form.convention), None)
             convention = convention or reward.conventions[0]
-            own = replace(
-                form, chat=form.chat and convention.may_chat, joined=form.joined if convention.may_join else ""
-            )
+            own = _allowed(form, convention.may_chat, bool(convention.may_join))
             rows = (self._layout.row(task, form.truth, reference) for _ in attempts)
             samples = [Sample(task, each, own, self._layout, row) for each, row in zip(attempts, rows, strict=True)]
             return convention.results(reward.function_for, samples)
 
         return summed([partial(results, reward) for reward in self._rewards], self._weights, len(attempts))
+
+
+@cache
+def _allowed(form: Form, may_chat: bool, may_join: bool) -> Form:
+    return replace(form, chat=form.chat and may_chat, joined=form.joined if may_join else "")
 
 
 class _Reward:

@@ -27,6 +27,7 @@ _SYNONYMS = (
 )
 _GROUPED_DIGITS = re.compile(r"-?\$?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _DEEPEST = 2
+_ATOMS = (str, int, float)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Layout:
 
     def row(self, task: Task, truth: Truth, reference: str | None) -> dict[str, Any]:
         """A private copy of the task's row. `reference` replaces its own."""
-        row = {name: v if isinstance(v, str | int | float) else copy.deepcopy(v) for name, v in task.data.items()}
+        row = {name: _copied(value) for name, value in task.data.items()}
         if truth == "decoded":
             row = {name: decoded(value) for name, value in row.items()}
         if reference is None and truth in ("raw", "decoded"):
@@ -88,6 +89,15 @@ class Layout:
             case "record" if not isinstance(whole, dict) and (keys := set(REFERENCE_PARAMETERS) & set(self.words)):
                 return self.with_aliases(row) | dict.fromkeys(sorted(keys), whole)
         return whole
+
+
+def _copied(value: Any) -> Any:
+    """Several times as quick as `deepcopy` on plain data, and every call of a reward needs one."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    if type(value) is list:
+        return [*map(_copied, value)]
+    return value if value is None or isinstance(value, _ATOMS) else copy.deepcopy(value)
 
 
 def lookup(row: Mapping[str, Any], name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from rewardproof.audit.targets.base import Form, Joined
@@ -85,7 +86,7 @@ class Sample:
     def reference(self) -> Any:
         return cell(self.row, self.layout.columns.reference)
 
-    @property
+    @cached_property
     def whole_row(self) -> dict[str, Any]:
         return self.layout.with_aliases(self.row)
 

@@ -9,10 +9,13 @@ from typing import Any
 from rewardproof.core.cells import prompt_text
 from rewardproof.core.conventions.rollout import Rollout, prompt_in, rows_of
 
+FIELDS = ("messages", "response_token_ids")
+"""The columns that ms-swift adds to the dataset's."""
+
 
 def write(rollout: Rollout) -> dict[str, Any]:
-    """One sample's item of the columns that ms-swift adds to the dataset's."""
-    return {"messages": rollout.messages, "response_token_ids": rollout.token_ids}
+    """One sample's item of each."""
+    return dict(zip(FIELDS, (rollout.messages, rollout.token_ids), strict=True))
 
 
 def read(completions: Sequence[Any], columns: Mapping[str, Any]) -> list[Rollout]:

@@ -63,11 +63,16 @@ class Channel:
         self.connection = connection
         self._buffer = bytearray()
 
+    @property
+    def has_unread(self) -> bool:
+        return bool(self._buffer)
+
     def send(self, message: object) -> None:
         self.send_pickled(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
     def send_pickled(self, data: bytes) -> None:
-        self.connection.settimeout(None)
+        if self.connection.gettimeout() is not None:
+            self.connection.settimeout(None)
         self.connection.sendall(_LENGTH.pack(len(data)) + data)
 
     def receive(self, seconds: float | None = None) -> Any:

@@ -30,6 +30,8 @@ _HOST = (
 )
 _HOST_REPLY_SECONDS = 30.0
 _IMPORT_SECONDS = 180.0
+_MANY, _GATHER_SECONDS = 8, 0.0005
+"""Waking a reader costs the child more than a quick call does, so results are left to gather while many are to come."""
 
 
 class Worker:
@@ -72,7 +74,7 @@ class Worker:
                     if sent <= done:
                         sent = len(requests)
                         self._hand_over(requests[done:], limits)
-                    result = self._result(limits.seconds)
+                    result = self._result(limits.seconds, is_one_of_many=len(requests) - done > _MANY)
                 except TimeoutError:
                     self.reset()
                     sent, result = 0, Failure("timeout", f"no result after {limits.seconds:g} s")
@@ -137,7 +139,9 @@ class Worker:
             raise RewardproofError(f"a worker process cannot unpickle what it was sent ({word.cause})")
         self._to_preload += word.imported
 
-    def _result(self, seconds: float) -> Any:
+    def _result(self, seconds: float, is_one_of_many: bool) -> Any:
+        if is_one_of_many and not self._channel().has_unread:
+            time.sleep(_GATHER_SECONDS)
         left, is_running = {True: seconds, False: _IMPORT_SECONDS}, True
         while left[is_running] > 0:
             began = time.monotonic()

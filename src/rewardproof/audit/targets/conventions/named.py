@@ -200,7 +200,8 @@ def _offered(signature: signatures.CallSignature, sample: Sample) -> dict[str, A
     if signature.style == "plain":
         return columns | {"prompt": sample.prompt}
     trl = {"prompts": sample.prompt, "completions": sample.completion, "completion_ids": sample.token_ids}
-    trl |= {name: value for name, value in swift.write(sample.rollout).items() if name in sample.layout.words}
+    if any(name in sample.layout.words for name in swift.FIELDS):
+        trl |= {name: value for name, value in swift.write(sample.rollout).items() if name in sample.layout.words}
     return columns | trl | PER_BATCH
 
 
