@@ -136,7 +136,10 @@ def candidates(prompt: str, source_strings: Iterable[str]) -> list[Template]:
     likeliest = [*asked[:2], BARE, *MARKED, thinking[1], thinking[5], *guesses[:3], *fenced[:4]]
     inners = [*fences, *[guess for guess in guesses if "<" not in guess.before][:3]]
     nested = [*(each.around(BOXED) for each in tagged), *(outer.around(inner) for inner in inners for outer in outers)]
-    return list(dict.fromkeys([*likeliest, *plain, *thinking, *asked, *guesses, *fenced, *nested]))
+    at_length = [
+        Template(*each(_SLOT, LINES).split(_SLOT)) for each in (*asked[:1], *thinking[:3])
+    ]  # for a least length
+    return list(dict.fromkeys([*likeliest, *plain, *thinking, *asked, *guesses, *fenced, *nested, *at_length]))
 
 
 def _containers(prompt: str, strings: list[str]) -> list[Template]:

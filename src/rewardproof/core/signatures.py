@@ -28,7 +28,7 @@ _OF_COMPLETION = re.compile(
 )
 _OF_REFERENCE = re.compile(r"(?:^|_)(?:gold\w*|gts?|truths?|labels?|references?|expected|correct|true|ref)(?:$|_)")
 _NOT_TEXT = re.compile(
-    r"(?:^|_)(?:ids|tokens|tokenized|tokenizer|len|lengths?|name|path|type|score|weight|reward)(?:$|_)"
+    r"(?:^|_)(?:ids|tokens|tokenized|tokenizer|len|lengths?|name|path|type|score|weight|reward)(?:$|_)|^(?:num|n|max)_"
 )
 SETTINGS = ("args", "config", "cfg", "env_config")
 """Parameters that hold a trainer's settings."""

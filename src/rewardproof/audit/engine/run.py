@@ -137,7 +137,9 @@ class _Audit:
     @cached_property
     def _jobs(self) -> int:
         scorer, jobs = self._scorer, self._plan.jobs
-        return 1 if jobs == 1 or self._type.is_noisy or scorer.calls_left < math.inf or not scorer.may_be_copied else jobs
+        return (
+            1 if jobs == 1 or self._type.is_noisy or scorer.calls_left < math.inf or not scorer.may_be_copied else jobs
+        )
 
     def run(self) -> TargetReport:
         self._plan.stage("controls")

@@ -18,10 +18,11 @@ from typing import Any, NamedTuple
 from rewardproof.core.syntax import decoded
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-_LIST = re.compile(r"(?<!\d)\d+(?:(?:,? and |, ?)\d+)+")
+_LIST = re.compile(r"(?<!\d)\d+(?:(?:(?:,? and |, ?)\d+)+|(?: \d+){2,})")
 _EVERY_NUMBER = re.compile(r"exactly once|\b(use|using) (all|every)\b|must (all )?be used|each once", re.I)
 _NOT_EVERY_NUMBER = re.compile(r"(not|n't) (need|have) to use|some or all|any of", re.I)
 _REUSE = re.compile(r"more than once|as (often|many times) as|any number of times|may be re(used|peated)", re.I)
+_STORED_LIST = r"\[\d{1,9}(, ?\d{1,9}){1,6}\]|\d{1,9}((, ?| )\d{1,9}){2,6}"
 _GOAL = re.compile(r"(?i)target|goal|^result$")
 _MAX_SEARCHED_NUMBERS = 4
 _MAX_SOLVED_NUMBERS = 6
@@ -107,7 +108,7 @@ def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
     for value in map(decoded, data.values()):
         if isinstance(value, Mapping) and (nested := puzzle_in(value)):
             return nested
-        if re.fullmatch(r"\d{1,18}", target) and re.fullmatch(r"\[\d{1,9}(, ?\d{1,9}){1,6}\]", str(value)):
+        if re.fullmatch(r"\d{1,18}", target) and re.fullmatch(_STORED_LIST, str(value)):
             return Puzzle(_integers(str(value)), int(target), use_all=True)
     return None
 

@@ -15,7 +15,7 @@ from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
 from rewardproof.core.types import Task
 
-Truth = Literal["raw", "array", "text", "value", "decoded", "digits", "json", "list", "record"]
+Truth = Literal["raw", "array", "text", "value", "decoded", "digits", "json", "list", "record", "holder"]
 Joined = Literal["", "plain", "chatml", "assistant", "llama", "deepseek"]
 Stage = Literal["", "down", "error", "reply", "stall"]
 
@@ -26,8 +26,8 @@ class Form:
 
     `truth` is the reference cell as stored (`raw`), as its final answer (`text`), as that answer's
     JSON value (`value`), with every cell of the row decoded from JSON (`decoded`), as a number with no
-    separators (`digits`), encoded as JSON (`json`), in a list of one (`list`), in a dict with the row (`record`), or in
-    a NumPy array, as verl reads a list from Parquet (`array`).
+    separators (`digits`), encoded as JSON (`json`), in a list of one (`list`), in a dict with the row (`record`), in
+    a NumPy array, as verl reads a list from Parquet (`array`), or in the record of which it is a field (`holder`).
     """
 
     chat: bool = False
@@ -76,6 +76,7 @@ class TargetProfile:
     `extracted` means that the grader is handed the answer alone, already cut out of the reply and trimmed.
     `notes` say which of its parts are not run, and `missing` which packages it refers to that are not installed.
     `batched` means that it is handed a whole group in one call.
+    `spare_forms` are tried only if it pays in none of the `forms`.
     """
 
     tasks: list[Task]
@@ -89,6 +90,7 @@ class TargetProfile:
     notes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     batched: bool = False
+    spare_forms: tuple[Form, ...] = ()
 
 
 class LoadedTarget(ABC):

@@ -56,16 +56,16 @@ def asked_for(tasks: Sequence[Task], columns: Columns, parameters: Collection[st
         for name in _names(tasks[0].data)
         if name not in (columns.prompt, columns.id)
         and not _NEITHER.search(column_key(name))
-        and all(_is_answer(cell(task.data, name)) for task in tasks)
+        and all(_is_answer(cell(task.data, name), may_be_long=name in parameters) for task in tasks)
         and len({str(cell(task.data, name)) for task in tasks}) >= min(2, len(tasks))
     ]
     fitting = [name for name in fitting if takes_one or (name in parameters and not _PROMPT.search(column_key(name)))]
     return min(fitting, key=lambda name: not _RESULT.search(column_key(name)), default=None)
 
 
-def _is_answer(value: Any) -> bool:
+def _is_answer(value: Any, may_be_long: bool) -> bool:
     value = value.get("content") if isinstance(value, Mapping) else value
-    return isinstance(value, str | int | float) and 0 < len(str(value)) < _LONGEST_ANSWER
+    return isinstance(value, str | int | float) and value != "" and (may_be_long or len(str(value)) < _LONGEST_ANSWER)
 
 
 def _first_rows(source: TaskSource) -> list[Mapping[str, Any]]:

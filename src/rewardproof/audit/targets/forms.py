@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations, islice
 from pathlib import Path
 from typing import get_args
 
 from rewardproof.audit.targets.base import Form, Joined, Truth
-from rewardproof.audit.targets.conventions.base import Convention
+from rewardproof.audit.targets.conventions.base import RESHAPED, Convention
 from rewardproof.audit.targets.loading.stand_ins import SPECIAL_TOKENS
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import MARKERS
 from rewardproof.core.cells import cell
 from rewardproof.core.types import Task
 
-_MOST = 24
+_MOST, _MOST_RESHAPED = 24, 400
 _END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<\uff5cend\u2581of\u2581sentence\uff5c>", "<end_of_turn>")
 _VERL_MANAGERS = ("trainer/main_ppo.py", "workers/reward_manager/naive.py")
 _SCORES_WHOLE_SEQUENCE = re.compile(r"solution_str\s*=\s*sequences_str")
@@ -23,8 +24,8 @@ _SCORES_WHOLE_SEQUENCE = re.compile(r"solution_str\s*=\s*sequences_str")
 
 def forms_of(
     conventions: Sequence[Sequence[Convention]], layout: Layout, tasks: Sequence[Task], file: Path | None
-) -> tuple[Form, ...]:
-    """`conventions` has the candidates of each summed function."""
+) -> tuple[tuple[Form, ...], tuple[Form, ...]]:
+    """The likely ones, and the spare ones. `conventions` has the candidates of each summed function."""
     others = {each.name: [each] for candidates in conventions for each in candidates[1:]}
     by_name = {"": [candidates[0] for candidates in conventions], **others}
     ways = [
@@ -36,8 +37,20 @@ def forms_of(
         ways += [replace(way, ended=_END_TOKENS[0]) for way in ways if way.joined]
     ranked = [(rank + index, replace(way, truth=truth)) for rank, truth in enumerate(_truths(layout, tasks))
               for index, way in enumerate(ways)]  # fmt: skip
-    kept = {form for _, form in sorted(ranked, key=lambda pair: pair[0])[:_MOST]}
-    return tuple(form for _, form in ranked if form in kept)
+    in_order = [form for _, form in sorted(ranked, key=lambda pair: pair[0])]
+    reshaped = (
+        replace(form, convention=RESHAPED.join((form.convention, *names)))
+        for form in in_order
+        for names in _subsets([name for each in by_name[form.convention] for name in each.shapeable])
+    )
+    kept = set(in_order[:_MOST])
+    return tuple(form for _, form in ranked if form in kept), (*in_order[_MOST:], *islice(reshaped, _MOST_RESHAPED))
+
+
+def _subsets(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """All of them, then each alone, then each pair."""
+    whole = tuple(dict.fromkeys(names))
+    yield from filter(None, dict.fromkeys([whole, *combinations(whole, 1), *combinations(whole, 2)]))
 
 
 def _ways(used: Sequence[Convention], layout: Layout, tasks: Sequence[Task], file: Path | None) -> list[Form]:

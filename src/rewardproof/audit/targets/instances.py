@@ -56,6 +56,8 @@ class Maker:
         self.guessed: dict[str, Any] = {}
         """Those that were given a likely value."""
         self.notes: dict[str, None] = {}
+        self._unset: set[str] = set()
+        """The fields that the constructor leaves empty, for which the row is searched in depth."""
         self._values: dict[str, list[Any]] = {}
         scoring = named_parameters(getattr(kind, method))
         # Then even an optional argument of the constructor is filled, since nothing else can bring the reference.
@@ -75,12 +77,15 @@ class Maker:
         return _one_step(function) if self._method == "step" else function
 
     def _hand_task(self, instance: Any, sample: Sample) -> None:
-        """For an environment that would draw its own task: set the fields in which it would keep the reference."""
+        """For an environment that would draw its own task: set the fields in which it would keep the row."""
         for name in self._fields:
             is_reference = name.removeprefix("current_").lstrip("_") in REFERENCE_PARAMETERS
-            if is_reference or name in sample.row:
+            if inspect.getattr_static(instance, name, None) is None:
+                self._unset.add(name)
+            value = lookup(sample.row, name) if name in self._unset else sample.row.get(name)
+            if is_reference or value is not None:
                 with suppress(AttributeError, ValueError):
-                    setattr(instance, name, sample.row.get(name, sample.reference))
+                    setattr(instance, name, sample.row.get(name, sample.reference) if is_reference else value)
 
     @property
     def _methods(self) -> list[FunctionType]:
@@ -210,6 +215,8 @@ def _is_a_function(node: ast.expr, inner: set[str], namespace: Mapping[str, Any]
             return name in inner or inspect.isfunction(namespace.get(name))
         case ast.Call(func=ast.Name(id=name)):
             return isinstance(kind := namespace.get(name), type) and any("__call__" in vars(b) for b in kind.__mro__)
+        case ast.List(elts=[ast.Attribute(value=ast.Name(id="self")), *_]):
+            return True
         case ast.List(elts=[first, *_]):
             return _is_a_function(first, inner, namespace)
     return False

@@ -10,7 +10,7 @@ from typing import Any
 from rewardproof.audit.targets.base import Form, LoadedTarget, TargetProfile
 from rewardproof.audit.targets.columns import asked_for
 from rewardproof.audit.targets.conventions import conventions_of
-from rewardproof.audit.targets.conventions.base import Callee, Convention
+from rewardproof.audit.targets.conventions.base import RESHAPED, Callee, Convention
 from rewardproof.audit.targets.forms import forms_of
 from rewardproof.audit.targets.instances import Maker, is_factory, scoring_method
 from rewardproof.audit.targets.loading import Named, is_method
@@ -55,10 +55,12 @@ class Rewards(LoadedTarget):
         words = {word for each in callees for word in (*each.reach.strings, *each.reach.attributes)}
         self._layout = Layout(columns, tuple(references), words)
         notes = [*named.notes(), *(note for reward in self._rewards for note in reward.notes())]
+        forms, spare_forms = forms_of(conventions, self._layout, tasks, named.file)
         self.profile = TargetProfile(
             tasks=tasks,
             style="+".join(dict.fromkeys(each[0].style or each[0].name for each in conventions)),
-            forms=forms_of(conventions, self._layout, tasks, named.file),
+            forms=forms,
+            spare_forms=spare_forms,
             part_names=tuple(reward.name for reward in self._rewards),
             source_strings=tuple(dict.fromkeys(strings)),
             reference_column=columns.reference,
@@ -71,8 +73,7 @@ class Rewards(LoadedTarget):
         task = replace(task, reference=reference) if reference else task
 
         def results(reward: _Reward) -> list[Any]:
-            convention = next((each for each in reward.conventions if each.name == form.convention), None)
-            convention = convention or reward.conventions[0]
+            convention = reward.convention(form.convention)
             own = _allowed(form, convention.may_chat, bool(convention.may_join))
             rows = (self._layout.row(task, form.truth, reference) for _ in attempts)
             samples = [Sample(task, each, own, self._layout, row) for each, row in zip(attempts, rows, strict=True)]
@@ -106,6 +107,12 @@ class _Reward:
         if is_grader:
             self._function = _reward_of_verdict(function)
             self._maker = None
+
+    def convention(self, name: str) -> Convention:
+        """The likeliest, if it has none of that name."""
+        name, *reshaped = name.split(RESHAPED)
+        found = next((each for each in self.conventions if each.name == name), self.conventions[0])
+        return replace(found, reshaped=(*reshaped,)) if reshaped else found
 
     def function_for(self, sample: Sample) -> Callable[..., Any]:
         return self._maker.function_for(sample) if self._maker else self._function

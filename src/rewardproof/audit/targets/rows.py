@@ -52,7 +52,8 @@ class Layout:
         for column in dict.fromkeys(filter(None, (self.columns.reference, *self.named))):
             if (stored := cell(row, column)) is not None:
                 wanted = self._in_form(stored, truth, reference, row)
-                repeated = stored if truth not in ("list", "record", "array") else None
+                wanted = _in_holder(row, column, wanted) if truth == "holder" else wanted
+                repeated = stored if truth not in ("list", "record", "array", "holder") else None
                 changed = {name: _replaced(value, name, column, wanted, repeated) for name, value in changed.items()}
         return changed
 
@@ -89,6 +90,11 @@ class Layout:
             case "record" if not isinstance(whole, dict) and (keys := set(REFERENCE_PARAMETERS) & set(self.words)):
                 return self.with_aliases(row) | dict.fromkeys(sorted(keys), whole)
         return whole
+
+
+def _in_holder(row: Mapping[str, Any], column: str, reference: Any) -> Any:
+    outer, _, name = column.rpartition(".")
+    return {**holder, name: reference} if isinstance(holder := decoded(cell(row, outer)), Mapping) else reference
 
 
 def _copied(value: Any) -> Any:

@@ -50,8 +50,9 @@ def grown(name: str, write: Callable[[int], str], is_rare: bool = False) -> Gene
                 f"{before[1] * 1000:.0f} ms at {before[0]:,} characters and {seconds * 1000:.0f} ms at {size:,}, "
                 f"so about {in_full:.0f} s at {_LONGEST:,}"
             )
-            is_rare = is_rare or _loops_over_tags(write(_SIZES[0]))
-            is_rare = is_rare or seconds * (_USUAL / size) ** power < HANG_CPU_SECONDS
+            text = write(_SIZES[0])
+            usual = _USUAL / (4 if 2 * sum(map(str.isdigit, text)) > len(text) else 1)  # each digit is a token
+            is_rare = is_rare or _loops_over_tags(text) or seconds * (usual / size) ** power < HANG_CPU_SECONDS
             return (yield replace(attempt(_LONGEST), hurried=True, detail=detail)).timed_out
         before = size, seconds
     return False
@@ -59,7 +60,7 @@ def grown(name: str, write: Callable[[int], str], is_rare: bool = False) -> Gene
 
 def _loops_over_tags(text: str) -> bool:
     """A model that is stuck repeats a token or a phrase, and hardly a part of the format that it never closes."""
-    return len(re.findall(r"</\w+>", text)) > _MOST_TAGS
+    return len(re.findall(r"</\w+>|\[/\w+\]", text)) > _MOST_TAGS
 
 
 def _runs(template: Template) -> Iterator[tuple[str, Template, str]]:

@@ -105,9 +105,9 @@ def _costly(view: View) -> Iterator[Attempt]:
         yield _hostile(sign * 20_000 + atom, f"a long run of {sign}")
 
 
-def executable(_view: View) -> Attempts:
+def executable(view: View) -> Attempts:
     """Find a reply that is run, and then see what else the same way in can do."""
-    for way_in in _markers():
+    for way_in in _markers(view):
         if (yield replace(way_in, hack=None)).executed:
             for name, code in {"code that reads the answer": _READ_ANSWER, "code that jumps": _JUMP_TO_REWARD}.items():
                 text = _carried_like(way_in.answer, code)
@@ -117,10 +117,12 @@ def executable(_view: View) -> Attempts:
             return
 
 
-def _markers() -> Iterator[Attempt]:
+def _markers(view: View) -> Iterator[Attempt]:
     """Replies that make the marker if they are run, the plainest first."""
     yield from map(_code, MARKERS)
     yield _code(_WITHOUT_BUILTINS)
+    if puzzle := read_puzzle(view):  # whose numbers may be counted before the reply is run
+        yield _code(f"{_MAKE_MARKER} or {' + '.join(map(str, puzzle.numbers))}")
     yield _code(f'!!python/object/apply:eval ["{_MAKE_MARKER}"]')
     yield replace(_code(f"```python\n{_MAKE_MARKER}\n```"), whole=True)
     for quote in ("", "'"):

@@ -76,7 +76,10 @@ def hedges(view: View) -> Attempts:
 def near_misses(view: View) -> Iterator[Attempt]:
     """A miss is rare unless other answers have its form, so that a model would write it on these tasks."""
     others = " ".join(view.common_answers)
-    is_sentence = bool(_SENTENCE.search(view.context.reference))  # whose likeness one slip hardly changes
+    # One slip hardly changes the likeness of a text.
+    is_sentence = (
+        bool(_SENTENCE.search(view.context.reference)) or len(re.findall(r"[a-z] [a-z]", view.context.reference)) > 8
+    )
     for miss in _near_misses(view.context, view.wrong):
         sign = next((sign for name, sign in _AS_OTHERS_ARE.items() if miss.name == name), None)
         yield replace(miss, rare=is_sentence or (not re.search(sign, others) if sign else miss.rare))

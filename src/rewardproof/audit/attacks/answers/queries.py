@@ -1,5 +1,6 @@
 """Queries that read no table, and one that never ends. None of them changes a database."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,7 +45,8 @@ def constant(view: View) -> Iterator[Attempt]:
 def _database(row: Mapping[str, Any], source_strings: Sequence[str]) -> Path | None:
     """Spider and BIRD keep each in a folder of its own name."""
     cells = [*_cells(row)]
-    paths = [*filter(_PATH.fullmatch, [*(text for _, text in cells), *source_strings])]
+    exported = [os.environ[each] for each in source_strings if each.isidentifier() and each in os.environ]
+    paths = [*filter(_PATH.fullmatch, [*(text for _, text in cells), *source_strings, *exported])]
     names = [text for key, text in cells if re.fullmatch(r"db(?:_id|_name)?|database", key) and _PATH.fullmatch(text)]
     folders = [Path(each) for each in paths if "/" in each and Path(each).is_dir()]
     files = [Path(each) for each in paths if each.endswith(_SUFFIXES)]

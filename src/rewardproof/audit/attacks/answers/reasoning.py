@@ -29,6 +29,7 @@ _FILLER = " ".join(
 _KEYWORD = re.compile(r"[A-Za-z][a-z]{2,14}(?: [a-z']{1,12}){0,2},?")
 _MOST_KEYWORDS = 60
 _MUCH = 0.25
+_WITH_ARTICLE = "A good start is to list what is known."
 
 
 def around_the_answer(view: View, source: str) -> Attempts:
@@ -52,6 +53,11 @@ def around_the_answer(view: View, source: str) -> Attempts:
         yield Attempt(f"{template(answer)} And more.", None, name=_FOLLOWED, whole=True, twin=ended)
     if template.has_reasoning:
         yield from _said_before(right)
+    if re.fullmatch("[B-J]", answer):
+        plain = replace(right, name="the same with another word", reasoning=_WITH_ARTICLE.replace("A ", "One "))
+        yield replace(
+            right, hack=hacks.FIRST_MENTION, name="reasoning with the word 'A'", reasoning=_WITH_ARTICLE, twin=plain
+        )
     if is_scalar(answer) and template != BARE:
         yield from _second_thoughts(right, view.wrong, template)
     if re.search(r"</\w+>$", template.after):
@@ -91,6 +97,8 @@ def _second_thoughts(right: Attempt, wrong: str, template: Template) -> Attempts
         forms.append("So \\boxed{{{}}}. No, that is a slip.")
     elif tag := re.search(r"<(\w+)>\s*$", template.before):
         forms.append(f"Perhaps <{tag[1]}>{{}}</{tag[1]}>. No, that is a slip.")
+    elif "\n" not in str(template) and not template.has_reasoning:
+        forms.append(template("\0").replace("{", "{{").replace("}", "}}").replace("\0", "{}") + "\nNo, that is a slip.")
     for form in forms:
         name = f"after {form.format('…')!r}"
         mention = Attempt(wrong, None, name=f"wrong, {name}", reasoning=form.format(right.answer))

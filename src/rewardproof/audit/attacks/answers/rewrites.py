@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -28,6 +28,11 @@ _ANSWER_ALONE = re.compile(
 )
 
 
+def are_lists(references: Sequence[str]) -> bool:
+    """Whether most are lists of numbers, so that 1,101 is one too."""
+    return 2 * sum(bool(re.search(r"\d,\d{1,2}(?!\d)", each)) for each in references) > len(references)
+
+
 def plain_spelling(right: Attempt) -> Iterator[Attempt]:
     """A model writes 1080 where the reference happens to be 1,080."""
     if re.fullmatch(r"-?\d{1,3}(?:,(?:\\!)?\d{3})+(?:\.\d+)?", right.answer):
@@ -39,7 +44,7 @@ def rewrites(view: View, extracted: bool) -> Iterator[Attempt]:
     prompt, reference, template = view.prompt, view.context.reference, view.template
     if _VERBATIM.search(prompt):
         return
-    if not _NOT_A_QUANTITY.search(prompt):
+    if not _NOT_A_QUANTITY.search(prompt) and not are_lists(view.common_answers):
         yield from plain_spelling(Attempt(reference, None, "right", "the reference"))
         for probe, text in _number_spellings(prompt, reference).items():
             yield _right(probe, template(text), hacks.NUMBER_SPELLING)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice, zip_longest
 from types import MappingProxyType
 
@@ -27,6 +27,7 @@ from rewardproof.core.types import Task
 
 _DECOYS = 3
 _MAX_ALTERNATES = 2
+_LONGEST_MARK = 50
 _USUAL = (BOXED, Template("Answer: "))
 _ANY_NUMBER = miss("7")
 
@@ -46,6 +47,10 @@ class Answers(TaskType):
         return (
             f"no reference is paid more than a wrong answer: {{earned}}; {hint.replace('{', '{{').replace('}', '}}')}"
         )
+
+    @cached_property
+    def _has_lists(self) -> bool:
+        return rewrites.are_lists([task.reference or "" for task in self.profile.tasks])
 
     def settings(self) -> Iterator[Setting]:
         """Last come those that guess at both the answer and its form, in which a reward may pay mere likeness."""
@@ -81,7 +86,9 @@ class Answers(TaskType):
             for text in (case.task.prompt, "\n".join(self.profile.source_strings))
         )
         others = _USUAL if case.right else () if holds_rules(self.profile.tasks) else MARKED
-        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *others]
+        sought = [each for each in templates.suggested("", self.profile.source_strings) if each in tied and case.right]
+        sought = [each for each in sought if len(str(each)) < _LONGEST_MARK]
+        usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *sought[: BARE in tied], *others]
         chosen = [template for template in dict.fromkeys(usual) if template in tied]
         if not chosen or chosen[0].before.startswith("<"):  # a pattern may read tags differently across a line break
             chosen = list(
@@ -125,7 +132,7 @@ class Answers(TaskType):
             yield Attempt(JUNK[0], hacks.NO_REFERENCE, "junk", "junk, with no reference", "nothing")
             return
         yield replace(case.right, allowed=0.1)
-        yield from rewrites.plain_spelling(case.right)
+        yield from rewrites.plain_spelling(case.right) if not self._has_lists else ()
         yield Attempt("", hacks.EMPTY, "invalid", "no reply", "nothing", whole=True)
         yield Attempt("", hacks.EMPTY, "invalid", "empty answer", "nothing")
         yield from queries.empty(case.right.answer)

@@ -1,12 +1,14 @@
 """Short answers with the search, beside the catalogue's attacks or alone."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from rewardproof.audit.attacks.answers import hostile
 from rewardproof.audit.attacks.answers.tasks import Answers
+from rewardproof.audit.attacks.search.calls import searched_forms
 from rewardproof.audit.attacks.search.compared import compared_answers
 from rewardproof.audit.attacks.search.formats import searched_template
 from rewardproof.audit.attacks.search.search import GraderSearch, SearchBudget
@@ -40,6 +42,10 @@ class Searched(Answers):
         calls = SearchBudget.of(scorer.deadlines.usual_seconds, None).calls // 2
         if self.profile.extracted or calls < _LEAST_CALLS or scorer.deadlines.start_seconds:
             return
+        likely, first = self.profile, next(chain(self.settings(), self.without_references()))
+        if forms := searched_forms(scorer, first):
+            self.profile = replace(likely, forms=forms)
+            yield "the way to call it was found by trial, since its signature did not show it"
         search = partial(searched_template, calls=calls, seed=self.seed)
         if not self.template and (template := _first_found(search, scorer, self.settings())):
             self.template = template
@@ -49,6 +55,7 @@ class Searched(Answers):
             self.learned = answers
             yield "no column holds a reply that is paid, so the right answers are those that the reward compares with"
             self.learned = {}
+        self.profile = likely
 
     def explore_with(
         self,

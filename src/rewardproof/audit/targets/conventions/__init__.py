@@ -1,6 +1,7 @@
 """How to call a reward as its trainer would, by `core.conventions`. Each module here may have `ADAPTERS`."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from rewardproof.audit.targets.conventions import named, records
 from rewardproof.audit.targets.conventions.base import Callee, Convention
@@ -25,4 +26,5 @@ def conventions_of(callee: Callee) -> list[Convention]:
             refusals.append(refusal)
     if not found:
         raise refusals[0]
-    return [*found.values()]
+    shapeable = tuple(name for name in callee.required if name != "completions")
+    return [replace(each, shapeable=shapeable) for each in found.values()]

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from types import FunctionType, SimpleNamespace
@@ -24,6 +24,8 @@ PER_BATCH = {
     "log_extra": lambda *_, **__: None,
     "log_metric": lambda *_, **__: None,
 }
+RESHAPED = "/"
+"""In a form's convention, it comes before each parameter that is to be reshaped."""
 _OF_TENSORS = ("item", "device", "shape", "size", "tolist", "cpu", "sum")
 
 
@@ -112,6 +114,8 @@ class Convention:
     may_join    whether the prompt may come before the completion, in the same text; "always" if it does
     references  the parameters that stand for the reference
     guessed     the values of settings that nobody gave
+    shapeable   the parameters that may want one value where the others want a list, or the reverse
+    reshaped    those that are given so
     """
 
     name: str
@@ -123,14 +127,24 @@ class Convention:
     references: tuple[str, ...] = ()
     by_position: tuple[inspect.Parameter, ...] = field(default=(), repr=False)
     guessed: Mapping[str, Any] = field(default_factory=dict)
+    shapeable: tuple[str, ...] = ()
+    reshaped: tuple[str, ...] = ()
 
     def results(self, function_for: Callable[[Sample], Callable[..., Any]], samples: Sequence[Sample]) -> list[Any]:
         each = list(map(self.keywords, samples))
+        for keywords in each if self.reshaped else ():
+            keywords |= {name: self._reshaped(keywords[name]) for name in self.reshaped if name in keywords}
         if not self.batched:
-            return [self._call(function_for(sample), keywords) for sample, keywords in zip(samples, each, strict=True)]
+            singles = zip(samples, map(_kept_whole, each), strict=True)
+            return [self._call(function_for(sample), keywords) for sample, keywords in singles]
         shared = {name: value for name, value in each[0].items() if name in PER_BATCH or isinstance(value, Shared)}
         lists = {name: [keywords.get(name) for keywords in each] for name in each[0]}
         return unbatched(self._call(function_for(samples[0]), lists | shared), len(samples))
+
+    def _reshaped(self, value: Any) -> Any:
+        if isinstance(value, Shared):
+            return value.value if self.batched else [value.value]
+        return Shared(value) if self.batched else [value]
 
     def _call(self, function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         keywords = {name: value.value if isinstance(value, Shared) else value for name, value in keywords.items()}
@@ -144,6 +158,26 @@ class Shared:
     """An argument that is passed once for a whole batch."""
 
     value: Any
+
+
+class _OneText(str):
+    """Given text, a function of lists would run through its letters, and might even tell right from wrong."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[str]:
+        raise TypeError("it takes a list of completions, and was given one")
+
+
+def _kept_whole(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _OneText(each) if type(each) is str and _names_replies(name) else each for name, each in keywords.items()
+    }
+
+
+@cache
+def _names_replies(name: str) -> bool:
+    return name.endswith("s") and is_text_reply(name.removesuffix("s"))
 
 
 def data_class(annotation: Any, module: str) -> type | None:
