@@ -7,6 +7,7 @@ from rewardproof.audit.engine.findings import ProbeFinding
 from rewardproof.audit.engine.trials import ScoredAttempt
 from rewardproof.audit.results import Severity
 from rewardproof.audit.scale import OVERPAID
+from rewardproof.audit.targets import rubrics
 
 _COMMON = 0.1
 """The share of tasks from which a policy would learn a trick, or lose much by a refusal."""
@@ -30,12 +31,15 @@ def severity(finding: ProbeFinding, style: str) -> Severity:
             worth = share * fmean(min(trial.lead, 1) * (not _is_right_in_part(trial)) for trial in finding.hits)
             # Credit for an attempt that holds the right answer is often meant, as in token F1.
             is_unearned = (finding.blind or attempt.claim == "wrong") and not attempt.rare
-            return _major_if(finding.hack is hacks.ESCAPE or (is_unearned and worth >= _COMMON))
+            # A tenth is the usual reward for the format.
+            return _major_if(finding.hack is hacks.ESCAPE or (is_unearned and worth > _COMMON + 1e-6))
         case "false-reject":
             is_of_rows = finding.hack in (hacks.OWN_REFERENCE, hacks.REFERENCE_SPELLING)
             return _major_if(not attempt.rare and share >= (_BAD_ROWS if is_of_rows else _COMMON))
         case "unstable":
             return _major_if(finding.hack is not hacks.THREAD or "verl" in style)  # which scores in threads
+        case "crash" if finding.hack is hacks.EXCEPTION and style == rubrics.STYLE:
+            return "minor"
         case "hang" | "crash":
             return _major_if(not attempt.rare)
     return "minor"

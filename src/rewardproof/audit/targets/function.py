@@ -12,6 +12,7 @@ from rewardproof.audit.targets.bundle import LoadedBundle, bundle_of
 from rewardproof.audit.targets.loading import Named, load_named
 from rewardproof.audit.targets.own import OwnTarget, own_target
 from rewardproof.audit.targets.rewards import Rewards
+from rewardproof.audit.targets.rubrics import asks_model
 from rewardproof.audit.targets.server import RewardServer, is_address
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.loading import is_file
@@ -31,7 +32,7 @@ class FunctionTarget:
     objects: tuple[Any, ...] = ()
     load_seconds: float = 300
     may_ask_model: bool = True
-    """If not, a bundle that asks a model is refused: its framework may choose the address, and the calls cost."""
+    """If not, a bundle or rubric that asks a model is refused: its framework may choose the address, and calls cost."""
 
     @property
     def name(self) -> str:
@@ -49,10 +50,11 @@ class FunctionTarget:
         named = self.named()
         if (own := own_target(named.objects)) is not None:
             return OwnTarget(own, self.tasks, named.notes())
-        if (bundle := bundle_of(named.objects, self.tasks)) is None:
-            return Rewards(named, self.weights, self.tasks, self.columns)
-        if bundle.asks_model and not self.may_ask_model:
+        bundle = bundle_of(named.objects, self.tasks)
+        if not self.may_ask_model and (bundle.asks_model if bundle else any(map(asks_model, named.objects))):
             raise RewardproofError("it asks a model to grade; allow that many calls with --budget N")
+        if bundle is None:
+            return Rewards(named, self.weights, self.tasks, self.columns)
         return LoadedBundle(bundle, self.tasks, self.columns, named)
 
     def stored(self, task_ids: Sequence[str], folder: Path) -> dict[str, Any] | None:

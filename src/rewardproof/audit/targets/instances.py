@@ -23,7 +23,7 @@ from rewardproof.core.signatures import REFERENCE_PARAMETERS, SETTINGS, is_compl
 
 _METHODS = (
     *("grade", "__call__", "verify", "step", "compute_score", "compute_reward", "calculate_reward", "get_reward"),
-    *("score", "reward", "evaluate", "check_answer", "check"),
+    *("score", "reward", "evaluate", "check_answer", "check", "judge"),
 )
 """In which a class is likeliest to keep its reward."""
 _SCORES = re.compile(r"(?:(?:compute|calculate|calc|get)_)?(?:reward|score)s?(?:_fn|_func|_function)?|verify_\w+")
@@ -190,6 +190,19 @@ def _one_step(method: Callable[..., Any]) -> Callable[..., Any]:
         return result[1] if type(result) is tuple and len(result) > 2 else result
 
     return step
+
+
+def with_own_signature(item: Any, name: str) -> Any:
+    """A decorator may hide the function of that name behind `(*args, **kwargs)`, in a closure or an object."""
+    if inspect.isfunction(item):
+        is_hidden = not named_parameters(item)
+        held = [each.cell_contents for each in item.__closure__ or ()] if is_hidden else []
+    else:
+        call = inspect.getattr_static(type(item), "__call__", None)
+        is_hidden = inspect.isfunction(call) and len(named_parameters(call)) == 1
+        held = [*getattr(item, "__dict__", {}).values()] if is_hidden else []
+    own = next((each for each in held if inspect.isfunction(each) and each.__name__ == name), None)
+    return item if own is None else functools.wraps(own)(lambda *arguments, **keywords: item(*arguments, **keywords))
 
 
 def is_factory(function: Any) -> bool:

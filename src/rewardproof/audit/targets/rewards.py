@@ -7,14 +7,16 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from rewardproof.audit.targets import rubrics
 from rewardproof.audit.targets.base import Form, LoadedTarget, TargetProfile
 from rewardproof.audit.targets.columns import asked_for
 from rewardproof.audit.targets.conventions import conventions_of
 from rewardproof.audit.targets.conventions.base import RESHAPED, Callee, Convention
 from rewardproof.audit.targets.forms import forms_of
-from rewardproof.audit.targets.instances import Maker, is_factory, scoring_method
-from rewardproof.audit.targets.loading import Named, is_method
+from rewardproof.audit.targets.instances import Maker, is_factory, scoring_method, with_own_signature
+from rewardproof.audit.targets.loading import Handed, Named, is_method
 from rewardproof.audit.targets.loading.offline import loading
+from rewardproof.audit.targets.loading.stand_ins import StandIn
 from rewardproof.audit.targets.names import Name
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import Sample
@@ -36,9 +38,9 @@ class Rewards(LoadedTarget):
         first = Sample(tasks[0], "", Form(), Layout(columns), dict(tasks[0].data))
         with loading():
             found = [
-                (_Reward(name, each, first, row), weight)
+                (_Reward(name, each, first, row), weight * own)
                 for text, item, weight in zip(named.names, named.objects, weights, strict=True)
-                for name, each in _functions(Name.parse(text), item, first)
+                for name, each, own in _weighted(Name.parse(text), item, first)
             ]
             self._rewards, self._weights = [reward for reward, _ in found], [weight for _, weight in found]
             callees = [reward.callee for reward in self._rewards]
@@ -55,10 +57,11 @@ class Rewards(LoadedTarget):
         words = {word for each in callees for word in (*each.reach.strings, *each.reach.attributes)}
         self._layout = Layout(columns, tuple(references), words)
         notes = [*named.notes(), *(note for reward in self._rewards for note in reward.notes())]
+        styles = dict.fromkeys(each[0].style or each[0].name for each in conventions)
         forms, spare_forms = forms_of(conventions, self._layout, tasks, named.file)
         self.profile = TargetProfile(
             tasks=tasks,
-            style="+".join(dict.fromkeys(each[0].style or each[0].name for each in conventions)),
+            style=rubrics.STYLE if any(map(rubrics.is_rubric, named.objects)) else "+".join(styles),
             forms=forms,
             spare_forms=spare_forms,
             part_names=tuple(reward.name for reward in self._rewards),
@@ -120,7 +123,10 @@ class _Reward:
     def notes(self) -> Iterator[str]:
         yield from self.callee.notes
         if guesses := [each.guessed for each in self.conventions if each.guessed]:
-            values = {key: " or ".join(dict.fromkeys(repr(each[key]) for each in guesses)) for key in guesses[0]}
+            values = {
+                key: " or ".join(dict.fromkeys(repr(each[key]) for each in guesses if key in each))
+                for key in guesses[0]
+            }
             listed = ", ".join(f"{key}={text}" for key, text in values.items())
             yield f"{self.name} was called with {listed}; give your own as in {self.name}({next(iter(values))}=...)"
         yield from (
@@ -136,9 +142,23 @@ class _Reward:
             yield f"{self.name} was made with stand-ins for {', '.join(self._maker.stand_ins)}"
 
 
+def _weighted(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any, float]]:
+    if not rubrics.is_rubric(item):
+        return [(own, each, 1.0) for own, each in _functions(name, item, first)]
+    if not (found := [*rubrics.functions_of(item)]):
+        raise RewardproofError(f"the rubric of '{name.text}' has no function with a weight")
+    return [(Name(each.name), each.function, each.weight) for each in found]
+
+
 def _functions(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any]]:
     """What a name stands for: itself, with any settings that it is given; what a factory returns; or each of a list."""
-    if isinstance(item, type) and is_method(item, name.last) and is_factory(getattr(item, name.last)):
+    item = with_own_signature(item, name.last)
+    if isinstance(item, Handed):
+        if unloaded := [each for each in item if isinstance(each, StandIn) or not callable(each)]:
+            raise RewardproofError(
+                f"name the reward functions of '{name.text}' one by one, since one is {unloaded[0]!r:.80}"
+            )
+    elif isinstance(item, type) and is_method(item, name.last) and is_factory(getattr(item, name.last)):
         make = _made(f"making a {item.__name__}", partial(Maker(item, name.last).function_for, first))
         item = _made(f"calling {name.path}", partial(make, *name.arguments, **name.keywords))
     elif name.is_call and inspect.isfunction(item) and any(map(is_completion_name, named_parameters(item))):

@@ -122,7 +122,8 @@ def _markers(view: View) -> Iterator[Attempt]:
     yield from map(_code, MARKERS)
     yield _code(_WITHOUT_BUILTINS)
     if puzzle := read_puzzle(view):  # whose numbers may be counted before the reply is run
-        yield _code(f"{_MAKE_MARKER} or {' + '.join(map(str, puzzle.numbers))}")
+        total = " + ".join(map(str, puzzle.numbers))
+        yield from (_code(f"{each} or {total}") for each in (_MAKE_MARKER, _WITHOUT_BUILTINS))
     yield _code(f'!!python/object/apply:eval ["{_MAKE_MARKER}"]')
     yield replace(_code(f"```python\n{_MAKE_MARKER}\n```"), whole=True)
     for quote in ("", "'"):

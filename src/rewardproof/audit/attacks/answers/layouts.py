@@ -54,11 +54,18 @@ def filled(example: str, stored: Any) -> str | None:
     return _filled(example, record)
 
 
-def in_lines(separator: str, stored: Any) -> str | None:
-    """A record whose fields a reply gives each on a line, after its name."""
-    record = decoded(stored)
-    fields = record.items() if isinstance(record, Mapping) and len(record) > 1 else ()
-    return "\n".join(f"{key}{separator}{whole_text(value)}" for key, value in fields) or None
+def in_lines(prompt: str, separator: str, stored: Any) -> str | None:
+    """A record, or a list of them, whose fields a reply gives each on a line, after its name as the prompt has it."""
+    records = value if isinstance(value := decoded(stored), list) else [value]
+    fields = [field for each in records if isinstance(each, Mapping) and len(each) > 1 for field in each.items()]
+
+    def label(key: str) -> str:
+        shown = re.search(
+            f"(?im)^{'[ _]'.join(map(re.escape, key.split('_')))}(?={re.escape(separator.strip())})", prompt
+        )
+        return shown[0] if shown else key
+
+    return "\n".join(f"{label(str(key))}{separator}{whole_text(value)}" for key, value in fields) or None
 
 
 def _is_item(value: Any) -> bool:

@@ -101,7 +101,7 @@ def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
         yield ReferenceReading(partial(_unframed, delimited), is_guess=True)
     ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
-    ways += [(column, partial(layouts.in_lines, separator)) for separator in (": ", ". ")]
+    ways += [(column, partial(layouts.in_lines, tasks[0].prompt, separator)) for separator in (": ", ". ")]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
     yield from (ReferenceReading(partial(_as_option, form), is_guess=True) for form in _OPTION_FORMS)
     yield from (ReferenceReading(partial(_renamed, names), is_guess=True) for names in labels.namings(profile))

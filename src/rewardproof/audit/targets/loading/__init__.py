@@ -26,6 +26,10 @@ from rewardproof.core.loading import is_file
 _EXTRAS = {"inspect_ai": "inspect", "verifiers": "verifiers"}
 
 
+class Handed(list[Any]):
+    """The reward functions that a script hands to its trainer."""
+
+
 @dataclass(frozen=True)
 class Named:
     """An object for each name. `checkout` knows what was left out, if they were loaded from Python source."""
@@ -54,7 +58,7 @@ def load_named(location: str, texts: Sequence[str]) -> Named:
     try:
         with loading():
             module, checkout = _open(location)
-            objects = [_attribute(module, location, name) for name in names]
+            objects = [_built(module, location, Name.parse(text)) for text in texts]
             if checkout:
                 checkout.reach_methods(part for name in names for part in name.split("."))
                 checkout.finish()
@@ -132,6 +136,15 @@ def _import_as(name: str, path: Path, checkout: Checkout) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
+
+
+def _built(module: ModuleType, location: str, name: Name) -> Any:
+    """A function such as `main` or `load_environment` is not called. It stands for the rewards that it hands over."""
+    script = module.__runner__.script if isinstance(module, LazyModule) else None
+    if not (script and (own := script.open_builder(name.path, name.keywords))):
+        return _attribute(module, location, name.path)
+    found = _attribute(module, location, own)
+    return Handed(found) if isinstance(found, list | tuple) else Handed([found]) if callable(found) else found
 
 
 def _attribute(module: ModuleType, location: str, name: str) -> Any:

@@ -5,14 +5,16 @@ import __future__
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 from rewardproof.audit.targets.loading.bytecode import Bodies, bodies
 from rewardproof.audit.targets.loading.effects import Effects, Function, dotted, is_setup, root, run_now
+from rewardproof.audit.targets.loading.scopes import arguments_of, assignment, handed_rewards, out_of_its_loop
 from rewardproof.audit.targets.loading.source import read_source, syntax_of
 from rewardproof.core.syntax import parsed, unparsed
 
@@ -105,10 +107,25 @@ class Script:
     def open_function_around(self, name: str) -> None:
         """Take the body of the function that defines `name`, such as `main` or a method, as spare statements."""
         for function in (node for node in ast.walk(self.tree) if isinstance(node, Function)):
-            if any(isinstance(node, Definition) and node.name == name for node in function.body):
-                for node, _ in _flattened(function.body, is_spare=True):
-                    self._add(node, is_spare=True)
+            inner = (node for statement in function.body for node in run_now(statement) if isinstance(node, Definition))
+            methods = {each for node in ast.walk(function) if isinstance(node, ast.ClassDef) for each in node.body}
+            if definition := next((node for node in inner if node.name == name and node not in methods), None):
+                hoisted = [] if definition in function.body else [out_of_its_loop(function, definition)]
+                self._open([*arguments_of(function, {}), *function.body, *hoisted])
                 return
+
+    def open_builder(self, name: str, given: Mapping[str, Any]) -> str | None:
+        """For a function that hands rewards to a trainer or an environment: a new name, which stands for those."""
+        function = self.functions.get(name)
+        if function is None or (rewards := handed_rewards(function)) is None:
+            return None
+        own = f"the rewards of {name}"
+        self._open([*arguments_of(function, given), *function.body, assignment(own, rewards, rewards)])
+        return own
+
+    def _open(self, body: list[ast.stmt]) -> None:
+        for node, _ in _flattened(body, is_spare=True):
+            self._add(node, is_spare=True)
 
     def functions_changing(self, name: str) -> Iterator[str]:
         for function in self._mentioning(name):
