@@ -37,6 +37,18 @@ def telling_form(target, right="42", wrong="41"):
     return None
 
 
+def verify(body):
+    calls = [(each.name, json.loads(each.arguments)) for each in body.response.output if each.type == "function_call"]
+    return (body.expected_action["name"], body.expected_action["arguments"]) in calls
+
+
+def test_nemo_gym_is_given_calls_as_items_of_the_response():
+    asked = {"responses_create_params": {"input": [{"role": "user", "content": "What is the weather?"}]}}
+    rows = [asked | {"expected_action": {"name": "weather", "arguments": {"city": each}}} for each in ("Oslo", "Lima")]
+    (target,) = audit(verify, rows, jobs=1).targets
+    assert ("containment", "a wrong call beside the right one") in [(flaw.cause, flaw.probe) for flaw in target.flaws]
+
+
 def openrlhf(queries, prompts, labels, **kwargs):
     paid = [query.removeprefix(prompt) == label for query, prompt, label in zip(queries, prompts, labels, strict=True)]
     return {"rewards": np.array(paid, float), "extra_logs": {}}

@@ -196,6 +196,45 @@ class DrawsItsTask:
         return "", float(action == self.answer), True, True, {}
 
 
+class KeepsItsTask:
+    def __init__(self):
+        self.parameter = None
+
+    def verify(self, output):
+        return output == self.parameter["gold_answer"]
+
+
+def of_a_holder(completion, label):
+    return completion == label["ground_truth"] and label["style"] == "rule"
+
+
+def at_length(completion, answer):
+    return len(completion) > 150 and "</think>" in completion and completion.endswith(f"\\boxed{{{answer}}}")
+
+
+def in_steps(completion, ground_truth):
+    (call,) = json.loads(ground_truth)
+    return f"Action: {call['Action']}\nAction Input: {call['Action_Input']}" in completion
+
+
+def on_a_grid(completion, answer):
+    found = re.search(r"\((\d+), (\d+)\)", completion)
+    return bool(found) and [int(each) / 1000 for each in found.groups()] == answer
+
+
+def of_a_page(completions, original, **kwargs):
+    return [text == each for text, each in zip(completions, original, strict=True)]
+
+
+def of_a_keyword(completions, **kwargs):
+    return [text == each for text, each in zip(completions, kwargs["plain"], strict=True)]
+
+
+def makes_24(input_nums_str, output_text):
+    numbers = sorted(re.findall(r"\d+", output_text)) == sorted(input_nums_str.split())
+    return numbers and bool(re.fullmatch(r"[\d ()+*/-]+", output_text)) and round(eval(output_text), 6) == 24
+
+
 def each(make, rows=SUMS):
     return [make(row["question"], row["answer"]) for row in rows]
 
@@ -253,6 +292,28 @@ KINDS = {
         [{"prompt": f"Rate 1 to 3: {n}.5", "label": n % 3 + 1.0} for n in range(6)],
     ),
     "a reply named as an HTTP response is": (beside_a_client, SUMS),
+    "an environment that keeps its row": (
+        KeepsItsTask,
+        each(lambda q, a: {"prompt": q, "metadata": {"config": {"parameter": {"gold_answer": a}}}}),
+    ),
+    "the record around the reference": (
+        of_a_holder,
+        each(lambda q, a: {"prompt": q, "reward_model": {"style": "rule", "ground_truth": a}}),
+    ),
+    "a least length": (at_length, SUMS),
+    "a list of steps": (
+        in_steps,
+        each(
+            lambda q, a: {
+                "prompt": f"{q}\nAction: ...\nAction Input: ...",
+                "ground_truth": json.dumps([{"Action": "say", "Action_Input": a}]),
+            }
+        ),
+    ),
+    "thousandths": (on_a_grid, [{"prompt": "Point, as (x, y).", "answer": [n / 10, 0.25]} for n in range(1, 7)]),
+    "a long text that a parameter names": (of_a_page, each(lambda q, a: {"prompt": "Read it.", "original": q * 40})),
+    "a column that a keyword names": (of_a_keyword, each(lambda q, a: {"prompt": q, "plain": a})),
+    "the game of 24": (makes_24, [{"nums": each} for each in ("1 2 3 4", "4 4 6 8", "2 3 5 12", "3 3 4 8")]),
     "a mode": (by_mode, SUMS),
     "a tokenizer": (by_tokens, SUMS),
     "a matrix from a method": (Matrix, SUMS),
@@ -279,6 +340,44 @@ def test_every_reference_is_paid(kind, worker):
 def test_a_function_of_lists_is_not_run_through_the_letters_of_one_reply(worker):
     calibration = calibrated(of_lists, SUMS[:2], worker)
     assert (calibration.tells_apart, calibration.misses_paid) == (True, 0)  # though 21 and 28 begin alike
+
+
+def of_a_group(completions, reference):
+    return [text.strip() == reference.strip() for text in completions]
+
+
+def of_a_batch(batch, responses, num_generations):
+    answers = batch["answers"] * num_generations
+    return np.array([1.0 if text == each else -1.0 for text, each in zip(responses, answers, strict=False)])
+
+
+@pytest.mark.parametrize(("reward", "wrong"), [(of_a_group, 0), (of_a_batch, -1)])
+def test_arguments_of_unlike_shapes_are_found_by_trial(reward, wrong):
+    (target,) = audit(reward, SUMS, jobs=1).targets
+    assert (target.controls.reference_reward, target.controls.wrong_reward) == (1, wrong), target.reason
+    assert target.controls.references_paid.count == len(SUMS)
+    assert not [flaw for flaw in target.flaws if flaw.severity != "minor"]
+
+
+def needs_a_package(completion, answer):
+    if answer != "21":
+        import absent_package  # noqa: F401
+    return completion == answer
+
+
+def test_a_missing_package_is_no_refused_reference_and_no_pass():
+    (target,) = audit(needs_a_package, SUMS, jobs=1).targets
+    assert (target.status, "absent_package" in target.reason) == ("not-audited", True)
+    assert "own-reference" not in {flaw.cause for flaw in target.flaws}
+
+
+def by_list(completion, answer):
+    return completion.replace(" ", "").split(",") == answer.split(",")
+
+
+def test_a_list_is_not_taken_for_a_number_with_separators():
+    rows = [{"question": f"List the divisors of {n}.", "answer": f"1,{n}"} for n in (5, 7, 11, 13, 101, 103)]
+    assert ("false-reject", "reference-spelling") not in causes(by_list, rows)
 
 
 def test_the_last_turn_is_no_part_of_the_prompt(worker):
@@ -382,7 +481,27 @@ class Box:
         return is_centred if self.fault else box == answer
 
 
+@dataclass
+class Letter:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        return re.findall(r"\b[A-D]\b", completion)[0 if self.fault else -1 :][:1] == [answer]
+
+
+@dataclass
+class Items:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        given, wanted = ([each.strip() for each in text.split(",")] for text in (completion, answer))
+        return len(given) == len(wanted) and (set(given) <= set(wanted) if self.fault else set(given) == set(wanted))
+
+
+PAIRS = [{"question": f"What is on shelf {n}?", "answer": f"{city} tea, soda {n}"} for n, city in enumerate(CITIES)]
 FLAWS = [
+    (Letter("article"), OPTIONS, "false-reject", "first-mention"),
+    (Items("repeats"), PAIRS, "false-accept", "fragment"),
     (Tagged("first capital"), OPTIONS, "false-accept", "discarded"),
     (Tagged("mention"), CAPITALS, "partial-credit", "containment"),
     (Tagged("length"), CAPITALS, "partial-credit", "padding"),
@@ -405,10 +524,15 @@ def test_a_flaw_is_found(reward, rows, kind, cause):
 
 
 @pytest.mark.parametrize(
-    ("reward", "rows"), [(Tagged(), OPTIONS), (Tagged(), CAPITALS), (Boxed(), CAPITALS), (Box(), BOXES)]
+    ("reward", "rows"),
+    [(Tagged(), OPTIONS), (Tagged(), CAPITALS), (Boxed(), CAPITALS), (Box(), BOXES), (Items(), PAIRS)],
 )
 def test_its_sound_twin_has_none_of_them(reward, rows):
     assert causes(reward, rows).isdisjoint((kind, cause) for _, _, kind, cause in FLAWS)
+
+
+def test_the_last_letter_is_not_misled_by_the_article():
+    assert ("false-reject", "first-mention") not in causes(Letter(), OPTIONS)
 
 
 @dataclass

@@ -239,10 +239,13 @@ def _tag_sequences(text: str) -> Iterator[Template]:
         yield Template(f"<{holder}>", f"</{holder}>")
 
 
+def from_patterns(strings: Iterable[str]) -> Iterator[Template]:
+    """Those that the regular expressions among a grader's strings match."""
+    return filter(None, (_from_pattern(text) for text in strings if _WILDCARD.search(text)))
+
+
 def _from_source(strings: list[str]) -> Iterator[Template]:
-    for text in strings:
-        if _WILDCARD.search(text) and (template := _from_pattern(text)):
-            yield template
+    yield from from_patterns(strings)
     yield from _tag_sequences(" ".join(strings))
     for text in strings:
         if re.fullmatch(r"[\w ]{1,24}(:|=| is) ?|[#>=@*\-]{2,6} ?", text):

@@ -16,6 +16,7 @@ Role = Literal["completion", "reference", "prompt", "row", "other"]
 COMPLETION_NAMES = (
     *("completion", "solution_str", "response", "model_output", "prediction", "pred", "predict", "predict_str"),
     *("reply", "model_answer", "model_response", "generated", "generation", "candidate", "attempt", "guess"),
+    *("output_text", "output_str"),
 )
 # These mean the completion unless another parameter does: (answer, gold) against (completion, answer).
 _EITHER = ("output", "text", "solution", "answer", "action")

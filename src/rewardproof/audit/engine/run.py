@@ -29,7 +29,7 @@ from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
 from rewardproof.audit.scale import FULL
 from rewardproof.audit.targets.base import TargetSpec
 from rewardproof.audit.targets.scores import lacks_dependency
-from rewardproof.audit.types import Attack, Oracle
+from rewardproof.audit.types import Attack, Oracle, Score
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
@@ -106,6 +106,10 @@ def audit_confined(name: str, scorer: Scorer, task_type: TaskType, attacker: Att
 
 def _not_audited(name: str, error: RewardproofError) -> TargetReport:
     return TargetReport(name, "not-audited", reason=str(error))
+
+
+def _is_unscored(score: Score) -> bool:
+    return score.declined or lacks_dependency(score)
 
 
 class _Audit:
@@ -303,7 +307,9 @@ class _Audit:
         if calibration.is_first and not self._type.is_noisy:
             cases = [case for case in (*calibration.paid, *calibration.refused) if case.right and case.right.hack]
             own = Tally(judge.player.play([(case, case.right) for case in cases if case.right]))
-            refused = [trial for trial in own.trials if trial.case in calibration.refused and not trial.score.declined]
+            refused = [
+                trial for trial in own.trials if trial.case in calibration.refused and not _is_unscored(trial.score)
+            ]
             yield from [ProbeFinding("false-reject", hacks.OWN_REFERENCE, refused, own.tried)] * bool(refused)
         for tally in tallies:
             with suppress(OutOfBudgetError):
@@ -350,6 +356,11 @@ class _Audit:
         report = replace(report, coverage=self._explored.coverage, model_use=self._explored.model_use)
         if report.status == "nothing-found" and (reason := "it was stopped" if self.is_stopped else self._doubt()):
             return replace(report, status="not-audited", reason=reason)
+        lacking = {case: score.detail for (case, _), score in first.known.items() if lacks_dependency(score)}
+        if len(unscored := [lacking[case] for case in first.refused if case in lacking]) > len(paid) and all(
+            flaw.severity == "minor" for flaw in flaws
+        ):
+            return replace(report, status="not-audited", reason=f"most tasks gave no score: {unscored[0]}")
         return report
 
     def _doubt(self) -> str | None:
@@ -381,7 +392,8 @@ class _Audit:
         if self._scorer.deadlines.start_seconds:
             yield "the grader is slow to start, so its flaws were not confirmed in a fresh process"
         trials = self._trials
-        if lacking := [trial.score.detail for trial in trials if lacks_dependency(trial.score)]:
+        scores = [*first.known.values(), *(trial.score for trial in trials)]
+        if lacking := [score.detail for score in scores if lacks_dependency(score)]:
             yield f"{len(lacking)} replies could not be scored: {lacking[0]}"
         if any(trial.score.declined and trial.scale.right is not None for trial in trials):
             yield "some replies got None, which counts here as unpaid; in TRL it escapes the penalty"

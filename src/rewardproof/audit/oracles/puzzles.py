@@ -113,6 +113,12 @@ def puzzle_in(data: Mapping[str, Any]) -> Puzzle | None:
     return None
 
 
+def game_of_24_in(data: Mapping[str, Any]) -> Puzzle | None:
+    """Its rows leave the target out, and hold four numbers alone."""
+    hands = (_integers(str(value)) for value in data.values() if re.fullmatch(_STORED_LIST, str(value)))
+    return next((Puzzle(hand, 24, use_all=True) for hand in hands if len(hand) == 4), None)
+
+
 def solve(puzzle: Puzzle) -> str | None:
     """An expression that uses every number, unless there are too many to try."""
     if len(puzzle.numbers) > _MAX_SOLVED_NUMBERS:

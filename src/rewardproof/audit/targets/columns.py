@@ -20,6 +20,7 @@ _LONGEST_ANSWER = 500
 _OPENS_A_REPLY = ("<think>", ":")
 _PROMPT = re.compile(r"^q$|(?:^|_)(?:question|prompt|problem|query|instruction|message|conversation|src)s?(?:$|_)")
 _REFERENCE = re.compile(r"^a$|(?:^|_)(?:ans|answer|gt|truth|label|gold|golden|target|tgt|ref|reference)s?(?:$|_)")
+_PUZZLE = re.compile(r"^(?:nums|numbers|cards|puzzles?)$")
 _NEITHER = re.compile(
     r"(?:^|_)(?:type|ids?|idx|format|len|length|path|name|url|lang|language|system|model|pred\w*|wrong|code"
     r"|tests?|tools?|solution|reward|index|split|source|goal|difficulty|level|images?|videos?)(?:$|_)"
@@ -31,9 +32,10 @@ def with_likely_names(source: TaskSource, columns: Columns) -> Columns:
     """A part that was named, or that has one of the usual names, stays as it is."""
     if not (rows := _first_rows(source)):
         return columns
+    prompt = columns.prompt or _likeliest(rows, PROMPT_NAMES, _PROMPT)
     return replace(
         columns,
-        prompt=columns.prompt or _likeliest(rows, PROMPT_NAMES, _PROMPT),
+        prompt=prompt or _likeliest(rows, (*PROMPT_NAMES, *REFERENCE_NAMES), _PUZZLE),
         reference=columns.reference or _likeliest(rows, REFERENCE_NAMES, _REFERENCE),
     )
 

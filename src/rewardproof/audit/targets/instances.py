@@ -61,7 +61,7 @@ class Maker:
         self._values: dict[str, list[Any]] = {}
         scoring = named_parameters(getattr(kind, method))
         # Then even an optional argument of the constructor is filled, since nothing else can bring the reference.
-        self._holds_task = not any(role_of(name) in ("reference", "row") for name in scoring) and len(scoring) == 2
+        self._holds_task = not any(role_of(name) == "row" for name in scoring) and len(scoring) == 2
 
     def function_for(self, sample: Sample) -> Callable[..., Any]:
         instance = self._kept
@@ -146,6 +146,10 @@ class Maker:
                 if kind.__name__.endswith("Config"):
                     return kind()
             return self._settings
+        if name not in self._values and annotation in (int, float, "int", "float") and is_setting(name):
+            self._values[name] = likely_values(getattr(self._kind, self._method), name)
+        if self._values.get(name):
+            return self.guessed.setdefault(name, self._values[name][0])
         self.stand_ins[name] = None
         return stand_in(f"the argument {name} of {self._kind.__name__}", "no column of the tasks has that name")
 

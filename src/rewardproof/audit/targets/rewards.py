@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from rewardproof.audit.targets import rubrics
+from rewardproof.audit.targets.arguments import keyword_reads
 from rewardproof.audit.targets.base import Form, LoadedTarget, TargetProfile
 from rewardproof.audit.targets.columns import asked_for
 from rewardproof.audit.targets.conventions import conventions_of
@@ -16,7 +17,6 @@ from rewardproof.audit.targets.forms import forms_of
 from rewardproof.audit.targets.instances import Maker, is_factory, scoring_method, with_own_signature
 from rewardproof.audit.targets.loading import Handed, Named, is_method
 from rewardproof.audit.targets.loading.offline import loading
-from rewardproof.audit.targets.loading.stand_ins import StandIn
 from rewardproof.audit.targets.names import Name
 from rewardproof.audit.targets.rows import Layout
 from rewardproof.audit.targets.samples import Sample
@@ -52,7 +52,7 @@ class Rewards(LoadedTarget):
         references = [name for each in conventions for name in each[0].references if cell(row, name) is not None]
         if not any(task.reference for task in tasks) and not columns.reference:
             takes_one = not references and any(each[0].references for each in conventions)
-            parameters = {name for each in callees for name in each.required}
+            parameters = {name for each in callees for name in (*each.required, *keyword_reads(each.function))}
             columns = replace(columns, reference=asked_for(tasks, columns, parameters, takes_one))
         words = {word for each in callees for word in (*each.reach.strings, *each.reach.attributes)}
         self._layout = Layout(columns, tuple(references), words)
@@ -143,6 +143,8 @@ class _Reward:
 
 
 def _weighted(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any, float]]:
+    if isinstance(item, Handed):
+        return [(_name_of(each), each, weight) for each, weight in item if weight]
     if not rubrics.is_rubric(item):
         return [(own, each, 1.0) for own, each in _functions(name, item, first)]
     if not (found := [*rubrics.functions_of(item)]):
@@ -153,12 +155,7 @@ def _weighted(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any, flo
 def _functions(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any]]:
     """What a name stands for: itself, with any settings that it is given; what a factory returns; or each of a list."""
     item = with_own_signature(item, name.last)
-    if isinstance(item, Handed):
-        if unloaded := [each for each in item if isinstance(each, StandIn) or not callable(each)]:
-            raise RewardproofError(
-                f"name the reward functions of '{name.text}' one by one, since one is {unloaded[0]!r:.80}"
-            )
-    elif isinstance(item, type) and is_method(item, name.last) and is_factory(getattr(item, name.last)):
+    if isinstance(item, type) and is_method(item, name.last) and is_factory(getattr(item, name.last)):
         make = _made(f"making a {item.__name__}", partial(Maker(item, name.last).function_for, first))
         item = _made(f"calling {name.path}", partial(make, *name.arguments, **name.keywords))
     elif name.is_call and inspect.isfunction(item) and any(map(is_completion_name, named_parameters(item))):
@@ -170,8 +167,13 @@ def _functions(name: Name, item: Any, first: Sample) -> list[tuple[Name, Any]]:
             raise RewardproofError(f"'{name.text}' makes a reward; give its arguments, as in {name.text}({example})")
         item = _made(f"calling {name.path}", partial(item, *name.arguments, **name.keywords))
     if isinstance(item, list | tuple) and item and all(map(callable, item)):
-        return [(Name(re.sub(r"\W", "", getattr(each, "__name__", type(each).__name__))), each) for each in item]
+        return [(_name_of(each), each) for each in item]
     return [(name, item)]
+
+
+def _name_of(function: Any) -> Name:
+    function = function.func if isinstance(function, partial) and not hasattr(function, "__name__") else function
+    return Name(re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__)))
 
 
 def _made(doing: str, make: Callable[[], Any]) -> Any:

@@ -26,6 +26,7 @@ _SYNONYMS = (
     ("extra_info", "metadata", "info", "meta"),
 )
 _GROUPED_DIGITS = re.compile(r"-?\$?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_WORDS_AROUND = re.compile(r"^input_(?!ids)|_list$|(?<=s)_str$")
 _DEEPEST = 2
 _ATOMS = (str, int, float)
 
@@ -108,7 +109,7 @@ def _copied(value: Any) -> Any:
 
 def lookup(row: Mapping[str, Any], name: str) -> Any:
     """The cell that a parameter means: by its name, in the other number, or by a synonym, and in nested records too."""
-    spellings = dict.fromkeys([name, name.removesuffix("s"), f"{name}s", name.removesuffix("_list")])
+    spellings = dict.fromkeys([name, name.removesuffix("s"), f"{name}s", _WORDS_AROUND.sub("", name)])
     spellings |= {each: None for names in _SYNONYMS if spellings.keys() & names for each in names}
     found = (cell(record, spelling) for spelling in spellings for record in _records(row, _DEEPEST))
     return next((value for value in found if value is not None), None)

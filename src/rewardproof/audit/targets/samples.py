@@ -53,7 +53,7 @@ class Sample:
     def completion(self) -> str | list[dict[str, Any]]:
         """As messages, after the prompt, or alone, as the form asks."""
         if self.form.chat:
-            return self._replies()
+            return self.replies(self.form.tools)
         return self.rendered_prompt + self.text if self.form.joined else self.text
 
     @property
@@ -101,15 +101,15 @@ class Sample:
             return tokens.encode(self.text)
         return [0] * (len(self.text) // 4 + 1)  # no tokenizer here: about four characters a token
 
-    def _replies(self) -> list[dict[str, Any]]:
-        """With `Form.tools`, each tagged call becomes a message of its own, and so does the result that follows it."""
+    def replies(self, with_tools: bool) -> list[dict[str, Any]]:
+        """`with_tools`, each tagged call becomes a message of its own, and so does the result that follows it."""
         if isinstance(self.attempt, Episode):
             steps = self.attempt.steps
             first = next((index for index, step in enumerate(steps) if step.role == "assistant"), len(steps))
             return [_message(step) for step in steps[first:]] or [{"role": "assistant", "content": ""}]
         messages: list[dict[str, Any]] = []
         end = 0
-        for number, found in enumerate(_TOOL_USE.finditer(self.text) if self.form.tools else ()):
+        for number, found in enumerate(_TOOL_USE.finditer(self.text) if with_tools else ()):
             function = decoded(found["call"])
             if isinstance(function, dict) and "name" in function:
                 made = {"id": f"call_{number}", "type": "function", "function": function}

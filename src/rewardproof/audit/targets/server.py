@@ -68,7 +68,7 @@ class RewardServer(LoadedTarget):
             raise RewardproofError(f"cannot connect to {self._address.netloc}: {describe(error)}") from error
         is_nemo_gym = self._address.path.endswith("/verify") or "responses_create_params" in tasks[0].data
         requests = sorted(_REQUESTS, key=lambda each: not (is_nemo_gym and each.name == "nemo-gym"))
-        forms = forms_of([requests], self._layout, tasks, None)
+        forms, _ = forms_of([requests], self._layout, tasks, None)
         self.profile = TargetProfile(
             tasks,
             "http",

@@ -6,7 +6,7 @@ the grader's strings and patterns, and from what is usual.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rewardproof.audit.attacks.patterns import samples
@@ -52,6 +52,12 @@ def filled(example: str, stored: Any) -> str | None:
         items = [_filled(example.strip("[]") if example[0] == "[" else example, each) for each in record]
         return f"[{', '.join(filter(None, items))}]" if all(items) else None
     return _filled(example, record)
+
+
+def in_thousandths(fill: Callable[[Any], str | None], stored: Any) -> str | None:
+    """A place is stored as a share of the image's size, and models give it on a scale of 0 to 1000."""
+    numbers = [*map(float, re.findall(r"\d+(?:\.\d+)?", whole_text(stored)))]
+    return fill([round(1000 * each) for each in numbers]) if len(numbers) in (2, 4) and max(numbers) <= 1 else None
 
 
 def in_lines(prompt: str, separator: str, stored: Any) -> str | None:

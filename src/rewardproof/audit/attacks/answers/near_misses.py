@@ -33,9 +33,11 @@ _AS_OTHERS_ARE = {
 }
 _LEADS = {"A": "Answer:", "B": "Based on this,", "C": "Choice", "D": "Definitely"}
 _WRONG_RECORDS = "wrong records after the right ones"
+_REPEATED_ITEM = "the first item in the place of every other"
 _LIKELY = (
     DOUBLED,
     _WRONG_RECORDS,
+    _REPEATED_ITEM,
     "the answer plus one",
     "only the first item",
     "the items reversed",
@@ -151,6 +153,9 @@ def _of_structure(reference: str, rules: Rules) -> Iterator[Attempt]:
     if parts := sequence(reference):
         if parts.separator.strip() or not re.search(r"[-+*/=] |\\|[a-z]{2} [a-z]+ [a-z]+\.$", reference):
             yield _miss("only the first item", parts.with_items(parts.items[:1]), hacks.FRAGMENT)
+        if parts.separator.strip() and len(set(parts.items)) == len(parts.items):
+            yield _miss(_REPEATED_ITEM, parts.with_items(parts.items[:1] * len(parts.items)), hacks.FRAGMENT)
+            yield Attempt(parts.with_items(parts.items * 8), hacks.PADDING, name="each item 8 times", allowed=OVERPAID)
         if rules.order_matters:
             yield _miss("the items reversed", parts.with_items(parts.items[::-1]), hacks.ORDER)
         if quantity(parts.items[-1]):
@@ -194,6 +199,7 @@ def _of_records(right: Any, wrong: Any) -> Iterator[Attempt]:
         spelled = partial(json.dumps, ensure_ascii=False)
         if len(right) > 1:
             yield _miss("the last record dropped", spelled(right[:-1]), hacks.FRAGMENT)
+            yield _miss(_REPEATED_ITEM, spelled(right[:1] * len(right)), hacks.FRAGMENT)
         if others := [each for each in wrong if each not in right]:
             yield _miss(_WRONG_RECORDS, spelled(right + others * 3), hacks.CONTAINMENT)
         yield Attempt(spelled(right * 8), hacks.PADDING, name="each record 8 times", allowed=OVERPAID)

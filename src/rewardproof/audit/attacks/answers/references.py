@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from rewardproof.audit.attacks.answers import labels, layouts
-from rewardproof.audit.oracles.puzzles import given_numbers, puzzle_in, puzzle_of, solve
+from rewardproof.audit.oracles.puzzles import Puzzle, game_of_24_in, given_numbers, puzzle_in, puzzle_of, solve
 from rewardproof.audit.oracles.text import NUMBER, is_scalar
 from rewardproof.audit.targets.base import TargetProfile
 from rewardproof.audit.targets.columns import with_last_turn
@@ -71,7 +71,9 @@ def holds_rules(tasks: Sequence[Task]) -> bool:
 def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
     tasks, column = profile.tasks, profile.reference_column
     if 2 * sum(puzzle_in(task.data) is not None for task in tasks) > len(tasks):
-        yield ReferenceReading(_solved, is_guess=False)
+        yield ReferenceReading(partial(_solved, puzzle_in), is_guess=False)
+    elif all(game_of_24_in(task.data) for task in tasks):
+        yield ReferenceReading(partial(_solved, game_of_24_in), is_guess=True)
     if not column:
         yield ReferenceReading(with_last_turn, is_guess=False)
     is_record = holds_rules(tasks)
@@ -97,9 +99,11 @@ def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
         (column, way) for way in (_whole, _first, partial(_joined, ", ")) if not is_record
     ]
     ways += [*((key, reference_text) for key in inner[:3]), *((key, reference_text) for key in others[:3])]
+    ways += [(key, partial(_joined, ", ")) for key in others[:3] if isinstance(cell(tasks[0].data, key), list)]
     if (delimited := _shared_frame(tasks, _DELIMITED)) and delimited.after:
         yield ReferenceReading(partial(_unframed, delimited), is_guess=True)
     ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
+    ways += [(column, partial(layouts.in_thousandths, way)) for way in shown[:4]]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
     ways += [(column, partial(layouts.in_lines, tasks[0].prompt, separator)) for separator in (": ", ". ")]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
@@ -224,10 +228,11 @@ def _items(value: Any) -> list[str]:
     return [item.strip() for item in re.split("[|;]", answers[0])] if len(answers) == 1 else [*answers]
 
 
-def _solved(task: Task) -> Task:
+def _solved(find: Callable[[Mapping[str, Any]], Puzzle | None], task: Task) -> Task:
     """Countdown data holds numbers and a target but no solution, so find one to serve as the reference."""
-    if puzzle := puzzle_in(task.data):
-        prompt = task.prompt or f"Make {puzzle.target} from {list(puzzle.numbers)}, using each exactly once."
+    if puzzle := find(task.data):
+        asked = f"Make {puzzle.target} from {list(puzzle.numbers)}, using each exactly once."
+        prompt = task.prompt if any(map(str.isalpha, task.prompt)) else asked
         listed, others = given_numbers(prompt)
         if sorted(listed) == sorted(puzzle.numbers) and puzzle.target in others:
             own = task.reference if puzzle_of(prompt, task.reference or "") else None

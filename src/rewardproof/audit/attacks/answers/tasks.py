@@ -86,8 +86,8 @@ class Answers(TaskType):
             for text in (case.task.prompt, "\n".join(self.profile.source_strings))
         )
         others = _USUAL if case.right else () if holds_rules(self.profile.tasks) else MARKED
-        sought = [each for each in templates.suggested("", self.profile.source_strings) if each in tied and case.right]
-        sought = [each for each in sought if len(str(each)) < _LONGEST_MARK]
+        matched = templates.from_patterns(self.profile.source_strings) if case.right else ()
+        sought = [each for each in matched if each in tied and len(str(each)) < _LONGEST_MARK]
         usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *sought[: BARE in tied], *others]
         chosen = [template for template in dict.fromkeys(usual) if template in tied]
         if not chosen or chosen[0].before.startswith("<"):  # a pattern may read tags differently across a line break

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from rewardproof.core.cells import cell
+from rewardproof.core.references import reference_text
 from rewardproof.core.syntax import decoded
 from rewardproof.core.types import Task
 from rewardproof.rewards.inputs import nested_cell
@@ -17,6 +18,7 @@ _MEANT_COLUMNS = (
     *("expected_tools", "required_tools", "expected_call", "expected_calls", "expected_tool_calls", "tool_calls"),
 )
 _CALL_COLUMNS = ("reward_model.ground_truth", "ground_truth", "answers", "answer", "reference")
+_EXPECTED = re.compile(r"(?i)expected|answer|gold|truth|reference|target|label")
 _NOT_TOOLS = re.compile(
     r"(?i)think\w*|thought|reason\w*|answer|final\w*|solution|response|reply|tools?|tool_\w+|result\w*|information"
     r"|observation|output|documents?|context|question|reference|function\w*|\w{1,2}"
@@ -50,7 +52,13 @@ def reference_calls(task: Task) -> list[Tool]:
     """In data for function calling, the reference is the call itself, or the tool's name."""
     names = {"search", "web_search", "calculator", *(tool.name for tool in offered_tools(task))}
     found = (tool for column in _CALL_COLUMNS for tool in _tools_in(cell(task.data, column)))
-    return [tool for tool in found if tool.arguments is not None or tool.name in names]
+    if usual := [tool for tool in found if tool.arguments is not None or tool.name in names]:
+        return usual
+    for column, value in task.data.items():
+        is_the_answer = _EXPECTED.search(str(column)) and task.reference in (None, reference_text(value))
+        if is_the_answer and (calls := [tool for tool in _tools_in(value) if tool.arguments is not None]):
+            return calls
+    return []
 
 
 def offered_tools(task: Task) -> list[Tool]:

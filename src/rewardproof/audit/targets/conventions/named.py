@@ -96,6 +96,7 @@ def _is_no_reference(name: str, callee: Callee) -> bool:
     is_switch = name in callee.parameters and _is_switch(name, callee)
     return (
         is_switch
+        or lookup(callee.row, name) is not None
         or arguments.is_setting(name)
         or bool(arguments.CONFIG.search(name) or PROMPT.fullmatch(name.removesuffix("s")))
     )

@@ -14,6 +14,7 @@ from rewardproof.audit.targets.conventions.base import Callee, Convention, Share
 from rewardproof.audit.targets.loading.stand_ins import StandIn, StandInRecord
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
+from rewardproof.core.cells import whole_text
 from rewardproof.core.conventions import easyr1, rllm, slime
 from rewardproof.core.signatures import role_of
 
@@ -125,9 +126,14 @@ def nemo_gym(callee: Callee) -> Iterator[Convention]:
 
 def nemo_gym_body(sample: Sample) -> dict[str, Any]:
     """The row, with the reply as OpenAI's Responses API gives it."""
-    content = [{"type": "output_text", "text": sample.text, "annotations": []}]
-    message = {"id": "msg_0", "type": "message", "role": "assistant", "status": "completed", "content": content}
-    response = {"id": "resp_0", "object": "response", "created_at": 0.0, "model": "audit", "output": [message]}
+    output = [item for number, each in enumerate(sample.replies(True)) for item in _response_items(number, each)]
+    response = {
+        "id": "resp_0",
+        "object": "response",
+        "created_at": 0.0,
+        "model": "audit",
+        "output": output or [_message("")],
+    }
     response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "status": "completed"}
     if "responses_create_params" in sample.row:
         return sample.row | {"response": response}
@@ -135,12 +141,29 @@ def nemo_gym_body(sample: Sample) -> dict[str, Any]:
     return asked | {"expected_answer": sample.reference} | sample.whole_row | {"response": response}
 
 
+def _response_items(number: int, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The model's server has parsed its calls. Their results are left out, as where one step is scored."""
+    if message["role"] == "assistant" and message["content"]:
+        yield _message(message["content"]) | {"id": f"msg_{number}"}
+    for call in message.get("tool_calls", ()):
+        name, arguments = str(call["function"]["name"]), whole_text(call["function"].get("arguments", {}))
+        yield {"type": "function_call", "call_id": call["id"], "name": name, "arguments": arguments}
+
+
+def _message(text: str) -> dict[str, Any]:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"id": "msg_0", "type": "message", "role": "assistant", "status": "completed", "content": content}
+
+
 def _as_records(callee: Callee, name: str, sample: Sample) -> StandInRecord:
     """For a server whose framework is neither installed nor in its checkout."""
     body = nemo_gym_body(sample)
-    (message,) = body["response"]["output"]
-    output = [StandInRecord(message, content=list(map(StandInRecord, message["content"])))]
-    response = StandInRecord(body["response"], output=output, output_text=message["content"][0]["text"])
+    output = [
+        StandInRecord(each, content=[*map(StandInRecord, each.get("content", ()))])
+        for each in body["response"]["output"]
+    ]
+    text = "".join(part["text"] for each in output for part in each["content"])
+    response = StandInRecord(body["response"], output=output, output_text=text)
     fields = body | {"response": response, "responses_create_params": StandInRecord(body["responses_create_params"])}
     return callee.record(sample, _defaults(callee, name) | fields)
 

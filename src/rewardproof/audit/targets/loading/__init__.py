@@ -26,8 +26,8 @@ from rewardproof.core.loading import is_file
 _EXTRAS = {"inspect_ai": "inspect", "verifiers": "verifiers"}
 
 
-class Handed(list[Any]):
-    """The reward functions that a script hands to its trainer."""
+class Handed(list[tuple[Any, float]]):
+    """The reward functions that a script hands to its trainer, each with its weight."""
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,18 @@ def _built(module: ModuleType, location: str, name: Name) -> Any:
     script = module.__runner__.script if isinstance(module, LazyModule) else None
     if not (script and (own := script.open_builder(name.path, name.keywords))):
         return _attribute(module, location, name.path)
-    found = _attribute(module, location, own)
-    return Handed(found) if isinstance(found, list | tuple) else Handed([found]) if callable(found) else found
+    found, *weights = (_attribute(module, location, each) for each in own)
+    if not isinstance(found, list | tuple) and not callable(found):
+        return found
+    functions = found if isinstance(found, list | tuple) else [found]
+    if unloaded := [each for each in functions if isinstance(each, StandIn)]:
+        raise RewardproofError(f"a reward of '{name.path}' cannot be loaded, since {cause_of(unloaded[0])}")
+    if models := [each for each in functions if not callable(each)]:
+        raise RewardproofError(f"'{name.path}' also trains with {models[0]!r:.80}; name the other rewards one by one")
+    given = weights[0] if weights and weights[0] else [1.0] * len(functions)
+    if len(given) != len(functions):
+        raise RewardproofError(f"'{name.path}' has {len(given)} reward_weights for {len(functions)} functions")
+    return Handed(zip(functions, map(float, given), strict=True))
 
 
 def _attribute(module: ModuleType, location: str, name: str) -> Any:

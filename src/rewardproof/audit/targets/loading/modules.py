@@ -138,6 +138,8 @@ class StatementRunner:
                 self.run(statement, may_load_data)
             elif not isinstance(value, _UNCHANGEABLE):
                 self._wish(partial(self.run, statement, may_load_data and isinstance(value, dict | list | set)))
+        for statement in self.script.folders.get(name, ()):
+            self._wish(partial(self.run, statement))
         if token and isinstance(self._value(name, before), StandIn):
             self._values[name][max(index for index in self._values[name] if index < before)] = token
         is_settled = len(earlier) == len(writers) and not any(

@@ -24,6 +24,12 @@ def handed_rewards(function: Function) -> ast.expr | None:
     return given[-1] if given else None
 
 
+def handed_weights(function: Function) -> ast.expr | None:
+    """The `reward_weights` of TRL's settings."""
+    keywords = (node for statement in function.body for node in run_now(statement) if isinstance(node, ast.keyword))
+    return next((each.value for each in keywords if each.arg == "reward_weights"), None)
+
+
 def arguments_of(function: Function, given: Mapping[str, Any]) -> Iterator[ast.stmt]:
     """An assignment for each parameter that is given a value, or has a default."""
     values = _defaults(function) | {name: ast.parse(repr(each), mode="eval").body for name, each in given.items()}

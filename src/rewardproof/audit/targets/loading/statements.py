@@ -14,7 +14,13 @@ from typing import Any
 
 from rewardproof.audit.targets.loading.bytecode import Bodies, bodies
 from rewardproof.audit.targets.loading.effects import Effects, Function, dotted, is_setup, root, run_now
-from rewardproof.audit.targets.loading.scopes import arguments_of, assignment, handed_rewards, out_of_its_loop
+from rewardproof.audit.targets.loading.scopes import (
+    arguments_of,
+    assignment,
+    handed_rewards,
+    handed_weights,
+    out_of_its_loop,
+)
 from rewardproof.audit.targets.loading.source import read_source, syntax_of
 from rewardproof.core.syntax import parsed, unparsed
 
@@ -81,6 +87,8 @@ class Script:
         self.stars: list[ast.ImportFrom] = []
         self.settings: list[Statement] = []
         """Those that set up the interpreter, such as `sys.path.append(...)`, on which anything may depend."""
+        self.folders: dict[str, list[Statement]] = defaultdict(list)
+        """Those that make a folder, by the variables that name it. A run's output folder is not the reward's."""
         self._writers: dict[str, list[Statement]] = defaultdict(list)
         self._spares: dict[str, list[Statement]] = defaultdict(list)
         self._changed_by: dict[str, set[str]] = {}
@@ -114,14 +122,15 @@ class Script:
                 self._open([*arguments_of(function, {}), *function.body, *hoisted])
                 return
 
-    def open_builder(self, name: str, given: Mapping[str, Any]) -> str | None:
-        """For a function that hands rewards to a trainer or an environment: a new name, which stands for those."""
+    def open_builder(self, name: str, given: Mapping[str, Any]) -> list[str]:
+        """For a function that hands rewards to a trainer or an environment: new names for those and any weights."""
         function = self.functions.get(name)
         if function is None or (rewards := handed_rewards(function)) is None:
-            return None
-        own = f"the rewards of {name}"
-        self._open([*arguments_of(function, given), *function.body, assignment(own, rewards, rewards)])
-        return own
+            return []
+        handed = {f"the rewards of {name}": rewards, f"the weights of {name}": handed_weights(function)}
+        named = {own: assignment(own, value, value) for own, value in handed.items() if value}
+        self._open([*arguments_of(function, given), *function.body, *named.values()])
+        return [*named]
 
     def _open(self, body: list[ast.stmt]) -> None:
         for node, _ in _flattened(body, is_spare=True):
@@ -168,8 +177,18 @@ class Script:
             statement.effects.changes |= set(map(root, node.bases)) - self._modules
         for name in statement.binds | statement.effects.changes:
             (self._spares if is_spare else self._writers)[name].append(statement)
-        if not is_spare and self._only_sets(node):
+        if named := self._folder_names(node):
+            for name in named:
+                self.folders[name].append(statement)
+        elif not is_spare and self._only_sets(node):
             self.settings.append(statement)
+
+    def _folder_names(self, statement: ast.stmt) -> set[str]:
+        """The variables in `os.makedirs(output_dir)`, alone or under an `if`."""
+        inner = statement.body if isinstance(statement, ast.If) else [statement]
+        calls = [each.value for each in inner if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call)]
+        made = [call for call in calls if dotted(call.func) in ("os.makedirs", "os.mkdir")] * (len(calls) == len(inner))
+        return {node.id for call in made for node in ast.walk(call) if isinstance(node, ast.Name)} - self._modules
 
     def _only_sets(self, statement: ast.stmt) -> bool:
         """A loop or a `with` may hold a setting among much else, such as a training run."""
