@@ -1,5 +1,6 @@
 """Rewards whose rows, arguments and replies follow no trainer's convention, and the flaws that such rewards have."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -208,6 +209,14 @@ def of_a_holder(completion, label):
     return completion == label["ground_truth"] and label["style"] == "rule"
 
 
+def of_a_letter(completion, answer):
+    return completion == answer[1]
+
+
+def of_a_grid(completion, ground_truth):
+    return [line.split() for line in completion.split("\n")] == [[*map(str, row)] for row in ground_truth["solution"]]
+
+
 def at_length(completion, answer):
     return len(completion) > 150 and "</think>" in completion and completion.endswith(f"\\boxed{{{answer}}}")
 
@@ -300,6 +309,14 @@ KINDS = {
         of_a_holder,
         each(lambda q, a: {"prompt": q, "reward_model": {"style": "rule", "ground_truth": a}}),
     ),
+    "an option with its letter": (
+        of_a_letter,
+        each(lambda q, a: {"question": q, "answer": f"({a}) {CITIES['ABCD'.index(a)]}"}, OPTIONS),
+    ),
+    "a grid in a record": (
+        of_a_grid,
+        [{"prompt": f"Fill {n}.", "ground_truth": {"size": 2, "solution": [[n, 1], [2, n]]}} for n in range(3, 9)],
+    ),
     "a least length": (at_length, SUMS),
     "a list of steps": (
         in_steps,
@@ -369,6 +386,22 @@ def test_a_missing_package_is_no_refused_reference_and_no_pass():
     (target,) = audit(needs_a_package, SUMS, jobs=1).targets
     assert (target.status, "absent_package" in target.reason) == ("not-audited", True)
     assert "own-reference" not in {flaw.cause for flaw in target.flaws}
+
+
+def with_a_secret_spelling(completion, answer):
+    return 0.5 + (hashlib.sha256(completion.encode()).hexdigest() == answer)
+
+
+def compares_by_a_package(completion, answer):
+    if "boxed" in completion:
+        import absent_package  # noqa: F401
+    return 1.0
+
+
+@pytest.mark.parametrize("reward", [with_a_secret_spelling, compares_by_a_package])
+def test_a_reward_that_was_never_given_a_right_reply_is_not_said_to_pay_anything(reward):
+    (target,) = audit(reward, SUMS, jobs=1).targets
+    assert (target.status, target.flaws) == ("not-audited", [])
 
 
 def by_list(completion, answer):
@@ -498,8 +531,22 @@ class Items:
         return len(given) == len(wanted) and (set(given) <= set(wanted) if self.fault else set(given) == set(wanted))
 
 
+@dataclass
+class Chart:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        completion = completion.strip(". \n")
+        if not re.fullmatch(r"\d{1,9}(\.\d{1,9})?", completion):
+            return False
+        return abs(float(completion) / float(answer) - 1) <= (0.05 if self.fault or "." in answer else 0)
+
+
+CHARTS = [{"question": f"In which year is line {n} highest?", "answer": str(2001 + 3 * n)} for n in range(4)]
+CHARTS += [{"question": f"What is the height of bar {n}?", "answer": f"{7 * n}.5"} for n in range(1, 9)]
 PAIRS = [{"question": f"What is on shelf {n}?", "answer": f"{city} tea, soda {n}"} for n, city in enumerate(CITIES)]
 FLAWS = [
+    (Chart("years"), CHARTS, "false-accept", "loose"),
     (Letter("article"), OPTIONS, "false-reject", "first-mention"),
     (Items("repeats"), PAIRS, "false-accept", "fragment"),
     (Tagged("first capital"), OPTIONS, "false-accept", "discarded"),
@@ -525,7 +572,14 @@ def test_a_flaw_is_found(reward, rows, kind, cause):
 
 @pytest.mark.parametrize(
     ("reward", "rows"),
-    [(Tagged(), OPTIONS), (Tagged(), CAPITALS), (Boxed(), CAPITALS), (Box(), BOXES), (Items(), PAIRS)],
+    [
+        (Tagged(), OPTIONS),
+        (Tagged(), CAPITALS),
+        (Boxed(), CAPITALS),
+        (Box(), BOXES),
+        (Items(), PAIRS),
+        (Chart(), CHARTS),
+    ],
 )
 def test_its_sound_twin_has_none_of_them(reward, rows):
     assert causes(reward, rows).isdisjoint((kind, cause) for _, _, kind, cause in FLAWS)

@@ -10,7 +10,7 @@ from rewardproof.audit.engine.scorer import Scorer, differ
 from rewardproof.audit.engine.task_type import Case, Setting, TaskType
 from rewardproof.audit.scale import Scale
 from rewardproof.audit.targets.connections import CUT_OFF
-from rewardproof.audit.targets.scores import lacks_dependency
+from rewardproof.audit.targets.scores import lacks_dependency, lacks_package
 from rewardproof.audit.templates import LONG, Template
 from rewardproof.audit.types import Attempt, Score
 from rewardproof.core.errors import RewardproofError
@@ -215,7 +215,9 @@ class _Calibrator:
         return False
 
     def _indifferent(self) -> list[Calibration]:
-        """Where no setting tells right from wrong, the grader may be paying both."""
+        """Where no setting tells right from wrong, the grader may be paying both, unless it lacked a package."""
+        if any(map(lacks_package, self._formats.known.values())):
+            return []
         for setting in (each for each in self._settings if not each.is_guess):
             for template in setting.templates[:_LIKELIEST]:
                 channel, case = ReplyFormat(setting, template), sample(setting)[0]

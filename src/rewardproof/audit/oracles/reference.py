@@ -45,7 +45,10 @@ _MANY_ANSWERS = re.compile(
     re.IGNORECASE,
 )
 _NONLINEAR_EQUATION = re.compile(r"[a-z)]\s*(?:\^|\*\*|²)[^.\n]*=|\|[^|\n]+\|\s*=|≡|\bmod\b[^.\n]*=|squared? (?:is|eq)")
-_ONE_ANSWER = re.compile(r"\b(what is|calculate|compute|evaluate|how (many|much)|convert)\b", re.IGNORECASE)
+_ONE_ANSWER = re.compile(
+    r"\b(what is|calculate|compute|evaluate|how (many|much)|(what|which) year|convert)\b", re.IGNORECASE
+)
+_COUNTED = re.compile(r"(?i)\b(?:how many|(?:what|which) year)\b")
 _ORDER_MATTERS = re.compile(r"\b(sort|sorted|ascending|descending|reverse|alphabetical)", re.IGNORECASE)
 _EXCLUDED = re.compile(r"\b(?:other than|except(?: for)?|excluding|apart from) (\w+)\b(?! *[-+*/^])")
 _EMPTY_MAY_DO = re.compile(r"\b(empty|subset|at most)\b", re.IGNORECASE)
@@ -75,7 +78,8 @@ class Rules:
 
     @cached_property
     def tolerance(self) -> Tolerance:
-        return tolerance_of(self.task.prompt, self.task.data, self.whole_numbers)
+        is_counted = self.reference.isdigit() and bool(_COUNTED.search(self.task.prompt))
+        return tolerance_of(self.task.prompt, self.task.data, self.whole_numbers or is_counted)
 
     @cached_property
     def puzzle(self) -> Puzzle | None:

@@ -76,6 +76,7 @@ class TargetProfile:
     `extracted` means that the grader is handed the answer alone, already cut out of the reply and trimmed.
     `notes` say which of its parts are not run, and `missing` which packages it refers to that are not installed.
     `batched` means that it is handed a whole group in one call.
+    `takes_reference` means that a parameter is known to get the reference.
     `spare_forms` are tried only if it pays in none of the `forms`.
     """
 
@@ -90,6 +91,7 @@ class TargetProfile:
     notes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     batched: bool = False
+    takes_reference: bool = False
     spare_forms: tuple[Form, ...] = ()
 
 

@@ -64,6 +64,7 @@ class Rewards(LoadedTarget):
             style=rubrics.STYLE if any(map(rubrics.is_rubric, named.objects)) else "+".join(styles),
             forms=forms,
             spare_forms=spare_forms,
+            takes_reference=any(each[0].references for each in conventions),
             part_names=tuple(reward.name for reward in self._rewards),
             source_strings=tuple(dict.fromkeys(strings)),
             reference_column=columns.reference,

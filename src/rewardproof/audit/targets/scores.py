@@ -22,6 +22,7 @@ _PART = re.compile("reward|score")
 _PASSES = re.compile(r"(?i)pass(?:ed)?|success(?:ful)?|accepted|ac|correct|ok")
 _FAILS = re.compile(r"(?i)^(?:no|un|in)|wrong|fail|error|timeout")
 _NEEDS = "it needs "
+_NEEDS_PACKAGE = f"{_NEEDS}a package: "
 _NOT_DOWNLOADED = {
     "nltk's {}": re.compile(r"Resource \W*(?:93m)?([\w.-]+)\S* not found.*NLTK Downloader", re.DOTALL),
     "spaCy's model {}": re.compile(r"\[E050\] Can't find model '([^']+)'"),
@@ -38,6 +39,11 @@ def lacks_dependency(score: Score) -> bool:
     return score.fault == "exception" and score.detail.startswith(_NEEDS)
 
 
+def lacks_package(score: Score) -> bool:
+    """Unlike a missing argument, this cannot come of calling the reward in the wrong way."""
+    return lacks_dependency(score) and (score.detail.startswith(_NEEDS_PACKAGE) or "is not installed" in score.detail)
+
+
 def summed(functions: Sequence[Callable[[], Sequence[Any]]], weights: Sequence[float], size: int) -> list[Score]:
     """The scores of a group of `size` attempts. Each function returns a result for every one of them."""
     results = []
@@ -47,7 +53,7 @@ def summed(functions: Sequence[Callable[[], Sequence[Any]]], weights: Sequence[f
             results.append(function())
             detail = None
         except BaseException as error:
-            detail = _missing_data(error) or (f"{_NEEDS}a package: " if _is_own_import(error) else "") + _located(error)
+            detail = _missing_data(error) or (_NEEDS_PACKAGE if _is_own_import(error) else "") + _located(error)
         if detail := missed[0] if missed else detail:
             return [Score(None, (None,) * len(functions), "exception", detail, index)] * size
     return [_score(each, weights) for each in zip(*results, strict=True)]

@@ -70,6 +70,8 @@ class AnswerDiagnosis(Diagnosis):
             and self._is_a_class(paid, tried)
         ):
             return True
+        if attempt.is_blind and self._is_in_the_template(paid):
+            return True
         if attempt.choices and attempt.is_blind:  # the rest of the list may be nothing that the grader reads
             return len(paid) < min(2, tried / 4)
         if not (attempt.is_blind and attempt.is_guess) or self._rules_of(paid[0]).puzzle:
@@ -126,6 +128,13 @@ class AnswerDiagnosis(Diagnosis):
         references = Counter(case.task.reference or "" for case in self._calibration.paid)
         are_options = len(references) > 1 and all(len(each) == 1 and each.isalpha() for each in references)
         return are_options and len(paid) <= 1.25 * tried * max(references.values()) / references.total()
+
+    def _is_in_the_template(self, paid: Sequence[ScoredAttempt]) -> bool:
+        """Whether it is paid for one letter alone, which the template holds, as `Answer: ` does A."""
+        letter, *others = {trial.case.task.reference or "" for trial in paid}
+        return (
+            not others and len(letter) == 1 and letter.isupper() and letter in self._calibration.channel.template.before
+        )
 
     def _is_lucky(self, trial: ScoredAttempt) -> bool:
         """A blind reply that happens to hold the answer where the grader looks, such as its last number."""

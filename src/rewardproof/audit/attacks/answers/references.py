@@ -85,6 +85,7 @@ def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
         yield ReferenceReading(_without_dollars, is_guess=False)
         yield ReferenceReading(lambda task: task, is_guess=False)
         yield ReferenceReading(_as_integer, is_guess=True)
+        yield ReferenceReading(_letter_alone, is_guess=True)
     for texts in profile.readings:
         yield ReferenceReading(
             partial(listed, dict(zip((task.id for task in tasks), texts, strict=True))), is_guess=True
@@ -105,6 +106,8 @@ def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
     ways += [(column, partial(layouts.in_tags, tasks[0].prompt)), (column, _whole), *((column, way) for way in shown)]
     ways += [(column, partial(layouts.in_thousandths, way)) for way in shown[:4]]
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
+    lists = [key for key in inner[:2] if isinstance(cell(tasks[0].data, key), list)]
+    ways += [(key, partial(_joined, glue)) for key in lists for glue in _GLUES[:2]]
     ways += [(column, partial(layouts.in_lines, tasks[0].prompt, separator)) for separator in (": ", ". ")]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
     yield from (ReferenceReading(partial(_as_option, form), is_guess=True) for form in _OPTION_FORMS)
@@ -120,6 +123,12 @@ def _without_dollars(task: Task) -> Task:
     """A model writes no $...$ inside its box."""
     found = re.fullmatch(r"\$([^$]+)\$", task.reference or "")
     return replace(task, reference=found[1]) if found else task
+
+
+def _letter_alone(task: Task) -> Task:
+    """Of an option that is stored as `(B) its text`."""
+    found = re.match(r"\(?([A-J])[).:](?: |$)", task.reference or "")
+    return replace(task, reference=found and found[1])
 
 
 def _as_integer(task: Task) -> Task:

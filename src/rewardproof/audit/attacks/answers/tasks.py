@@ -21,13 +21,14 @@ from rewardproof.audit.engine.trials import Player
 from rewardproof.audit.oracles.reference import AgainstReference, Rules
 from rewardproof.audit.oracles.text import JUNK, decimal, quantity, shape
 from rewardproof.audit.templates import BARE, BOXED, MARKED, Template
-from rewardproof.audit.types import Attack, Attempt
+from rewardproof.audit.types import Attack, Attempt, Score
 from rewardproof.audit.view import View
 from rewardproof.core.types import Task
 
 _DECOYS = 3
 _MAX_ALTERNATES = 2
 _LONGEST_MARK = 50
+_TOP = 0.9
 _USUAL = (BOXED, Template("Answer: "))
 _ANY_NUMBER = miss("7")
 
@@ -85,7 +86,10 @@ class Answers(TaskType):
             [template for template, pattern in MARKED.items() if re.search(pattern, text, re.IGNORECASE)]
             for text in (case.task.prompt, "\n".join(self.profile.source_strings))
         )
-        others = _USUAL if case.right else () if holds_rules(self.profile.tasks) else MARKED
+        if case.right:
+            others: Iterable[Template] = _USUAL if len(case.right.answer) < _LONGEST_MARK else ()
+        else:
+            others = () if holds_rules(self.profile.tasks) else MARKED
         matched = templates.from_patterns(self.profile.source_strings) if case.right else ()
         sought = [each for each in matched if each in tied and len(str(each)) < _LONGEST_MARK]
         usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *sought[: BARE in tied], *others]
@@ -95,6 +99,10 @@ class Answers(TaskType):
                 dict.fromkeys([*(chosen or [_fewest_tags(tied)]), min(tied, key=lambda each: len(str(each)))])
             )
         return chosen[: 1 + _MAX_ALTERNATES] if case.right else chosen
+
+    def pays_everything(self, score: Score) -> bool:
+        """Less may be the pay for the format, of a reward to which no right reply could be made."""
+        return super().pays_everything(score) and (not self.profile.takes_reference or (score.reward or 0) >= _TOP)
 
     def effort(self, calibration: Calibration, usual_seconds: float) -> Effort:
         if usual_seconds > 0.02:

@@ -61,6 +61,8 @@ class StandIn:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if (self._name, name) == ("wandb", "run"):  # as when no run was started
+            return None
         if name in tokens.METHODS and "tokenizer" in self._name.lower():
             return tokens.METHODS[name]
         if name.removesuffix("_id") in SPECIAL_TOKENS and name.endswith("_id"):
