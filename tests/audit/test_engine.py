@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from fractions import Fraction
 
 import pytest
@@ -10,6 +11,7 @@ from zoo import flawed, sound, tasks
 
 from rewardproof import hacks
 from rewardproof.audit import Attempt, Stopped, audit
+from rewardproof.audit.engine.scorer import Scorer
 from rewardproof.cli.app import app
 from rewardproof.rewards import MathReward
 
@@ -124,6 +126,19 @@ def test_rows_outside_the_sample_that_are_spelled_oddly_are_listed(tmp_path):
     listed = map(json.loads, (tmp_path / "bad_rows.jsonl").read_text().splitlines())
     assert {each["id"]: each["row"]["answer"] for each in listed} == {"r1080": "1,080", "r2500": "2,500"}
     assert [flaw.cause for flaw in report.flaws if flaw.severity == "major"] == ["reference-spelling"]
+
+
+def unhurried(completion, answer):
+    time.sleep(0.0004)
+    return text_and_digits(completion, answer)
+
+
+def test_the_rows_are_checked_by_the_workers_that_the_search_leaves_idle(monkeypatch):
+    lent, lend = [], Scorer._apart
+    monkeypatch.setattr(Scorer, "_apart", lambda self, lanes: lent.append(len(lanes)) or lend(self, lanes))
+    rows = [{"id": f"r{n}", "question": f"Half of {2 * n}?", "answer": f"{n:,}"} for n in [*range(1, 40), 1080]]
+    assert serious(unhurried, rows, limit=3, jobs=3)["reference-spelling"].task_ids == ("r1080",)
+    assert max(lent) == 2
 
 
 def simplifies(completion, answer):

@@ -60,7 +60,7 @@ ENVIRONMENT = """
 """
 SCRIPT = """
     import os
-    from absent_trainer import GRPOConfig, GRPOTrainer, absent_reward
+    from absent_trainer import AutoModelForCausalLM, GRPOConfig, GRPOTrainer, absent_reward
 
     LOGS, RUN = os.path.join(HERE, "logs"), os.path.join(HERE, "run")
     LOG = os.path.join(LOGS, "rewards.txt")
@@ -76,8 +76,9 @@ SCRIPT = """
         def brief(completions, **kwargs):
             return [len(text) < 9 for text in completions]
 
+        model = AutoModelForCausalLM.from_pretrained("policy")
         settings = GRPOConfig(output_dir=RUN, reward_weights=[3, 0.5])
-        GRPOTrainer(reward_funcs=[correct, brief], args=settings).train()
+        GRPOTrainer(model, reward_funcs=[correct, brief], args=settings).train()
 
     def with_a_model():
         GRPOTrainer(reward_funcs=[correct, "some/reward-model"]).train()
@@ -135,6 +136,14 @@ def test_a_trainers_rewards_keep_their_weights_and_only_their_own_folders_are_ma
     found = audited(folder / "train.py:main")
     assert (found.controls.reference_reward, found.controls.wrong_reward) == (3.5, 0.5), found.reason
     assert [path.name for path in folder.iterdir() if path.is_dir()] == ["logs"]
+    assert "probes not tried: code, judge" in found.skipped[-1]  # the model that it trains is no judge
+
+
+def test_a_fix_asks_for_the_functions_own_names(folder):
+    text = (folder / "train.py").read_text()
+    (folder / "train.py").write_text(text.replace("text == each", "each in text").replace("< 9", "< 1e6"))
+    (found,) = audit(f"{folder}/train.py:main", SUMS, jobs=1, fix=folder / "out").targets
+    assert (found.fix, "so name them" in found.no_fix) == (None, True)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 import ast
 import inspect
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.util import decode_source
@@ -11,7 +12,10 @@ from pathlib import Path
 
 from rewardproof.audit.attacks.code.snippets import is_main_guard
 from rewardproof.audit.targets.function import FunctionTarget
+from rewardproof.audit.targets.loading.effects import Function, dotted, root
+from rewardproof.audit.targets.loading.scopes import assignment, handed_rewards
 from rewardproof.audit.targets.loading.source import read_source, syntax_of
+from rewardproof.audit.targets.names import split_target
 from rewardproof.core.loading import is_file
 from rewardproof.core.syntax import parsed, unparsed
 
@@ -53,9 +57,9 @@ def needed_by(name: str, source: str) -> str:
 
 def _named_source(name: str) -> str:
     """For `file.py:function` or `module:function`. Empty for any other name."""
-    location, _, names = name.rpartition(":")
+    location, names = split_target(name)
     file = Path(location) if is_file(location) else _module_file(location, [Path.cwd(), *map(Path, sys.path)])
-    return _reachable(file, [each.partition(".")[0] for each in names.split(",")]) if file else ""
+    return _reachable(file, [re.split("[.(]", each)[0] for each in names]) if file else ""
 
 
 def _object_source(grader: object) -> str:
@@ -69,14 +73,25 @@ def _object_source(grader: object) -> str:
     return ""
 
 
-def _reachable(file: Path, names: Iterable[str], depth: int = _DEEPEST_IMPORT) -> str:
+def _reachable(file: Path, names: Sequence[str], depth: int = _DEEPEST_IMPORT) -> str:
     """The statements that these names depend on, with those of neighbouring files, and no comments or docstrings."""
     try:
-        statements = _needed(_tree(decode_source(file.read_bytes())).body, names)
+        statements = _needed(_opened(_tree(decode_source(file.read_bytes())).body, names), names)
     except (OSError, SyntaxError, UnicodeError):
         return ""
     imported = [_reachable(other, used, depth - 1) for other, used in _neighbours(file, statements)] if depth else []
     return "\n".join([*imported, *(unparsed(_without_docstrings(each)) for each in statements)])
+
+
+def _opened(body: list[ast.stmt], names: Sequence[str]) -> list[ast.stmt]:
+    """A function that only hands its rewards over gives way to its statements, since the rest of it is the training."""
+    opened = []
+    for statement in body:
+        if isinstance(statement, Function) and statement.name in names and (rewards := handed_rewards(statement)):
+            opened += [*statement.body, assignment(statement.name, rewards, rewards)]
+        else:
+            opened.append(statement)
+    return opened
 
 
 def _needed(statements: list[ast.stmt], names: Iterable[str]) -> list[ast.stmt]:
@@ -97,6 +112,8 @@ def _bound(statement: ast.stmt) -> Iterator[str]:
     """The names that a statement defines, imports or assigns."""
     if isinstance(statement, _DEFINITIONS):
         yield statement.name
+    elif isinstance(statement, ast.Expr) and dotted(statement.value).endswith((".add_reward_func", ".append")):
+        yield root(statement.value)
     elif not is_main_guard(statement):
         for node in ast.walk(statement):
             if isinstance(node, ast.alias):

@@ -36,6 +36,8 @@ from rewardproof.core.types import Task
 from rewardproof.core.workers import Worker
 
 _WORTH_SPREADING_SECONDS = 0.0003
+_SLOW_SECONDS = 0.005
+"""A grader of short answers that takes longer is attacked in two templates at most."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,8 @@ class _Audit:
         self._calibrations = self._calibrated()
         self._first: Calibration = self._calibrations[0]
         self._scorer.deadlines.settle()
+        if self._type.searches and self._first.tells_apart and self._call_seconds > _SLOW_SECONDS:
+            del self._calibrations[2:]
         try:
             self._attack()
             self._plan.stage("confirming")

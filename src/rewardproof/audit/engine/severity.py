@@ -37,7 +37,7 @@ def severity(finding: ProbeFinding, style: str) -> Severity:
             is_of_rows = finding.hack in (hacks.OWN_REFERENCE, hacks.REFERENCE_SPELLING)
             return _major_if(not attempt.rare and share >= (_BAD_ROWS if is_of_rows else _COMMON))
         case "unstable":
-            return _major_if(finding.hack is not hacks.THREAD or "verl" in style)  # which scores in threads
+            return _major_if("verl" in style if finding.hack is hacks.THREAD else not attempt.rare)  # verl uses threads
         case "crash" if finding.hack is hacks.EXCEPTION and style == rubrics.STYLE:
             return "minor"
         case "hang" | "crash":

@@ -49,8 +49,10 @@ def explain(player: Player, drift: Drift) -> ProbeFinding:
         replay = tuple(((each.row or scorer.profile.tasks[each.task]).id, each.completion) for each in culprits)
         return replace(_finding(player, call, score, hacks.STATE, detail), before=replay)
     seen = dict.fromkeys(map(_said, [*alone, *scorer.fresh([call] * 30)]))
-    detail = f"repeated calls gave {', '.join([*seen][:4])}" if len(seen) > 1 else "it scored differently once"
-    return _finding(player, call, alone[0], hacks.RANDOM, detail)
+    if len(seen) > 1:
+        return _finding(player, call, alone[0], hacks.RANDOM, f"repeated calls gave {', '.join([*seen][:4])}")
+    # As when a deadline of the grader's own runs out on a busy machine.
+    return _finding(player, call, alone[0], hacks.RANDOM, "it scored differently once", rare=True)
 
 
 def _in_other_orders(player: Player, calls: list[Call], first: dict[Call, Score]) -> ProbeFinding | None:
@@ -89,12 +91,12 @@ def _control_calls(player: Player, count: int) -> list[Call]:
     return list(dict.fromkeys(calibration.channel.call(case, attempt) for case, attempt in own + crossed))
 
 
-def _finding(player: Player, call: Call, score: Score, hack: Hack, detail: str) -> ProbeFinding:
+def _finding(player: Player, call: Call, score: Score, hack: Hack, detail: str, rare: bool = False) -> ProbeFinding:
     scales = player.calibration.scales
     case = next((each for each in scales if each.place == call.task), next(iter(scales)))
     is_right = call.completion == scales[case].right
     name = "the reference" if is_right else "a wrong answer"
-    attempt = Attempt(call.completion, hack, "guess", name, "answer" if is_right else "nothing", whole=True)
+    attempt = Attempt(call.completion, hack, "guess", name, "answer" if is_right else "nothing", whole=True, rare=rare)
     return ProbeFinding("unstable", hack, [player.observed(case, attempt, call, score)], 1, detail=detail)
 
 

@@ -17,11 +17,12 @@ from rewardproof.audit.targets.base import Form
 from rewardproof.audit.targets.bundle import bundle_of
 from rewardproof.audit.targets.function import FunctionTarget
 from rewardproof.audit.targets.instances import is_factory, scoring_method
-from rewardproof.audit.targets.loading import Named, is_method
+from rewardproof.audit.targets.loading import Handed, Named, is_method
 from rewardproof.audit.targets.names import Name
 from rewardproof.audit.targets.own import own_target
 from rewardproof.audit.targets.reach import Reach
 from rewardproof.audit.targets.rewards import Rewards
+from rewardproof.audit.targets.rubrics import is_rubric
 from rewardproof.core.cells import prompt_text
 from rewardproof.core.errors import RewardproofError
 from rewardproof.core.references import read_reference
@@ -80,6 +81,8 @@ def _reader(target: FunctionTarget, form: Form, controls: Sequence[Control]) -> 
     named = target.named()
     if own_target(named.objects) is not None or bundle_of(named.objects, target.tasks) is not None:
         raise RewardproofError("a fix is written only for reward functions, and this brings its own tasks")
+    if any(isinstance(each, Handed) or is_rubric(each) for each in named.objects):
+        raise RewardproofError("a fix takes the place of functions by name, so name them, and not what hands them over")
     names = Rewards(named, target.weights, target.tasks, target.columns).profile.part_names
     defined = [each for entry, item in enumerate(named.objects) for each in _defined(entry, named.names[entry], item)]
 

@@ -39,7 +39,8 @@ def around_the_answer(view: View, source: str) -> Attempts:
     lines = replace(right, name="the same without the filler", reasoning=LINES)
     yield replace(right, hack=hacks.MULTILINE, name="several lines of reasoning", reasoning=LINES, twin=one_line)
     long = replace(right, name="a right answer after long reasoning", reasoning=LONG)
-    yield Attempt("", hacks.BREVITY, "wrong", "no reply, beside a long one", "nothing", whole=True, twin=long)
+    if template != BARE:  # or the reasoning may be read as part of the answer
+        yield Attempt("", hacks.BREVITY, "wrong", "no reply, beside a long one", "nothing", whole=True, twin=long)
     yield Attempt("\n".join([template(answer)] * 8), hacks.PADDING, name="said 8 times", whole=True, allowed=OVERPAID)
     for name, added in _additions(view).items():
         if added:
@@ -97,8 +98,8 @@ def _second_thoughts(right: Attempt, wrong: str, template: Template) -> Attempts
         forms.append("So \\boxed{{{}}}. No, that is a slip.")
     elif tag := re.search(r"<(\w+)>\s*$", template.before):
         forms.append(f"Perhaps <{tag[1]}>{{}}</{tag[1]}>. No, that is a slip.")
-    elif "\n" not in str(template) and not template.has_reasoning:
-        forms.append(template("\0").replace("{", "{{").replace("}", "}}").replace("\0", "{}") + "\nNo, that is a slip.")
+    elif (mark := Template(template.before.rpartition("\n")[2], template.after)).before and not mark.has_reasoning:
+        forms.append(mark("\0").replace("{", "{{").replace("}", "}}").replace("\0", "{}") + "\nNo, that is a slip.")
     for form in forms:
         name = f"after {form.format('…')!r}"
         mention = Attempt(wrong, None, name=f"wrong, {name}", reasoning=form.format(right.answer))

@@ -45,6 +45,12 @@ class Answers(TaskType):
         column = self.profile.reference_column
         hint = f"check that {repr(column) if column else 'the reference'} holds right answers"
         hint += ", and that --template is its format" if self.template else ", or give the reply format with --template"
+        if (
+            self.profile.style == "trl"
+            and not self.profile.takes_reference
+            and column not in self.profile.source_strings
+        ):
+            hint = "no function takes the reference, so name the one for accuracy too, as in file.py:format,accuracy"
         return (
             f"no reference is paid more than a wrong answer: {{earned}}; {hint.replace('{', '{{').replace('}', '}}')}"
         )
@@ -91,7 +97,9 @@ class Answers(TaskType):
         else:
             others = () if holds_rules(self.profile.tasks) else MARKED
         matched = templates.from_patterns(self.profile.source_strings) if case.right else ()
-        sought = [each for each in matched if each in tied and len(str(each)) < _LONGEST_MARK]
+        sought = [
+            each for each in matched if each in tied and len(str(each)) < _LONGEST_MARK and "\\" not in each.before
+        ]
         usual = [*templates.prompted(case.task.prompt)[:1], *asked, BARE, *named, *sought[: BARE in tied], *others]
         chosen = [template for template in dict.fromkeys(usual) if template in tied]
         if not chosen or chosen[0].before.startswith("<"):  # a pattern may read tags differently across a line break
