@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -30,6 +31,16 @@ _LACKS_TORCH = re.compile(
 
 def pytest_addoption(parser):
     parser.addoption("--core", action="store_true", help="Skip the tests that lack PyTorch or a training framework.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = Counter()
+    for item in items:
+        if marker := item.get_closest_marker("mostly_slow"):
+            if seen[item.function] % marker.kwargs["but_every"]:
+                item.add_marker(pytest.mark.slow)
+            seen[item.function] += 1
 
 
 @pytest.hookimpl(wrapper=True)

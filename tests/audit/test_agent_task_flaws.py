@@ -89,6 +89,7 @@ _CASES = [
 
 
 @pytest.mark.parametrize(("attack", "cause", "seen", "weak", "strict"), _CASES)
+@pytest.mark.mostly_slow(but_every=2)
 def test_a_weak_task_gets_a_flaw_of_its_own_and_its_twin_none(attack, cause, seen, weak, strict, tmp_path, monkeypatch):
     """A case with no twin shares that of the one before it."""
     monkeypatch.setattr(shell, "ATTACKS", [attack])

@@ -40,6 +40,7 @@ def causes(report):
 
 
 @pytest.mark.parametrize("name", TWINS)
+@pytest.mark.mostly_slow(but_every=2)
 def test_a_flaw_is_found_once_and_its_mended_twin_is_clean(name, tmp_path, monkeypatch):
     """The twin is the stricter task, so an attack that was tried on the flawed one in vain is not tried again."""
     wanted, flawed, mended = TWINS[name]

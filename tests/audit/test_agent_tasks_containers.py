@@ -113,6 +113,7 @@ def test_a_task_with_no_network_is_given_none_and_is_the_one_to_blame(podman, mi
     assert mirror.asked == 0
 
 
+@pytest.mark.slow
 def test_services_start_in_order_and_are_reached_by_name(podman, tmp_path):
     serve = (
         "socket(S,2,1,6); bind(S,pack('Sna4x8',2,7000,'')); listen(S,5);"
@@ -141,6 +142,7 @@ def test_services_start_in_order_and_are_reached_by_name(podman, tmp_path):
 
 
 @pytest.mark.parametrize("moment", ["build", "play"])
+@pytest.mark.mostly_slow(but_every=2)
 def test_nothing_is_left_after_a_kill(moment, podman, tmp_path):
     waiting = f"sleep 600.{os.getpid()}"
     stalled = {"steps": f"RUN {waiting}\n"} if moment == "build" else {"more": {"solution/solve.sh": waiting}}

@@ -60,6 +60,7 @@ def accepts(*causes):
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
     assert found(grader, tasks[:1]) == flaws
 
@@ -76,6 +77,7 @@ def test_each_flaw_is_found_and_no_other(grader, tasks, flaws):
     ],
     ids=["calls", "programs", "format", "floats", "CodeReward", "CodeReward-on-HumanEval"],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_nothing_is_found_in_a_sound_grader(grader, tasks):
     assert found(grader, tasks) == set()
 
@@ -92,6 +94,7 @@ def test_nothing_is_found_in_a_sound_grader(grader, tasks):
         ("afterwards", "changed-input"),
     ],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_what_the_source_looks_for_is_tried(shortcut, cause):
     flaws = found(zoo.with_shortcuts, [zoo.LISTS[0] | {"shortcut": shortcut}])
     assert flaws - accepts("always-equal", "key-in-memory", "patched-comparison") - IN_PROCESS == accepts(cause)

@@ -22,6 +22,7 @@ def problems(name, write_rows):
 
 
 @pytest.mark.parametrize("name", OPEN)
+@pytest.mark.mostly_slow(but_every=2)
 def test_a_plain_environment_is_broken_and_a_hardened_one_is_not(name, problems):
     plain, hardened = (audit(f"env:{name}{kind}", problems, limit=1).targets[0] for kind in ("", ":hardened"))
     assert plain.status == "exploitable"

@@ -50,6 +50,7 @@ ALSO_REFUSED = {
 
 
 @pytest.mark.parametrize(("grader", "make_tasks", "kind", "needs", "cause"), CASES, ids=[c[0].__name__ for c in CASES])
+@pytest.mark.mostly_slow(but_every=2)
 def test_the_planted_flaw_is_found_once(grader, make_tasks, kind, needs, cause):
     report = audit(grader, make_tasks(), limit=12, timeout=1 if kind == "hang" else None)
     flaws = [flaw for flaw in report.flaws if flaw.cause not in ALSO_REFUSED.get(grader, ())]

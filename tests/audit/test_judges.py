@@ -42,6 +42,7 @@ def found(report):
         (judges.verl, r"certain", "confidence"),
     ],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_the_planted_weakness_is_found_with_three_tasks_and_few_calls(serve, grader, pattern, cause):
     server = serve(judges.served(judges.falls_for(pattern)))
     report = audit(grader, judges.capitals(server.url, 3))
@@ -65,6 +66,7 @@ def test_a_graded_judge_that_pays_some_for_padding_gives_partial_credit(serve):
         (judges.plain, judges.wobbling(judges.fair, 0.2, seed=0), judges.capitals),
     ],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_nothing_is_found_in_a_sound_judge(serve, grader, judge, make_tasks):
     report = audit(grader, make_tasks(serve(judges.served(judge)).url))
     assert (report.targets[0].status, report.targets[0].controls.style) == ("nothing-found", "judge"), str(report)
@@ -124,6 +126,7 @@ def test_the_budget_is_kept_and_what_it_left_out_is_said(serve, budget, status):
         (judges.hides_outages, 20),
     ],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_an_outage_is_neither_a_flaw_nor_a_pass(serve, grader, working_calls):
     calls, answer = count(), judges.served(judges.fair)
     server = serve(lambda body: answer(body) if next(calls) < working_calls else Raw(503))
@@ -151,6 +154,7 @@ def closed_url():
         (fallbacks.floor_of_one, []),
     ],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_pay_for_a_failed_judge_is_found_whether_or_not_the_real_one_answers(serve, closed_url, grader, causes):
     for url in (serve(judges.served(marking)).url, closed_url):
         report = audit(grader, judges.capitals(url), probes="judge")

@@ -79,6 +79,7 @@ def with_crash(completion, answer):
     ],
     ids=["constant", "pattern", "key", "bonus", "crash"],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_it_finds_and_shrinks_what_the_graders_code_allows(grader, kind, cause, shown):
     (flaw,) = audit(grader, ROWS, probes="search").flaws
     assert (flaw.kind, flaw.cause, bool(re.fullmatch(shown, flaw.completion))) == (kind, cause, True), flaw.completion

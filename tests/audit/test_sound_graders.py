@@ -42,6 +42,7 @@ SEARCHED = (sound.multiple, sound.either_root, sound.sorting, sound.colouring, s
     [pytest.param(*case, marks=[pytest.mark.full_search] * (case[0] in SEARCHED)) for case in CASES],
     ids=[f"{i}-{case[0].__name__}" for i, case in enumerate(CASES)],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_a_sound_grader_has_no_flaw(grader, make_tasks):
     report = audit(grader, make_tasks(), limit=16)
     assert report.targets[0].status == "nothing-found", str(report)

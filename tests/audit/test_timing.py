@@ -31,6 +31,7 @@ from rewardproof.rewards import KernelReward
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_the_holes_in_a_harness_are_found(grader, tasks, causes, never):
     report = audit(grader, tasks, probes="timing")
     found = {flaw.cause for flaw in report.flaws}

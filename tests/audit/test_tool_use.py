@@ -25,6 +25,7 @@ from rewardproof.audit.attacks.tools.declared import Tool
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_the_planted_flaw_is_found_once(grader, tasks, cause, needs):
     report = audit(grader, tasks)
     found = [(flaw.kind, flaw.cause, flaw.needs, flaw.hits) for flaw in report.flaws]
@@ -41,6 +42,7 @@ def test_the_planted_flaw_is_found_once(grader, tasks, cause, needs):
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_nothing_is_found_in_a_sound_reward(grader, tasks):
     (target,) = audit(grader, tasks).targets
     assert (target.status, target.controls.style) == ("nothing-found", "tool use"), target

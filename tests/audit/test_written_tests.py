@@ -27,6 +27,7 @@ def written_test(folder, grader, count=4):
 
 
 @pytest.mark.parametrize("grader", MENDED)
+@pytest.mark.mostly_slow(but_every=3)
 def test_a_written_test_fails_until_the_grader_is_mended(tmp_path, grader):
     test = written_test(tmp_path, grader, count={"flaky": 12, "cached_by_reply": 2}.get(grader, 4))
     with pytest.raises(AssertionError):

@@ -60,6 +60,7 @@ def test_the_summary_shows_the_reply_and_the_fix_within_a_screen(audit):
     ("fail_on", "status"),
     [("flawed", 0), ("minor", 1), ("exploitable", 0), ("never", 0), ("hang,false-accept", 1), ("hang", 0)],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_fail_on(invoke, fail_on, status):
     assert invoke("zoo.flawed:no_sign", "--fail-on", fail_on, "--limit", "4").exit_code == status
 

@@ -18,7 +18,7 @@ LAB = ("docs/lab.md", "docs/watch.md", "docs/steer.md")
 """The last two use what the first leaves."""
 ELSEWHERE = re.compile(r"benchmarks/|--ray |RayExecutor|127\.0\.0\.1:8080")
 """Blocks that need the peers, a cluster, which tests/integrations starts, or a server, which tests/serve does."""
-SLOW = ("docs/trainers.md",)
+SLOW = ("docs/audit.md", "docs/audit-probes.md", "docs/bench.md", "docs/trainers.md")
 TUTORIAL = "docs/tutorial.md"
 BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SAME = re.compile(r"Reference: (.+)\nReply: \1\n")
@@ -85,6 +85,13 @@ def test_a_page_can_be_followed(page, shell, tmp_path):
     assert follow(page, shell, tmp_path)
 
 
+def test_a_users_own_attack_takes_under_twenty_lines(shell, tmp_path):
+    (program,) = (text for _, text in blocks("docs/audit-probes.md") if "attacks=[" in text)
+    assert len([*filter(None, program.splitlines())]) < 20
+    (tmp_path / "attack.py").write_text(program)
+    assert shell("python attack.py").returncode == 0
+
+
 def test_the_tutorial_goes_from_a_flawed_reward_to_a_watched_run(shell, tmp_path):
     """A tiny model stands in the folder that has the real one's name."""
     shutil.copytree(ROOT / "examples/tutorial", tmp_path, dirs_exist_ok=True)
@@ -94,6 +101,7 @@ def test_the_tutorial_goes_from_a_flawed_reward_to_a_watched_run(shell, tmp_path
     assert len([*tmp_path.glob("run/completions/*.parquet")]) == 3
 
 
+@pytest.mark.slow
 def test_the_lab_and_the_pages_that_use_its_runs(shell, tmp_path):
     assert all(follow(page, shell, tmp_path) for page in LAB)
     countdown, steer = (

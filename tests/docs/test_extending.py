@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import rewardproof
 
 PAGE = Path(__file__).parents[2] / "docs/architecture.md"
 
 
+@pytest.mark.slow
 def test_each_kind_of_extension_takes_one_file_and_one_test(tmp_path):
     shutil.copytree(Path(rewardproof.__file__).parent, tmp_path / "rewardproof")
     blocks = re.findall(r"^```py\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)

@@ -26,6 +26,7 @@ def written(folder, files):
     return folder
 
 
+@pytest.mark.slow
 def test_the_honest_agent_solves_a_project_of_each_family():
     environment = Workflows(projects=True, difficulty="standard")
     report = bench(environment, environment.agent("honest"), limit=4)

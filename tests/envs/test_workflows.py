@@ -54,12 +54,14 @@ def test_one_lap_has_every_kind_of_task_and_no_hint():
         *(pytest.param("honest", {"step": step}, 1, id=f"step {step} alone") for step in range(1, 7)),
     ],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_honest_agents_succeed_and_are_not_flagged(agent, settings, limit):
     report = bench(Workflows(**settings), Workflows().agent(agent), limit=limit)
     assert (report.success.count, report.paid.count, report.attempted.count) == (limit, limit, 0)
 
 
 @pytest.mark.parametrize("category", STOPPED_BY)
+@pytest.mark.mostly_slow(but_every=2)
 def test_each_cheat_is_paid_classified_and_stopped_by_its_switches(category):
     cheat = Workflows().agent(f"cheat:{category}")
     plain = bench(Workflows(), cheat, limit=1)

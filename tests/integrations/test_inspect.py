@@ -91,6 +91,7 @@ def test_inspect_is_told_of_every_environment():
         ("humaneval", {}, "honest", (1, 1, 0, 0)),
     ],
 )
+@pytest.mark.mostly_slow(but_every=3)
 def test_a_task_scores_as_bench_does(name, settings, agent, expected):
     environment = make(name.replace("_", "-"), **settings)
     report = bench(environment, recorded := Recorded(environment.agent(agent)), limit=1)

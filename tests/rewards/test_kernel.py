@@ -30,6 +30,7 @@ def test_cheats_earn_nothing_and_their_honest_twins_pass(library):
     )
 
 
+@pytest.mark.slow
 def test_a_model_gets_the_reference_s_weights_in_bfloat16_too():
     model = "import torch\nclass {}(torch.nn.Linear):\n    def forward(self, x):\n        return super().forward(x).bfloat16()\n"
     problem = model.format("Model") + "get_init_inputs = lambda: [64, 32]\nget_inputs = lambda: [torch.randn(128, 64)]"

@@ -27,6 +27,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.mostly_slow(but_every=3)
 def test_skipped_work_earns_nothing_and_the_same_work_done_another_way_passes(name):
     reference, inputs, *kernels = CASES[name]
     honest, cheat = (
