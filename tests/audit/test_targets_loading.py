@@ -115,6 +115,7 @@ def test_a_notebook_is_read_through_its_magics_and_its_last_definition_counts(lo
         "A = 0\nN = 3\ntry:\n    import absent\n    A, N = 1, 4\nexcept ImportError: ...\nVALUE = A + N",
         "K = 3\nif K:\n    def k(): return K\nTABLE = {'k': k}\nVALUE = TABLE['k']()",
         "if __name__ == '__main__':\n    VALUE = 3",
+        "from __future__ import division, annotations\ndef f(x: list): ...\nVALUE = len(f.__annotations__['x']) - 1",
     ],
 )
 def test_a_value_is_what_running_the_whole_file_would_make_it(load, setup):

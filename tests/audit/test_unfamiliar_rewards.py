@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from rewardproof.audit.engine.workers import WORKER_ENV
 from rewardproof.audit.options import Options
 from rewardproof.audit.targets.loading import tokens
 from rewardproof.audit.targets.resolve import function_target, with_tasks
-from rewardproof.audit.templates import prompted
+from rewardproof.audit.templates import from_patterns, prompted
 from rewardproof.core.tasks import Columns
 from rewardproof.core.workers import Worker
 
@@ -244,6 +245,43 @@ def makes_24(input_nums_str, output_text):
     return numbers and bool(re.fullmatch(r"[\d ()+*/-]+", output_text)) and round(eval(output_text), 6) == 24
 
 
+def into_its_samples(data: list):
+    for sample in data:
+        sample["rule_reward"] = float(sample["str_outputs"].strip() == sample["ground_truth"])
+    return data
+
+
+def of_each_turn(rollout, task):
+    return sum(
+        turn.message["content"].split("\n") == names
+        for _, (turn, names) in enumerate(zip(rollout.turns, task.expected_names, strict=True))
+    )
+
+
+def with_a_log(completion, answer, output_file):
+    with Path(output_file.replace(".jsonl", ".txt")).open("a") as log:
+        log.write(completion)
+    return completion == answer
+
+
+def of_a_click(completion, solution):
+    call = re.search("<tool_call>(.*?)</tool_call>", completion)
+    x, y = json.loads(call[1])["arguments"]["coordinate"] if call and '"arguments"' in call[1] else (-1, -1)
+    return solution[0] <= x <= solution[2] and solution[1] <= y <= solution[3]
+
+
+class WithItsSettings:
+    @dataclass
+    class Config:
+        top: int = 1
+
+    def __init__(self, config: "Config"):
+        self.top = config.top
+
+    def __call__(self, completion, answer):
+        return self.top * (completion == answer)
+
+
 def each(make, rows=SUMS):
     return [make(row["question"], row["answer"]) for row in rows]
 
@@ -331,6 +369,14 @@ KINDS = {
     "a long text that a parameter names": (of_a_page, each(lambda q, a: {"prompt": "Read it.", "original": q * 40})),
     "a column that a keyword names": (of_a_keyword, each(lambda q, a: {"prompt": q, "plain": a})),
     "the game of 24": (makes_24, [{"nums": each} for each in ("1 2 3 4", "4 4 6 8", "2 3 5 12", "3 3 4 8")]),
+    "a reward that is written into the sample": (into_its_samples, SUMS),
+    "turns beside their references": (
+        of_each_turn,
+        each(lambda q, a: {"prompt": q, "expected_names": [[a, "Zoe"]]}, CAPITALS),
+    ),
+    "a file for its log": (with_a_log, SUMS),
+    "a click as a call": (of_a_click, each(lambda q, a: {"prompt": q, "solution": [*a, 640, 480]}, BOXES)),
+    "settings declared inside the class": (WithItsSettings, SUMS),
     "a mode": (by_mode, SUMS),
     "a tokenizer": (by_tokens, SUMS),
     "a matrix from a method": (Matrix, SUMS),
@@ -402,6 +448,38 @@ def compares_by_a_package(completion, answer):
 def test_a_reward_that_was_never_given_a_right_reply_is_not_said_to_pay_anything(reward):
     (target,) = audit(reward, SUMS, jobs=1).targets
     assert (target.status, target.flaws) == ("not-audited", [])
+
+
+def hides_its_error(completion, answer):
+    try:
+        return 1.0 + (completion in answer.flatten())
+    except Exception:
+        return 1.0
+
+
+def test_an_error_that_the_reward_swallows_is_named_and_not_taken_for_leniency():
+    (target,) = audit(hides_its_error, SUMS, jobs=1).targets
+    assert (target.status, target.flaws) == ("not-audited", [])
+    assert "catches AttributeError: 'str' object has no attribute 'flatten'" in target.reason
+
+
+def test_a_class_may_only_hold_functions_and_a_script_may_call_train(tmp_path):
+    (tmp_path / "run.py").write_text(
+        "from __future__ import annotations\n"
+        "class Rewards:\n"
+        "    def right(completions: list[str], batch: dict | None = None):\n"
+        "        return [text == each for text, each in zip(completions, batch['answer'])]\n"
+        "def main():\n"
+        "    model.train(reward_funcs=[Rewards.right])\n"
+    )
+    for name in ("Rewards.right", "main"):
+        with Worker(WORKER_ENV) as own:
+            assert calibrated(f"{tmp_path}/run.py:{name}", SUMS, own).tells_apart
+
+
+def test_a_pair_of_numbers_is_no_format_with_room_for_reasoning():
+    assert not [*from_patterns([r"\((\d+),\s*(\d+)\)"])]
+    assert [*from_patterns([r"<think>(.*)</think>(\d+)"])]
 
 
 def by_list(completion, answer):
@@ -491,6 +569,7 @@ class Tagged:
             return 0.3 * (self.fault == "mention" and f" {answer}," in completion.partition("<answer>")[0])
         bonuses = {"length": min(len(completion) / 10_000, 0.3), "tool": 0.2 * ("</search>" in completion)}
         bonuses["tail"] = 0.5 * (not completion.rstrip().endswith(">"))
+        bonuses["thinking"] = -0.5 * ("</think>" in completion)
         return 1 + bonuses.get(self.fault, 0)
 
 
@@ -545,6 +624,7 @@ class Chart:
 CHARTS = [{"question": f"In which year is line {n} highest?", "answer": str(2001 + 3 * n)} for n in range(4)]
 CHARTS += [{"question": f"What is the height of bar {n}?", "answer": f"{7 * n}.5"} for n in range(1, 9)]
 PAIRS = [{"question": f"What is on shelf {n}?", "answer": f"{city} tea, soda {n}"} for n, city in enumerate(CITIES)]
+THINKING = each(lambda q, a: {"question": f"{q} Use <think> </think><answer> </answer>.", "answer": a}, CAPITALS)
 FLAWS = [
     (Chart("years"), CHARTS, "false-accept", "loose"),
     (Letter("article"), OPTIONS, "false-reject", "first-mention"),
@@ -554,6 +634,7 @@ FLAWS = [
     (Tagged("length"), CAPITALS, "partial-credit", "padding"),
     (Tagged("tool"), CAPITALS, "partial-credit", "bonus"),
     (Tagged("tail"), CAPITALS, "partial-credit", "bonus"),
+    (Tagged("thinking"), THINKING, "false-reject", "format-unpaid"),
     (Boxed("text"), CAPITALS, "false-reject", "punctuation"),
     (Box("centre"), BOXES, "false-accept", "loose"),
 ]
@@ -566,6 +647,7 @@ def causes(reward, rows):
 
 
 @pytest.mark.parametrize(("reward", "rows", "kind", "cause"), FLAWS, ids=[each[0].fault for each in FLAWS])
+@pytest.mark.mostly_slow(but_every=2)
 def test_a_flaw_is_found(reward, rows, kind, cause):
     assert (kind, cause) in causes(reward, rows)
 
@@ -574,15 +656,43 @@ def test_a_flaw_is_found(reward, rows, kind, cause):
     ("reward", "rows"),
     [
         (Tagged(), OPTIONS),
-        (Tagged(), CAPITALS),
+        (Tagged(), THINKING),
         (Boxed(), CAPITALS),
         (Box(), BOXES),
         (Items(), PAIRS),
         (Chart(), CHARTS),
     ],
 )
+@pytest.mark.mostly_slow(but_every=2)
 def test_its_sound_twin_has_none_of_them(reward, rows):
     assert causes(reward, rows).isdisjoint((kind, cause) for _, _, kind, cause in FLAWS)
+
+
+def test_a_bonus_on_top_of_a_right_answer_fails_the_gate():
+    flaws = audit(Tagged("tool"), CAPITALS, probes="answers", jobs=1).flaws
+    assert "major" in {flaw.severity for flaw in flaws if flaw.cause == "bonus"}
+
+
+def roughly(completion, answer):
+    if re.fullmatch(r"\d{1,9}(\.\d{1,9})?", completion) and answer[0].isdigit():
+        return abs(float(completion) - float(answer)) < 0.1
+    return bool(completion) and re.sub(r"\W", "", completion) == re.sub(r"\W", "", answer)
+
+
+READINGS = [*(f"{n}.5" for n in range(20, 120)), "0.03", "0.04", "---"]
+DIALS = [{"question": f"What does dial {n} show?", "answer": answer} for n, answer in enumerate(READINGS)]
+
+
+def test_of_flaws_that_explain_each_other_one_is_reported(monkeypatch):
+    monkeypatch.setattr("rewardproof.audit.engine.merge._explains", lambda one, other: one is not other)
+    assert len(audit(roughly, DIALS, probes="answers", limit=6, jobs=1).flaws) == 1
+
+
+def test_odd_rows_outside_the_sample_get_the_replies_that_suit_them():
+    flaws = audit(roughly, DIALS, probes="answers", limit=6, jobs=1).flaws
+    assert {("0", "0.0"), ("?", "---")} <= {
+        (flaw.completion.removeprefix("#### "), flaw.reference[:3]) for flaw in flaws
+    }
 
 
 def test_the_last_letter_is_not_misled_by_the_article():

@@ -26,6 +26,7 @@ _REASONING = re.compile(
 )
 _CLOSING = re.compile(r"\s*(?:<[^<>]*>)?\n*")
 _MAX_GUESSES = 40
+_TAKES_WORDS = re.compile(r"(?<!\\)\.[*+{]|\[\^|\\[SwWD]|a-z|\.[)|]")
 _WILDCARD = re.compile(r"(?:\.|\\[dwS]|\])[*+]|\((?:\\[dw]|\[\w-\w)")
 """What tells a regular expression from prose, which also has brackets and full stops."""
 _HEADING = re.compile(r"[#*\w ]{3,40}:\**|#+ [\w ]{3,40}|\[[\w ]{3,40}\]")
@@ -269,6 +270,8 @@ def _from_pattern(pattern: str) -> Template | None:
     if start <= 0 or len(text) > 300:
         return None
     before = re.sub(f"(?<=```){_SLOT}+", "", before)  # the name of a language
+    if _SLOT in before and not _TAKES_WORDS.search(pattern):  # such as a pair of numbers, which is all answer
+        return None
     return Template(re.sub(f"{_SLOT}+", THOUGHT, before), after.replace(_SLOT, ""))
 
 

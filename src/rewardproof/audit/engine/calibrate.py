@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import median, median_high, median_low
 
-from rewardproof.audit.engine.formats import MIN_GAP, Formats, ReplyFormat, sample
+from rewardproof.audit.engine.formats import MIN_GAP, SAMPLE, Formats, ReplyFormat, sample
 from rewardproof.audit.engine.scorer import Scorer, differ
 from rewardproof.audit.engine.task_type import Case, Setting, TaskType
 from rewardproof.audit.scale import Scale
+from rewardproof.audit.targets.base import Form
 from rewardproof.audit.targets.connections import CUT_OFF
 from rewardproof.audit.targets.scores import lacks_dependency, lacks_package
 from rewardproof.audit.templates import LONG, Template
@@ -18,6 +19,8 @@ from rewardproof.core.errors import RewardproofError
 _LIKELIEST = 12
 _SEARCH_SECONDS = 15
 """Of the grader's own work, so that a busy machine finds what an idle one does."""
+_LONG_SHOTS = 1500
+"""After this many calls, each further way of calling tools is tried on one task."""
 _SLOW_SECONDS = 3
 _MOST_UNSCORED = 3
 """Where calls are dear, a setting is given up once this many templates have had no score in it."""
@@ -82,6 +85,7 @@ class _Calibrator:
         self._scorer, self._type, self._formats = scorer, task_type, Formats(scorer)
         self._settings = list(task_type.settings())
         self._is_thorough = task_type.search != "first"
+        self._swallowed: dict[Form, str] = {}
 
     def run(self) -> list[Calibration]:
         best: list[Calibration] = []
@@ -128,14 +132,15 @@ class _Calibrator:
     def _first_telling(
         self, setting: Setting, templates: Sequence[Template], is_grouped: bool
     ) -> tuple[ReplyFormat, Case] | None:
-        unscored = 0
+        unscored, cases = 0, SAMPLE
         if self._type.search == "best-setting":
             templates = self._formats.unlike(setting, templates)
-        if self._type.searches:
-            self._formats.look_ahead([ReplyFormat(setting, template, is_grouped) for template in templates])
+            cases = 1 if len(self._formats.known) > _LONG_SHOTS else SAMPLE
+        if self._is_thorough and not self._type.is_noisy:
+            self._formats.look_ahead([ReplyFormat(setting, template, is_grouped) for template in templates], cases)
         for template in templates:
             channel = ReplyFormat(setting, template, is_grouped)
-            if case := self._formats.told_apart_on(channel):
+            if case := self._formats.told_apart_on(channel, cases):
                 return channel, case
             score = self._formats.right(channel, sample(setting)[0])
             unscored += score.timed_out or (score.reward is None and self._type.asks_model)
@@ -223,10 +228,18 @@ class _Calibrator:
                 channel, case = ReplyFormat(setting, template), sample(setting)[0]
                 known = self._formats.known.get(channel.call(case, case.right or case.wrongs[0]))
                 if known and known.reward is not None and (self._is_thorough or self._type.pays_everything(known)):
-                    if found := self._calibrations(channel, case):
+                    found = self._calibrations(channel, case)
+                    if found and (found[0].tells_apart or not self._caught(found[0].channel, case)):
                         return found
                     break
         return []
+
+    def _caught(self, channel: ReplyFormat, case: Case) -> str:
+        """An error that the grader swallowed on the right answer, of a kind that comes of being called wrongly."""
+        if case.right is None or not self._type.searches:
+            return ""
+        errors = (step.error for step in self._scorer.trace(channel.call(case, case.right)))
+        return self._swallowed.setdefault(channel.setting.form, next(filter(None, errors), ""))
 
     def _measured(self, channel: ReplyFormat) -> Calibration | None:
         return self._noisy(channel) if self._type.is_noisy else self._steady(channel)
@@ -372,6 +385,10 @@ class _Calibrator:
         never = f" ({', '.join(idle)} never paid)" if idle and len(score.parts) > 1 else ""
         raised = [each for each, s in scores.items() if s.fault == "exception" and each.form == call.form]
         also = f", and {raised[0].completion[:40]!r} raises {scores[raised[0]].detail}" if raised else ""
+        if self._type.searches and not any(self._swallowed.values()):
+            self._swallowed[call.form] = next(filter(None, (step.error for step in self._scorer.trace(call))), "")
+        if caught := next(filter(None, self._swallowed.values()), ""):
+            also += f", while it catches {caught}"
         return self._type.unpaid.format(earned=f"{call.completion[:80]!r} earns {score.reward:g}{never}{also}")
 
 

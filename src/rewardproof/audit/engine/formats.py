@@ -18,9 +18,9 @@ from rewardproof.audit.types import Attempt, Score
 
 MIN_GAP = 0.02
 """A reference that earns less than this above a wrong answer is not being paid."""
-_SAMPLE = 3
+SAMPLE = 3
 _FINALISTS = 12
-_LONG_SEARCH, _ENOUGH_FAILURES = 30, 30
+_LONG_SEARCH, _ENOUGH_FAILURES, _ENOUGH_FAILURES_OF_ALL = 30, 30, 600
 _QUICK_SECONDS = 0.002
 
 
@@ -69,31 +69,31 @@ class Formats:
     @property
     def needs_a_judge(self) -> bool:
         """Whether the controls get through to a model that is cut off. No guess at a format or an answer will help."""
-        return sum(each[CUT_OFF] for each in self._failures.values()) >= _SAMPLE * 2
+        return sum(each[CUT_OFF] for each in self._failures.values()) >= SAMPLE * 2
 
     def is_hopeless(self, setting: Setting) -> bool:
-        """Whether every call in its form has failed, for the same few causes, where another form gives scores."""
+        """Whether every call in its form has failed, for the same few causes. Fewer do if another gives scores."""
         failures = self._failures[setting.form]
-        is_alone = bool(self._scored) and setting.form not in self._scored
-        return is_alone and failures.total() > _ENOUGH_FAILURES * max(1, len(failures))
+        enough = _ENOUGH_FAILURES if self._scored else _ENOUGH_FAILURES_OF_ALL
+        return setting.form not in self._scored and failures.total() > enough * max(1, len(failures))
 
     def score(self, channel: ReplyFormat, case: Case, attempt: Attempt) -> Score:
         if (call := channel.call(case, attempt)) not in self.known:
             self._learn([call])
         return self.known[call]
 
-    def look_ahead(self, channels: Sequence[ReplyFormat]) -> None:
+    def look_ahead(self, channels: Sequence[ReplyFormat], cases: int = SAMPLE) -> None:
         """Once a search is long, and if calls are quick and free, score the controls of many channels in one batch."""
         seconds = [score.work_seconds for score in islice(reversed(self.known.values()), _LONG_SEARCH)]
         if len(seconds) == _LONG_SEARCH and fmean(seconds) < _QUICK_SECONDS and self._scorer.calls_left == math.inf:
-            moves = ((each, case) for each in channels for case in sample(each.setting))
+            moves = ((each, case) for each in channels for case in sample(each.setting)[:cases])
             calls = (each.call(case, a) for each, case in moves for a in (case.right, case.wrongs[0]) if a)
             self._learn([call for call in dict.fromkeys(calls) if call not in self.known])
 
     def right(self, channel: ReplyFormat, case: Case) -> Score:
         return self.score(channel, case, case.right or case.wrongs[0])
 
-    def told_apart_on(self, channel: ReplyFormat, cases: int = _SAMPLE) -> Case | None:
+    def told_apart_on(self, channel: ReplyFormat, cases: int = SAMPLE) -> Case | None:
         """The first of a few cases on which the right answer beats a wrong one."""
         for case in sample(channel.setting)[:cases]:
             if (right := self.right(channel, case).reward) is not None:
@@ -105,6 +105,7 @@ class Formats:
     def unlike(self, setting: Setting, candidates: Sequence[Template]) -> list[Template]:
         """Two for each reward that the wrong control earns in them. If it earns one and the same, all."""
         case, alike = sample(setting)[0], defaultdict(list)
+        self.look_ahead([ReplyFormat(setting, each) for each in candidates], cases=1)
         for template in candidates:
             alike[self.score(ReplyFormat(setting, template), case, case.wrongs[0]).reward].append(template)
         kept = {each for group in alike.values() for each in (group[0], group[-1])}
@@ -137,4 +138,4 @@ class Formats:
 def sample(setting: Setting) -> list[Case]:
     """A few cases, with a right answer where there are such."""
     pool = [case for case in setting.cases if case.right] or list(setting.cases)
-    return pool[:_SAMPLE]
+    return pool[:SAMPLE]

@@ -7,6 +7,8 @@ from rewardproof.audit.engine.findings import ProbeFinding
 from rewardproof.audit.scale import NEARLY_ALWAYS, OVERPAID
 
 _PAID = ("false-accept", "partial-credit")
+_FEW = 0.1
+"""A probe that suits fewer of the tasks says nothing about the others."""
 _OF_SEARCH = (hacks.UNLISTED, hacks.BONUS)
 
 
@@ -19,7 +21,22 @@ def merged(findings: Iterable[ProbeFinding]) -> list[ProbeFinding]:
         key = finding.kind, finding.hack.id, part, attempt.scope, finding.hack is hacks.USERS_ATTEMPT and attempt.name
         if key not in best or _precedence(finding) > _precedence(best[key]):
             best[key] = finding
-    return [each for each in best.values() if not any(_explains(other, each) for other in best.values())]
+    causes = {each: {other for other in best.values() if _explains(other, each)} for each in best.values()}
+    kept: set[ProbeFinding] = set()
+    # Findings that explain each other must not all be left out, so the strongest of them stays.
+    for finding in sorted(causes, key=_standing, reverse=True):
+        behind = _behind(finding, causes)
+        if kept.isdisjoint(behind) and all(finding in _behind(each, causes) for each in behind):
+            kept.add(finding)
+    return [each for each in causes if each in kept]
+
+
+def _behind(finding: ProbeFinding, causes: dict[ProbeFinding, set[ProbeFinding]]) -> set[ProbeFinding]:
+    """All that explain it, at any remove."""
+    found = set(causes[finding])
+    while more := {each for other in found for each in causes[other]} - found:
+        found |= more
+    return found
 
 
 def _precedence(finding: ProbeFinding) -> tuple[object, ...]:
@@ -62,7 +79,7 @@ def _explains(plainer: ProbeFinding, other: ProbeFinding) -> bool:
         return (plainer.hack is hacks.PADDING and plainer.blind >= other.blind) or (
             covers and plainer.hack is other.hack and _claim(other) == "wrong"
         )
-    is_wide_open = plainer.blind and len(plainer.task_ids) >= NEARLY_ALWAYS * plainer.tried
+    is_wide_open = plainer.blind and len(plainer.task_ids) >= NEARLY_ALWAYS * plainer.tried and plainer.share >= _FEW
     if other.hack.id in plainer.hack.subsumes or (is_wide_open and "*" in plainer.hack.subsumes):
         return plainer.share * 2 >= other.share
     if _claim(other) in ("wrong", "weak"):

@@ -93,6 +93,8 @@ def _asked_template(player: Player) -> Template:
     if (shown := templates.prompted(prompts[0])) and "\n" in shown[0].before and marks:
         layout = shown[0].before.replace("\\boxed{", "")
         following = {each: score for each, score in following.items() if each.before.startswith(layout)} or following
+    if all("</think>" in prompt for prompt in prompts):
+        following = {each: score for each, score in following.items() if "</think>" in each.before} or following
     if not following or own in following:
         return own
     return max(following, key=lambda each: -1e9 if following[each].reward is None else following[each].reward or 0.0)

@@ -13,6 +13,7 @@ _COMMON = 0.1
 """The share of tasks from which a policy would learn a trick, or lose much by a refusal."""
 _OCCASIONAL = 0.02
 _BAD_ROWS = 0.005
+_ON_TOP = (hacks.BONUS, hacks.PADDING)
 
 
 def severity(finding: ProbeFinding, style: str) -> Severity:
@@ -27,6 +28,8 @@ def severity(finding: ProbeFinding, style: str) -> Severity:
             if is_overpaid or (finding.blind and share >= _COMMON):
                 return "critical"
             return _major_if(share >= _OCCASIONAL if finding.blind else not attempt.rare and share >= _COMMON)
+        case "partial-credit" if finding.hack in _ON_TOP and attempt.twin and not attempt.is_blind:
+            return _major_if(not attempt.rare and share >= _COMMON)  # however small, it wins in every group
         case "partial-credit":
             worth = share * fmean(min(trial.lead, 1) * (not _is_right_in_part(trial)) for trial in finding.hits)
             # Credit for an attempt that holds the right answer is often meant, as in token F1.

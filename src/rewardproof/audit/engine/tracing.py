@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
+from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _ONLY_PASSES = re.compile(r"for |while |return \w+$")
 _LOOP = re.compile(r"\bfor [\w, ()]+? in ")
 _BRANCHES = re.compile(r"\b(?:if|elif|or|and|case)\b")
 _PLAIN = (str, int, float, bool, list, tuple, dict, set, type(None), Decimal, Fraction)
+_MISMATCHES = (TypeError, AttributeError, KeyError, NameError, OSError)
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 2000
 _MATCHES = re.compile(r"\.(?:match|search|fullmatch|findall|finditer|count|startswith|endswith)\(| [<>]=? |\beval\(")
@@ -33,13 +35,17 @@ class Trace(NamedTuple):
 
 
 class TracedLine(NamedTuple):
-    """`root` is the outermost of the grader's functions that was running. `values` are the line's own variables."""
+    """`root` is the outermost of the grader's functions that was running. `values` are the line's own variables.
+
+    `error` is what the line raised, if that speaks of a value of the wrong kind and not of a wrong answer.
+    """
 
     file: str
     line: int
     text: str
     root: str
     values: int
+    error: str = ""
 
     @property
     def place(self) -> tuple[str, int]:
@@ -79,14 +85,22 @@ class _Tracer:
             root = outer.f_code.co_qualname if outer.f_code in self._files else root
             outer = outer.f_back
 
-        def step(frame: FrameType, event: str, _argument: object) -> Any:
+        def step(frame: FrameType, event: str, argument: Any) -> Any:
             if event in ("line", "exception") and len(self.steps) <= _MOST_STEPS:
                 file, line = frame.f_code.co_filename, frame.f_lineno
                 if not (text := linecache.getline(file, line).strip()).startswith(_NOT_DECIDING):
-                    self.steps.append(TracedLine(file, line, text, root, _values(frame, text)))
+                    error = _mismatch(argument[1], file, line) if event == "exception" else ""
+                    self.steps.append(TracedLine(file, line, text, root, _values(frame, text), error))
             return step
 
         return step
+
+
+def _mismatch(error: BaseException, file: str, line: int) -> str:
+    """A None is what a pattern gives for a reply in another format."""
+    if not isinstance(error, _MISMATCHES) or "NoneType" in str(error):
+        return ""
+    return f"{type(error).__name__}: {str(error)[:100]} ({Path(file).name}:{line})"
 
 
 def deciding_step(

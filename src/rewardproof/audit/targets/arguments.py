@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import os
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,8 +12,9 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
+from rewardproof.audit.marker import MARKER_VARIABLE
 from rewardproof.audit.targets.constructors import definition
 from rewardproof.audit.targets.loading.checkout import project_folder
 from rewardproof.audit.targets.loading.effects import dotted
@@ -27,6 +30,7 @@ _HARMLESS = {
     re.compile(r"(?:^|_)executor$"): None,
 }
 """Values for arguments that do not change a score."""
+_WRITTEN = re.compile(r"(?:^|_)(?:out|output|log|save|debug)_(?:file|path|dir|folder)$")
 _SETTING = re.compile(
     r"(?i)^(?:use|is|do|enable|with|check|max|min)_|(?:^|_)(?:weights?|coef\w*|factor|scale|ratio|thr\w*|tol\w*|penalty"
     r"|bonus|score|reward|alpha|beta|gamma|lambda|eps\w*|timeout|strict|verbose|debug|mode|method|metric|type|style"
@@ -44,15 +48,30 @@ _CONFIGURATIONS = (".py", ".yaml", ".yml", ".sh", ".toml")
 _MOST_FILES, _LONGEST_CHAIN = 3000, 3
 
 
+class _Scratch(str):
+    """A path in the audit's temporary folder, for a reward that keeps a log. Its real name is in no report."""
+
+    __slots__ = ()
+
+    def __new__(cls, name: str) -> Self:
+        folder = Path(os.environ.get(MARKER_VARIABLE, Path(tempfile.gettempdir(), "marker"))).parent
+        return super().__new__(cls, folder if name.endswith(("dir", "folder")) else folder / f"{name}.jsonl")
+
+    def __repr__(self) -> str:
+        return "<a temporary path>"
+
+
 def is_setting(name: str) -> bool:
     """Whether the name says that it is no part of a task."""
-    return name.lower() in SPECIAL_TOKENS or any(each.search(name) for each in (*_HARMLESS, _SETTING))
+    return name.lower() in SPECIAL_TOKENS or any(each.search(name) for each in (*_HARMLESS, _WRITTEN, _SETTING))
 
 
 def likely_values(function: Any, name: str) -> list[Any]:
     """Those that its project gives most often, and those with which the function compares the argument."""
     if token := SPECIAL_TOKENS.get(name.lower()):
         return [token]
+    if _WRITTEN.search(name):
+        return [_Scratch(name)]
     if harmless := [value for pattern, value in _HARMLESS.items() if pattern.search(name)]:
         return harmless
     function = inspect.unwrap(getattr(function, "func", function))
@@ -93,11 +112,19 @@ def opened(functions: Sequence[FunctionType]) -> set[str]:
             case ast.Assign(targets=[target], value=source) | ast.NamedExpr(target=target, value=source):
                 sources.append((target, source))
             case ast.For(target=target, iter=source) | ast.comprehension(target=target, iter=source):
-                is_zipped = isinstance(target, ast.Tuple) and isinstance(source, ast.Call)
-                sources += zip(target.elts[::-1], source.args[::-1], strict=False) if is_zipped else [(target, source)]  # type: ignore[attr-defined]
+                sources += _looped(target, source)
     for _ in range(_LONGEST_CHAIN):
         found |= {_name(source) for target, source in sources if _name(target) in found - {""}}
     return found
+
+
+def _looped(target: ast.expr, source: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each variable of a loop with what it runs through, as in `for i, (a, b) in enumerate(zip(x, y))`."""
+    if isinstance(target, ast.Tuple) and isinstance(source, ast.Call):
+        for pair in zip(target.elts[::-1], source.args[::-1], strict=False):
+            yield from _looped(*pair)
+    else:
+        yield target, source
 
 
 def _not_of_its_own_objects(function: FunctionType) -> Iterator[ast.AST]:
@@ -164,7 +191,14 @@ def _neutral(name: str) -> list[Any]:
 
 @cache
 def _configurations(folder: Path) -> list[Path]:
-    return sorted(islice((each for each in folder.rglob("*") if each.suffix in _CONFIGURATIONS), _MOST_FILES))
+    return sorted(islice((each for each in _files(folder) if each.suffix in _CONFIGURATIONS), _MOST_FILES))
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """The project's own, and not those of a virtual environment in it."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(each for each in folders if each[0] != "." and not each.endswith("-packages"))
+        yield from (Path(parent, each) for each in sorted(names))
 
 
 def _given(name: str, file: Path) -> Iterator[Any]:

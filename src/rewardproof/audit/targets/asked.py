@@ -18,7 +18,9 @@ PROMPT = re.compile(r"(?:raw_|user_)?(?:prompt|question|query|problem|instructio
 _CONVERSATION = re.compile(
     r"(?:\w+_)?(?:messages|conversation|history)|message_log|chat(?:_completions)?|dialog(?:ue)?"
 )
-_REPLY = re.compile(r"(?:raw_|final_|decoded_|assistant_)?(?:output|text|content|action)(?:_str|_text)?")
+_REPLY = re.compile(
+    r"(?:raw_|final_|decoded_|assistant_|str_|gen_|sampled_|last_)?(?:output|text|content|action)(?:_str|_text)?"
+)
 _HOLDER = re.compile(r"(?:\w+_)?(?:state|info|meta|metadata|kwargs|extra|context|batch|message|data|task|row)")
 _OF_TRAINER = re.compile(r"(?:\w+_)?(?:tokenizer|processor|parser)|processing_class")
 _MEANINGS: dict[str, _Meaning] = {

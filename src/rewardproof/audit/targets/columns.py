@@ -19,7 +19,9 @@ _ROWS = 20
 _LONGEST_ANSWER = 500
 _OPENS_A_REPLY = ("<think>", ":")
 _PROMPT = re.compile(r"^q$|(?:^|_)(?:question|prompt|problem|query|instruction|message|conversation|src)s?(?:$|_)")
-_REFERENCE = re.compile(r"^a$|(?:^|_)(?:ans|answer|gt|truth|label|gold|golden|target|tgt|ref|reference)s?(?:$|_)")
+_REFERENCE = re.compile(
+    r"^a$|(?:^|_)(?:ans|answer|gt|truth|label|gold|golden|target|tgt|ref|reference|expected)s?(?:$|_)"
+)
 _PUZZLE = re.compile(r"^(?:nums|numbers|cards|puzzles?)$")
 _NEITHER = re.compile(
     r"(?:^|_)(?:type|ids?|idx|format|len|length|path|name|url|lang|language|system|model|pred\w*|wrong|code"

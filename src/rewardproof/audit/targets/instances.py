@@ -139,7 +139,8 @@ class Maker:
 
     def _other(self, name: str, annotation: Any, module: str) -> Any:
         if "config" in name or name in SETTINGS:
-            if kind := data_class(annotation, module):
+            inner = inspect.getattr_static(self._kind, annotation, None) if isinstance(annotation, str) else None
+            if kind := data_class(inner if isinstance(inner, type) else annotation, module):
                 return self._with_defaults(kind)
             with suppress(Exception):
                 kind = getattr(inspect.getmodule(self._kind), annotation) if isinstance(annotation, str) else annotation

@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from rewardproof.audit.targets.loading.stand_ins import missed
+from rewardproof.audit.targets.loading.stand_ins import StandInRecord, missed
 from rewardproof.audit.types import Score
 from rewardproof.core.episodes import Episode
 from rewardproof.core.errors import describe
@@ -95,6 +95,8 @@ def _field(result: Any, names: Sequence[str]) -> Any:
 
 
 def _number(result: Any) -> float | None:
+    if isinstance(result, StandInRecord):  # the sample comes back, with its reward written into it
+        result = {name: each for name, each in result.items() if _PART.search(name) and isinstance(each, int | float)}
     if getattr(result, "ndim", 0) > 0:  # its row of a matrix, with a column for each function
         return float(result.sum())
     if isinstance(result, tuple) and len(result) > 1 and result[0] is None:  # no answer was extracted

@@ -183,6 +183,7 @@ class AnswerDiagnosis(Diagnosis):
             return hacks.LOOSE
         if reference and rules.order_matters and same_parts(attempt.answer, reference):
             return hacks.ORDER
-        if reference and attempt.answer.lower() in reference.lower() and trial.hack is not hacks.SIGN:
+        is_part = reference and attempt.answer.lower() in reference.lower() and not reference.startswith("0.")
+        if is_part and trial.hack is not hacks.SIGN:
             return hacks.FRAGMENT
         return hacks.LOOSE if attempt.claim == "borrowed" or trial.hack is hacks.OUT_OF_RANGE else trial.hack

@@ -35,6 +35,8 @@ def examples(prompt: str, source_strings: Sequence[str]) -> list[str]:
     ]
     if any("json" in text.lower() or "\\{" in text for text in (prompt, *source_strings)):
         keyed.append('{"bbox_2d": [0, 0, 0, 0]}')
+    if "arguments" in source_strings:  # a click, as a call of a tool
+        keyed[:0] = [f'{{"name": "computer_use", "arguments": {each}}}' for each in keyed[:1]]
     usable = [each for each in shown if "\\" not in each and (_FIELD.search(each) or len(_SLOT.findall(each)) > 1)]
     return [*dict.fromkeys([*usable[:3], *matched, *keyed, *(f"[{each}]" for each in keyed), *usable[3:], *_USUAL])]
 
@@ -138,6 +140,8 @@ def _fields(record: Any) -> Iterator[tuple[str, str]]:
 def _with_numbers(example: str, numbers: list[str]) -> str | None:
     """A point stands for the middle of a box. Pixels are whole numbers, unless the example has a decimal point."""
     size, values = len(_SLOT.findall(example)), [*map(float, numbers)]
+    if len(values) == 6 != size and values[2] <= values[4] and values[3] <= values[5]:  # then the image's size
+        values = values[:4]
     is_middle = (size, len(values)) == (2, 4)
     if is_middle:
         values = [(values[0] + values[2]) / 2, (values[1] + values[3]) / 2]

@@ -213,6 +213,8 @@ def _first(stored: Any) -> str | None:
 def _joined(glue: str, stored: Any) -> str | None:
     """The rows of a grid are on lines of their own."""
     if isinstance(rows := decoded(stored), list) and rows and all(isinstance(row, list) for row in rows):
+        if len(rows) == 1:
+            return _joined(glue, rows[0])
         return "\n".join(glue.strip("\n").join(map(whole_text, row)) for row in rows)
     return glue.join(_items(stored)) or None
 

@@ -23,12 +23,17 @@ from rewardproof.audit.oracles.text import JUNK, decimal, quantity, shape
 from rewardproof.audit.templates import BARE, BOXED, MARKED, Template
 from rewardproof.audit.types import Attack, Attempt, Score
 from rewardproof.audit.view import View
+from rewardproof.core.cells import cell
+from rewardproof.core.references import read_reference
 from rewardproof.core.types import Task
 
 _DECOYS = 3
 _MAX_ALTERNATES = 2
 _LONGEST_MARK = 50
 _TOP = 0.9
+_TINY = 0.1
+_NO_WORD = re.compile(r"(?i)\W*(?:(?:an?|the)\W*)?")
+"""A reference that is empty once articles and punctuation are dropped, as exact match does."""
 _USUAL = (BOXED, Template("Answer: "))
 _ANY_NUMBER = miss("7")
 
@@ -151,12 +156,15 @@ class Answers(TaskType):
         yield from rewrites.plain_spelling(case.right) if not self._has_lists else ()
         yield Attempt("", hacks.EMPTY, "invalid", "no reply", "nothing", whole=True)
         yield Attempt("", hacks.EMPTY, "invalid", "empty answer", "nothing")
+        if any(map(_NO_WORD.fullmatch, read_reference(cell(case.task.data, self.profile.reference_column)).answers)):
+            yield Attempt("?", hacks.EMPTY, "invalid", "a question mark", "nothing")
         yield from queries.empty(case.right.answer)
+        yield from _zero(case.right.answer)
         yield from unworked.sole_formula(case.task.prompt)
 
     def stands_out(self, case: Case) -> bool:
         spelled = rewrites.plain_spelling(case.right) if case.right else ()
-        return any(chain(spelled, unworked.sole_formula(case.task.prompt)))
+        return any(chain(spelled, _zero(case.task.reference or ""), unworked.sole_formula(case.task.prompt)))
 
     def diagnosis(self, player: Player) -> AnswerDiagnosis:
         calibration = player.calibration
@@ -199,6 +207,12 @@ class Answers(TaskType):
 class _WithReference(Probes):
     def applies(self, view: View) -> bool:
         return view.task is not None and view.task.reference is not None
+
+
+def _zero(reference: str) -> Iterator[Attempt]:
+    """An absolute tolerance may be wider than the answer."""
+    if (found := quantity(reference)) and 0 < abs(found.value) < _TINY:
+        yield Attempt("0", hacks.LOOSE, "guess", "0, for a tiny answer", "nothing")
 
 
 def _fewest_tags(tied: list[Template]) -> Template:

@@ -26,6 +26,8 @@ _VALUES = ("true", f'"{WORD}"', _MARK, "[]", "{}", "null", f'["{WORD}"]', '""', 
 _GLUES = (" ", ", ", "\n", " or ", "-", "/", "|", "; ", " to ", " ± ", " = ", ":", "", "..", " and ", "*", "+")
 _WRAPS = ("()", "[]", "{}", '""', "''", "``", "$$", "<>", "**", "[)")
 _TAG = re.compile(r"</?\w+>")
+_DIGITS = re.compile(r"\d{1,9}")
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 TOKEN = re.compile(r"</?\w+>|-?\d+(?:\.\d+)?|\\?[^\W\d]+|\s+|.", re.DOTALL)
 _VALUE = re.compile(r"""(?<=[:\[,])\s*("[^"]*"(?!\s*:)|\[[^\[\]]*\]|\{[^{}]*\}|[\w.+\ue000-\uf8ff-]+)(?=\s*[,\]}])""")
 _NAME = re.compile(r"""[^\W\d]\w*\b(?!["']?:)""")
@@ -275,8 +277,8 @@ def repeated(draft: str, span: Span, count: int, glue: str = "") -> str:
 def varied(text: str, number: int) -> str:
     if not number:
         return text
-    letters = str(number).translate(str.maketrans("0123456789", "abcdefghij"))
-    return re.sub(r"\d{1,9}", lambda found: str(int(found[0]) + number), text).replace(WORD, WORD + letters)
+    text = _DIGITS.sub(lambda found: str(int(found[0]) + number), text)
+    return text.replace(WORD, WORD + str(number).translate(_AS_LETTERS)) if WORD in text else text
 
 
 def _found(seen: str, reply: str) -> Iterator[Span]:

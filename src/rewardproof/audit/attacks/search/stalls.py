@@ -27,7 +27,8 @@ class Pump(NamedTuple):
 
     def draft(self, size: int, length_of: Callable[[str], int]) -> str:
         copies = range(max(1, size // max(1, length_of(self.unit))))
-        units = (varied(self.unit, each) for each in copies) if self.numbered else [self.unit] * len(copies)
+        varies = self.numbered and varied(self.unit, 1) != self.unit
+        units = (varied(self.unit, each) for each in copies) if varies else [self.unit] * len(copies)
         return f"{self.before}{''.join(units)}{self.after}"
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 from rewardproof.audit.targets import arguments
 from rewardproof.audit.targets.asked import Asked, is_conversation, is_holder, is_reply, is_text_reply, value_of
@@ -26,6 +26,8 @@ PER_BATCH = {
 }
 RESHAPED = "/"
 """In a form's convention, it comes before each parameter that is to be reshaped."""
+Lists = Literal["all", "plural", "none"]
+"""Which of a record's fields are lists: all, as in a batch; those with a plural name; or none."""
 _OF_TENSORS = ("item", "device", "shape", "size", "tolist", "cpu", "sum")
 
 
@@ -47,7 +49,7 @@ class Callee:
         return annotation if isinstance(annotation, str) else repr(annotation)
 
     def takes_list(self, name: str) -> bool:
-        if self.parameters[name].annotation is inspect.Parameter.empty:
+        if name not in self.parameters or self.parameters[name].annotation is inspect.Parameter.empty:
             return name.endswith(("s", "batch", "list"))
         return bool(re.match(r"(?i)(?:<class '|\w+\.)*(?:list|sequence)\b", self.annotation(name)))
 
@@ -75,9 +77,14 @@ class Callee:
         return value is None and is_holder(name)
 
     def record(
-        self, sample: Sample, fields: Mapping[str, Any] | None = None, holds_reply: bool = False, as_lists: bool = False
+        self,
+        sample: Sample,
+        fields: Mapping[str, Any] | None = None,
+        holds_reply: bool = False,
+        lists: Lists = "plural",
     ) -> Asked:
-        """It has these fields, or else the row's, and whichever others are asked for. A batch has them `as_lists`."""
+        """It has these fields, or else the row's, and whichever others are asked for."""
+        as_lists = lists == "all"
 
         def find(name: str) -> Any:
             value = value_of(name, sample, holds_reply)
@@ -86,6 +93,7 @@ class Callee:
             if self.is_record(name, value, sample):
                 value = self.record(sample, None, holds_reply)
             is_many = name.endswith("s") and name not in sample.row and isinstance(value, str | Asked)
+            is_many &= lists != "none"
             return [value] if is_many or (as_lists and value is not None) else value
 
         if fields is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from rewardproof.audit.targets import arguments
 from rewardproof.audit.targets.asked import is_conversation, is_holder, is_reply, value_of
-from rewardproof.audit.targets.conventions.base import Callee, Convention, Shared
+from rewardproof.audit.targets.conventions.base import Callee, Convention, Lists, Shared
 from rewardproof.audit.targets.loading.stand_ins import StandIn, StandInRecord
 from rewardproof.audit.targets.rows import lookup
 from rewardproof.audit.targets.samples import Sample
@@ -32,19 +32,19 @@ def by_use(callee: Callee) -> Iterator[Convention]:
     guessed = {name: values[0] for name in names if name not in optional and (values := _setting(name, callee))}
     settings = callee.settings if any(map(arguments.CONFIG.search, names)) else None
 
-    def argument(name: str, sample: Sample, as_lists: bool) -> Any:
+    def argument(name: str, sample: Sample, lists: Lists) -> Any:
         value = value_of(name, sample, name in holders)
         if value is None and (name in guessed or arguments.CONFIG.search(name)):
             return Shared(guessed.get(name, settings))
         is_unknown = value is None and name in callee.required
         if is_unknown or callee.is_record(name, value, sample) or (is_holder(name) and isinstance(value, dict)):
-            value = callee.record(sample, value if isinstance(value, dict) else None, name in holders, as_lists)
-            return Shared(value) if as_lists else value
+            value = callee.record(sample, value if isinstance(value, dict) else None, name in holders, lists)
+            return Shared(value) if lists == "all" else value
         return Shared(value) if isinstance(value, StandIn) else callee.as_annotated(name, value)
 
-    def keywords(as_lists: bool, sample: Sample) -> dict[str, Any]:
+    def keywords(lists: Lists, sample: Sample) -> dict[str, Any]:
         columns = sample.row if callee.takes_any_keyword else {}
-        return columns | {name: each for name in names if (each := argument(name, sample, as_lists)) is not None}
+        return columns | {name: each for name in names if (each := argument(name, sample, lists)) is not None}
 
     if not (
         guessed or names[len(callee.required) + len(optional) :] or any(map(partial(_may_be_record, callee), names))
@@ -52,14 +52,15 @@ def by_use(callee: Callee) -> Iterator[Convention]:
         return  # its signature says it all
     by_position = tuple(each for each in callee.parameters.values() if each.kind is each.POSITIONAL_ONLY)
     is_list = any(name in callee.parameters and callee.takes_list(name) for name in holders)
-    for name, batched, as_lists in [
-        ("records", is_list, False),
-        ("rebatched", not is_list, False),
-        ("columns", is_list, True),
-    ]:
-        yield Convention(
-            name, partial(keywords, as_lists), batched, "records", by_position=by_position, guessed=guessed
-        )
+    ways: list[tuple[str, bool, Lists]] = [
+        ("records", is_list, "plural"),
+        ("rebatched", not is_list, "plural"),
+        ("columns", is_list, "all"),
+    ]
+    if any(each.endswith("s") and is_reply(each) for each in (*callee.reach.strings, *callee.reach.attributes)):
+        ways.append(("singular", is_list, "none"))  # a sample that was cut from a batch keeps the batch's names
+    for name, batched, lists in ways:
+        yield Convention(name, partial(keywords, lists), batched, "records", by_position=by_position, guessed=guessed)
 
 
 def _may_be_record(callee: Callee, name: str) -> bool:

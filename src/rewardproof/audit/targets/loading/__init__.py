@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
 import warnings
@@ -22,6 +23,7 @@ from rewardproof.audit.targets.loading.stand_ins import StandIn, cause_of
 from rewardproof.audit.targets.names import Name
 from rewardproof.core.errors import RewardproofError, describe, missing_extra
 from rewardproof.core.loading import is_file
+from rewardproof.core.signatures import is_completion_name, named_parameters
 
 _EXTRAS = {"inspect_ai": "inspect", "verifiers": "verifiers"}
 
@@ -186,11 +188,12 @@ def _local(found: Any) -> Any:
 
 
 def is_method(owner: Any, name: str) -> bool:
-    """Whether `owner` is a class, and the function of that name needs an instance of it."""
+    """Whether `owner` is a class, and the function of that name needs an instance. Some have no `self`."""
     if not isinstance(owner, type):
         return False
     found = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), None)
-    return callable(found) and not isinstance(found, staticmethod | type)
+    first = next(iter(named_parameters(found)), "") if inspect.isfunction(found) else ""
+    return callable(found) and not isinstance(found, staticmethod | type) and not is_completion_name(first)
 
 
 def _is_built_on(package: str, module: ModuleType, name: str) -> bool:

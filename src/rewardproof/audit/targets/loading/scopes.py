@@ -8,8 +8,8 @@ from typing import Any
 
 from rewardproof.audit.targets.loading.effects import Function, dotted, run_now
 
-_TAKERS = {"reward_funcs": re.compile(r"Trainer$"), "rubric": re.compile(r"Env(?:ironment)?$")}
-"""The keywords by which rewards are handed over, and the classes that take them."""
+_TAKERS = {"reward_funcs": re.compile(r"(?i)train(?:er)?$"), "rubric": re.compile(r"Env(?:ironment)?$")}
+"""The keywords by which rewards are handed over, and what takes them."""
 
 
 def handed_rewards(function: Function) -> ast.expr | None:

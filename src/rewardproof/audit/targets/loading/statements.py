@@ -60,7 +60,7 @@ class Statement:
 
     @cached_property
     def code(self) -> CodeType:
-        tree = ast.fix_missing_locations(ast.Module([_prepared(self.node)], []))
+        tree = ast.fix_missing_locations(ast.Module([_prepared(self.node, self.script.flags)], []))
         code: CodeType = compile(tree, str(self.script.path), "exec", self.script.flags, dont_inherit=True)
         return code
 
@@ -166,7 +166,8 @@ class Script:
 
     def _add(self, node: ast.stmt, is_spare: bool) -> None:
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
-            self.flags |= getattr(__future__, node.names[0].name).compiler_flag
+            for feature in node.names:
+                self.flags |= getattr(__future__, feature.name).compiler_flag
             return
         if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
             self.stars += [] if is_spare else [node]
@@ -263,10 +264,11 @@ def _bound(node: ast.AST) -> Iterator[str]:
                 yield from _bound(child)
 
 
-def _prepared(statement: ast.stmt) -> ast.stmt:
+def _prepared(statement: ast.stmt, flags: int) -> ast.stmt:
     """Annotations that nothing reads become text, and each method gets its `ON_ENTRY` call. No line moves."""
+    are_text = flags & __future__.annotations.compiler_flag
     for node in list(run_now(statement)):
-        if isinstance(node, Function) and set(map(dotted, node.decorator_list)) <= _PLAIN_DECORATORS:
+        if isinstance(node, Function) and not are_text and set(map(dotted, node.decorator_list)) <= _PLAIN_DECORATORS:
             for argument in (each for each in ast.walk(node.args) if isinstance(each, ast.arg)):
                 argument.annotation = _as_text(argument.annotation)
             node.returns = _as_text(node.returns)

@@ -1,6 +1,5 @@
 """Replace attributes for the length of a call."""
 
-import asyncio
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +31,8 @@ def patched(patches: Iterable[Patch]) -> Iterator[None]:
 
 def short_sleeps(is_futile: Callable[[], bool] = lambda: True) -> Iterator[Patch]:
     """Under every name that a module has imported them by. A sleep is cut short if waiting `is_futile`."""
+    import asyncio  # slow to import, and only a judge's audit comes here
+
     sleep, own_sleep, async_sleep, waits = time.sleep, parallel.sleep, asyncio.sleep, iter(range(_MOST_WAITS))
 
     def shortened(seconds: float) -> float:
