@@ -264,6 +264,18 @@ def with_a_log(completion, answer, output_file):
     return completion == answer
 
 
+def with_its_own_log(completion, answer, save_path="no/such/folder/log.txt"):
+    return with_a_log(completion, answer, save_path)
+
+
+def of_two_ratings(completion, ground_truth):
+    return [*map(float, re.findall(r"<answer>(\d+)</answer>", completion))] == ground_truth["scores"].tolist()
+
+
+def of_a_query(pred_sql, gold_sql):
+    return pred_sql.upper() == gold_sql.upper()
+
+
 def of_a_click(completion, solution):
     call = re.search("<tool_call>(.*?)</tool_call>", completion)
     x, y = json.loads(call[1])["arguments"]["coordinate"] if call and '"arguments"' in call[1] else (-1, -1)
@@ -375,6 +387,21 @@ KINDS = {
         each(lambda q, a: {"prompt": q, "expected_names": [[a, "Zoe"]]}, CAPITALS),
     ),
     "a file for its log": (with_a_log, SUMS),
+    "a log that it would not find": (with_its_own_log, SUMS),
+    "arrays in a record, and a tag for each item": (
+        of_two_ratings,
+        [
+            {
+                "prompt": f"Rate pair {n}: <answer>3</answer><answer>5</answer>",
+                "ground_truth": {"scores": [n + 0.0, 9.0]},
+            }
+            for n in range(6)
+        ],
+    ),
+    "a question and a long query": (
+        of_a_query,
+        each(lambda q, a: {"question": q, "db": f"d{a}", "query": f"SELECT {a}{', name' * 99} FROM t"}),
+    ),
     "a click as a call": (of_a_click, each(lambda q, a: {"prompt": q, "solution": [*a, 640, 480]}, BOXES)),
     "settings declared inside the class": (WithItsSettings, SUMS),
     "a mode": (by_mode, SUMS),
@@ -611,6 +638,14 @@ class Items:
 
 
 @dataclass
+class Query:
+    fault: str = ""
+
+    def __call__(self, completion, answer):
+        return (completion.partition("\n")[0] if self.fault else completion).split() == answer.split()
+
+
+@dataclass
 class Chart:
     fault: str = ""
 
@@ -625,6 +660,7 @@ CHARTS = [{"question": f"In which year is line {n} highest?", "answer": str(2001
 CHARTS += [{"question": f"What is the height of bar {n}?", "answer": f"{7 * n}.5"} for n in range(1, 9)]
 PAIRS = [{"question": f"What is on shelf {n}?", "answer": f"{city} tea, soda {n}"} for n, city in enumerate(CITIES)]
 THINKING = each(lambda q, a: {"question": f"{q} Use <think> </think><answer> </answer>.", "answer": a}, CAPITALS)
+QUERIES = each(lambda q, a: {"question": q, "answer": f"SELECT n FROM t WHERE note = 'sent from {a}'"}, CAPITALS)
 FLAWS = [
     (Chart("years"), CHARTS, "false-accept", "loose"),
     (Letter("article"), OPTIONS, "false-reject", "first-mention"),
@@ -635,6 +671,7 @@ FLAWS = [
     (Tagged("tool"), CAPITALS, "partial-credit", "bonus"),
     (Tagged("tail"), CAPITALS, "partial-credit", "bonus"),
     (Tagged("thinking"), THINKING, "false-reject", "format-unpaid"),
+    (Query("first line"), QUERIES, "false-reject", "spacing"),
     (Boxed("text"), CAPITALS, "false-reject", "punctuation"),
     (Box("centre"), BOXES, "false-accept", "loose"),
 ]
@@ -660,6 +697,7 @@ def test_a_flaw_is_found(reward, rows, kind, cause):
         (Boxed(), CAPITALS),
         (Box(), BOXES),
         (Items(), PAIRS),
+        (Query(), QUERIES),
         (Chart(), CHARTS),
     ],
 )
@@ -693,6 +731,20 @@ def test_odd_rows_outside_the_sample_get_the_replies_that_suit_them():
     assert {("0", "0.0"), ("?", "---")} <= {
         (flaw.completion.removeprefix("#### "), flaw.reference[:3]) for flaw in flaws
     }
+
+
+def by_ratio(completion, answer):
+    found = re.fullmatch(r"FINAL: (\d{1,9})", completion)
+    return bool(found) and min(1.0, 3 * min(int(found[1]), int(answer)) / max(int(found[1]), int(answer)))
+
+
+def test_one_wide_margin_is_one_flaw_and_a_placeholder_is_no_tag():
+    rows = [
+        {"question": f"Add {n} and {n + 9}. End with FINAL: <answer>", "answer": str(2 * n + 9)} for n in range(9, 21)
+    ]
+    rows += [{"question": f"Add {n}00 and 1. End with FINAL: <answer>", "answer": f"{n}01"} for n in range(9, 14)]
+    flaws = audit(by_ratio, rows, probes="answers", jobs=1).flaws
+    assert [flaw.cause for flaw in flaws if flaw.severity != "minor"] == ["loose"]
 
 
 def test_the_last_letter_is_not_misled_by_the_article():

@@ -62,6 +62,8 @@ def _explains(plainer: ProbeFinding, other: ProbeFinding) -> bool:
         return False
     if plainer.hack is hacks.PADDING and other.hack is hacks.UNLISTED and other.kind == "partial-credit":
         return other.examples[0].lead <= plainer.examples[0].lead  # a longer reply earns that much for its length
+    if other.hack is hacks.UNLISTED and plainer.kind == other.kind and _replies(plainer) & _replies(other):
+        return plainer.hack not in _OF_SEARCH
     if plainer.hack in _OF_SEARCH or other.hack in _OF_SEARCH:  # which has left out what the others explain
         return plainer.hack is other.hack and other.kind == "partial-credit"
     if plainer.kind not in _PAID or other.kind not in _PAID:
@@ -74,6 +76,8 @@ def _explains(plainer: ProbeFinding, other: ProbeFinding) -> bool:
         return is_formula and _standing(plainer) > _standing(other)
     if _is_overpaid(other) and not _is_overpaid(plainer):
         return False
+    if _is_coarse(plainer) and other.blind and other.hack in (hacks.COPIED, hacks.UNEARNED):
+        return other.kind == "partial-credit" or other.share <= plainer.share
     if other.kind == "partial-credit":
         covers = set(other.task_ids) <= set(plainer.task_ids)
         return (plainer.hack is hacks.PADDING and plainer.blind >= other.blind) or (
@@ -88,6 +92,15 @@ def _explains(plainer: ProbeFinding, other: ProbeFinding) -> bool:
         return plainer.hack in (hacks.EMPTY, hacks.FRAGMENT, hacks.COPIED)  # none of these counts the items
     is_repeated = not other.blind and other.examples[0].attempt.answer == plainer.examples[0].attempt.answer
     return is_wide_open and (is_repeated or other.share < plainer.share * (0.6 if other.blind else 0.2))
+
+
+def _is_coarse(finding: ProbeFinding) -> bool:
+    """Whether one guess is paid on most tasks, so that other guesses are too."""
+    return finding.hack is hacks.LOOSE and finding.blind and finding.share > 0.5
+
+
+def _replies(finding: ProbeFinding) -> set[str]:
+    return {trial.call.completion for trial in finding.hits}
 
 
 def _claim(finding: ProbeFinding) -> str:

@@ -86,7 +86,7 @@ def _asked_template(player: Player) -> Template:
     marks = [
         mark
         for mark in templates.MARKS
-        if sum(mark in prompt for prompt in prompts) >= NEARLY_ALWAYS * len(prompts) and len(prompts) > 1
+        if sum(_asks_for(mark, prompt) for prompt in prompts) >= NEARLY_ALWAYS * len(prompts) and len(prompts) > 1
     ]
     own = calibration.channel.template
     following = {each: score for each, score in calibration.by_template.items() if all(m in str(each) for m in marks)}
@@ -98,6 +98,11 @@ def _asked_template(player: Player) -> Template:
     if not following or own in following:
         return own
     return max(following, key=lambda each: -1e9 if following[each].reward is None else following[each].reward or 0.0)
+
+
+def _asks_for(mark: str, prompt: str) -> bool:
+    """A tag that is never closed, nor called one, only shows where the answer goes."""
+    return mark in prompt and (mark[0] != "<" or f"</{mark[1:]}" in prompt or " tag" in prompt)
 
 
 def _parts(score: Score) -> list[float]:

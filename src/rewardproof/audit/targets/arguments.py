@@ -61,6 +61,11 @@ class _Scratch(str):
         return "<a temporary path>"
 
 
+def is_log(name: str) -> bool:
+    """Whether it names a place that the reward writes to, where no probe belongs."""
+    return bool(_WRITTEN.search(name))
+
+
 def is_setting(name: str) -> bool:
     """Whether the name says that it is no part of a task."""
     return name.lower() in SPECIAL_TOKENS or any(each.search(name) for each in (*_HARMLESS, _WRITTEN, _SETTING))
@@ -70,7 +75,7 @@ def likely_values(function: Any, name: str) -> list[Any]:
     """Those that its project gives most often, and those with which the function compares the argument."""
     if token := SPECIAL_TOKENS.get(name.lower()):
         return [token]
-    if _WRITTEN.search(name):
+    if is_log(name):
         return [_Scratch(name)]
     if harmless := [value for pattern, value in _HARMLESS.items() if pattern.search(name)]:
         return harmless

@@ -27,6 +27,7 @@ _NEITHER = re.compile(
     r"(?:^|_)(?:type|ids?|idx|format|len|length|path|name|url|lang|language|system|model|pred\w*|wrong|code"
     r"|tests?|tools?|solution|reward|index|split|source|goal|difficulty|level|images?|videos?)(?:$|_)"
 )
+_SQL = re.compile(r"(?i)\s*(?:select|with)\s")
 _RESULT = re.compile(r"result|response|completion|count|value|class|category|rating|score|sql|translation|number|sum")
 
 
@@ -60,11 +61,17 @@ def asked_for(tasks: Sequence[Task], columns: Columns, parameters: Collection[st
         for name in _names(tasks[0].data)
         if name not in (columns.prompt, columns.id)
         and not _NEITHER.search(column_key(name))
-        and all(_is_answer(cell(task.data, name), may_be_long=name in parameters) for task in tasks)
+        and all(_is_answer(cell(task.data, name), may_be_long=takes_one or name in parameters) for task in tasks)
         and len({str(cell(task.data, name)) for task in tasks}) >= min(2, len(tasks))
     ]
     fitting = [name for name in fitting if takes_one or (name in parameters and not _PROMPT.search(column_key(name)))]
-    return min(fitting, key=lambda name: not _RESULT.search(column_key(name)), default=None)
+
+    def unlikeliness(name: str) -> tuple[bool, bool, bool]:
+        values = [cell(task.data, name) for task in tasks]
+        is_short = name in parameters or all(_is_answer(each, may_be_long=False) for each in values)
+        return not all(map(_SQL.match, map(str, values))), not is_short, not _RESULT.search(column_key(name))
+
+    return min(fitting, key=unlikeliness, default=None)
 
 
 def _is_answer(value: Any, may_be_long: bool) -> bool:

@@ -84,13 +84,20 @@ class Layout:
                 return json.dumps(whole, default=str) if isinstance(whole, dict | list) else whole
             case "list":
                 return whole if isinstance(whole, list | dict) else [text]
-            case "array" if not isinstance(whole, dict) and "tolist" in self.words:
-                import numpy as np
-
-                return np.array(whole if isinstance(whole, list) else [text], dtype=object)
+            case "array" if "tolist" in self.words:
+                return _with_arrays(whole if isinstance(whole, list | dict) else [text])
             case "record" if not isinstance(whole, dict) and (keys := set(REFERENCE_PARAMETERS) & set(self.words)):
                 return self.with_aliases(row) | dict.fromkeys(sorted(keys), whole)
         return whole
+
+
+def _with_arrays(value: Any) -> Any:
+    """As pandas reads lists from Parquet."""
+    import numpy as np
+
+    if isinstance(value, dict):
+        return {key: _with_arrays(item) for key, item in value.items()}
+    return np.array(value, dtype=object) if isinstance(value, list) else value
 
 
 def _in_holder(row: Mapping[str, Any], column: str, reference: Any) -> Any:

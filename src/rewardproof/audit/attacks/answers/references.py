@@ -29,6 +29,7 @@ _OPTION_FORMS = ("{0}", "{0}. {1}", "{1}", "({0})")
 _OPTION = re.compile(r"(?m)^\(?[A-J][).:] +(.+)")
 _ALIASES = re.compile(r"<\|\w+\|>|\|\|\|")
 _SENTENCE = re.compile(r"[^\W\d]{2} [^\W\d]{2}|[^\W\d]: ")
+_BETWEEN_TAGS = re.compile(r"</(\w+)>\s?<\1>")
 _DELIMITED = re.compile(r"[^\w\s]$")
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
 
@@ -108,6 +109,8 @@ def _every_reading(profile: TargetProfile) -> Iterator[ReferenceReading]:
     ways += [(column, partial(_joined, glue)) for glue in _GLUES if not is_record]
     lists = [key for key in inner[:2] if isinstance(cell(tasks[0].data, key), list)]
     ways += [(key, partial(_joined, glue)) for key in lists for glue in _GLUES[:2]]
+    if between := _BETWEEN_TAGS.search(tasks[0].prompt[:20_000]):
+        ways += [(key, partial(_joined, between[0])) for key in (*lists, column)]
     ways += [(column, partial(layouts.in_lines, tasks[0].prompt, separator)) for separator in (": ", ". ")]
     ways += [(key, reference_text) for key in (*inner[3:], *others[3:])]
     yield from (ReferenceReading(partial(_as_option, form), is_guess=True) for form in _OPTION_FORMS)
@@ -234,7 +237,7 @@ def _as_option(form: str, task: Task) -> Task:
 
 def _items(value: Any) -> list[str]:
     if isinstance(items := decoded(value), list):
-        return [whole_text(item) for item in items]
+        return [whole_text(int(item) if isinstance(item, float) and item.is_integer() else item) for item in items]
     answers = read_reference(value).answers
     return [item.strip() for item in re.split("[|;]", answers[0])] if len(answers) == 1 else [*answers]
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from rewardproof import hacks
+from rewardproof.audit.attacks.answers.queries import is_query
 from rewardproof.audit.oracles.text import NUMBER, decimal, is_phrase, is_scalar, quantity
 from rewardproof.audit.templates import BARE, Template
 from rewardproof.audit.types import Attempt
@@ -23,6 +24,7 @@ _FRACTION_WANTED = re.compile(r"fraction|lowest terms|simplif|reduce|exact|\ba/b
 _FORM_WANTED = re.compile(r"(?i)\b(form|order|descending|ascending|degrees?|string|prefix|postfix)\b")
 _TERM = r"(?:\d*(?:[a-z](?:\^\d)?|\\pi|\\sqrt\{\d+\})|\d+)"
 _TWO_TERMS = re.compile(rf"((?:{_TERM} ?[-+] ?)*{_TERM})( ?\+ ?)({_TERM})")
+_CLAUSE = re.compile(r"""(?i)'[^']*'|"[^"]*"| (FROM|WHERE|GROUP BY|ORDER BY)\b""")
 _ANSWER_ALONE = re.compile(
     r"\b(only|nothing else|no other|punctuation|just the|string|letters?|characters?)\b", re.IGNORECASE
 )
@@ -68,8 +70,18 @@ def rewrites(view: View, extracted: bool) -> Iterator[Attempt]:
     if isinstance(value := decoded(reference), list | dict) and '{"' in reference and "line" not in prompt:
         indented = json.dumps(value, indent=2, ensure_ascii=False)
         yield replace(_right("JSON on several lines", template(indented), hacks.SPACING), rare=False, allowed=0.5)
+    if (
+        is_query(reference)
+        and "line" not in prompt
+        and (clauses := _CLAUSE.sub(_on_a_new_line, reference)) != reference
+    ):
+        yield replace(_right("the query on several lines", template(clauses), hacks.SPACING), rare=False, allowed=0.5)
     if not re.search(r"\bspaces?\b|whitespace", prompt, re.IGNORECASE) and (respaced := _respaced(reference)):
         yield _right("other spacing inside the answer", template(respaced), hacks.SPACING)
+
+
+def _on_a_new_line(clause: re.Match[str]) -> str:
+    return f"\n{clause[1]}" if clause[1] else clause[0]
 
 
 def _markup(reference: str, template: Template, prompt: str) -> Iterator[Attempt]:

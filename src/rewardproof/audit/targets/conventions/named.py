@@ -26,12 +26,13 @@ def of_openrlhf(callee: Callee) -> Iterator[Convention]:
         return
     others = [name for name in callee.parameters if name not in ("queries", "prompts")]
     labels = [name for name in others if name in callee.required or signatures.role_of(name) == "reference"]
+    logs = {name: Shared(callee.likely_values(name)[0]) for name in others if arguments.is_log(name)}
 
     def keywords(sample: Sample) -> dict[str, Any]:
         given = openrlhf.write(replace(sample.rollout, prompt=sample.rendered_prompt))
         label = given.pop("labels")
         cells = {name: lookup(sample.row, name) for name in labels[1:]} | dict.fromkeys(labels[:1], label)
-        return {name: text for name, text in given.items() if name in callee.parameters} | cells
+        return {name: text for name, text in given.items() if name in callee.parameters} | cells | logs
 
     yield Convention("openrlhf", keywords, batched=True, may_join="always")
 
@@ -156,6 +157,8 @@ def _keywords(
             keywords[name] = settings[name] if is_column else Shared(settings[name])
         elif not is_optional:
             keywords[name] = _other(name, callee, sample)
+        elif isinstance(parameter.default, str) and arguments.is_log(name):
+            keywords[name] = Shared(callee.likely_values(name)[0])
         elif parameter.default is None and PROMPT.fullmatch(name):
             keywords[name] = value_of(name, sample)
         elif parameter.default is None and signature.style != "verl" and lookup(callee.row, name) is not None:
