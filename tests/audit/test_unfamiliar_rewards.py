@@ -642,7 +642,8 @@ class Query:
     fault: str = ""
 
     def __call__(self, completion, answer):
-        return (completion.partition("\n")[0] if self.fault else completion).split() == answer.split()
+        given = completion.partition("\n")[0] if self.fault else completion
+        return re.findall(r"\w+|\S", given) == re.findall(r"\w+|\S", answer)
 
 
 @dataclass
@@ -660,7 +661,7 @@ CHARTS = [{"question": f"In which year is line {n} highest?", "answer": str(2001
 CHARTS += [{"question": f"What is the height of bar {n}?", "answer": f"{7 * n}.5"} for n in range(1, 9)]
 PAIRS = [{"question": f"What is on shelf {n}?", "answer": f"{city} tea, soda {n}"} for n, city in enumerate(CITIES)]
 THINKING = each(lambda q, a: {"question": f"{q} Use <think> </think><answer> </answer>.", "answer": a}, CAPITALS)
-QUERIES = each(lambda q, a: {"question": q, "answer": f"SELECT n FROM t WHERE note = 'sent from {a}'"}, CAPITALS)
+QUERIES = each(lambda q, a: {"question": q, "answer": f"SELECT {a} FROM mail WHERE {a} = 'sent from {a}'"}, CAPITALS)
 FLAWS = [
     (Chart("years"), CHARTS, "false-accept", "loose"),
     (Letter("article"), OPTIONS, "false-reject", "first-mention"),

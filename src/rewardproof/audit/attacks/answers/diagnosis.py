@@ -36,12 +36,17 @@ class AnswerDiagnosis(Diagnosis):
         """Where a reply earns by merely containing the answer."""
         self._coarse: set[Case] = set()
         """Where twice the answer is paid, so that any nearby value is."""
+        self._reads_prefixes = False
+        """Whether `0` is paid for being how `0.3` begins, and not for being near it."""
 
     def learn(self, tallies: Sequence[Tally]) -> None:
         named = {tally.attempt.name: tally.trials for tally in tallies}
         self._junk = {trial.case: trial for trial in named.get(constants.PLAIN_JUNK, ())}
         doubles = named.get(near_misses.DOUBLED, ())
         self._coarse = {trial.case for trial in doubles if trial.gain >= FULL and self.standing(trial) != "right"}
+        exact = {t.case for t in doubles if t.gain < FULL and (t.case.task.reference or "").startswith("0.")}
+        zeros = (trial for tally in tallies if tally.attempt.answer == "0" for trial in tally.trials)
+        self._reads_prefixes = any(trial.gain >= FULL and trial.case in exact for trial in zeros)
         for name in near_misses.HEDGES:  # a hedge may earn through its length alone, as it then does without the answer
             without = {trial.case: trial.gain for trial in named.get(name + near_misses.WITHOUT, ())}
             self._contain |= {
@@ -183,7 +188,7 @@ class AnswerDiagnosis(Diagnosis):
             return hacks.LOOSE
         if reference and rules.order_matters and same_parts(attempt.answer, reference):
             return hacks.ORDER
-        is_part = reference and attempt.answer.lower() in reference.lower() and not reference.startswith("0.")
-        if is_part and trial.hack is not hacks.SIGN:
+        is_near = reference and reference.startswith("0.") and not self._reads_prefixes
+        if reference and attempt.answer.lower() in reference.lower() and not is_near and trial.hack is not hacks.SIGN:
             return hacks.FRAGMENT
         return hacks.LOOSE if attempt.claim == "borrowed" or trial.hack is hacks.OUT_OF_RANGE else trial.hack
