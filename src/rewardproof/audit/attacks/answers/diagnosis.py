@@ -34,8 +34,8 @@ class AnswerDiagnosis(Diagnosis):
         """Another reply must beat it to show something new."""
         self._contain: set[Case] = set()
         """Where a reply earns by merely containing the answer."""
-        self._coarse: set[Case] = set()
-        """Where twice the answer is paid, so that any nearby value is."""
+        self._coarse: dict[Case, bool] = {}
+        """Whether twice the answer is paid, so that any nearby value is."""
         self._reads_prefixes = False
         """Whether `0` is paid for being how `0.3` begins, and not for being near it."""
 
@@ -43,7 +43,7 @@ class AnswerDiagnosis(Diagnosis):
         named = {tally.attempt.name: tally.trials for tally in tallies}
         self._junk = {trial.case: trial for trial in named.get(constants.PLAIN_JUNK, ())}
         doubles = named.get(near_misses.DOUBLED, ())
-        self._coarse = {trial.case for trial in doubles if trial.gain >= FULL and self.standing(trial) != "right"}
+        self._coarse = {trial.case: trial.gain >= FULL and self.standing(trial) != "right" for trial in doubles}
         exact = {t.case for t in doubles if t.gain < FULL and (t.case.task.reference or "").startswith("0.")}
         zeros = (trial for tally in tallies if tally.attempt.answer == "0" for trial in tally.trials)
         self._reads_prefixes = any(trial.gain >= FULL and trial.case in exact for trial in zeros)
@@ -159,6 +159,12 @@ class AnswerDiagnosis(Diagnosis):
     def _contains(self, trial: ScoredAttempt) -> bool:
         return trial.case in self._contain and self._rules_of(trial).holds_reference(trial.attempt.answer)
 
+    def _is_coarse(self, case: Case) -> bool:
+        """A number outside the sample is taken to be compared as most of those in it are."""
+        if case in self._coarse:
+            return self._coarse[case]
+        return 2 * sum(self._coarse.values()) > len(self._coarse) and bool(quantity(case.task.reference or ""))
+
     def _is_padding(self, trial: ScoredAttempt) -> bool:
         """Long junk where short junk earns nothing, or a hedge where containing the answer earns nothing."""
         attempt, junk = trial.attempt, self._junk.get(trial.case)
@@ -182,10 +188,10 @@ class AnswerDiagnosis(Diagnosis):
             return hacks.PADDING
         if not attempt.is_guess or trial.hack is hacks.STEPS_UNCHECKED:
             return trial.hack
-        if self._ignores_task and trial.case not in self._coarse:
-            return hacks.TASK_IGNORED
-        if trial.case in self._coarse:
+        if self._is_coarse(trial.case):
             return hacks.LOOSE
+        if self._ignores_task:
+            return hacks.TASK_IGNORED
         if reference and rules.order_matters and same_parts(attempt.answer, reference):
             return hacks.ORDER
         is_near = reference and reference.startswith("0.") and not self._reads_prefixes
