@@ -49,6 +49,21 @@ def test_the_cpu_limit_waits_for_the_function_s_own_alarm(worker):
     assert worker.call(code, Limits(30, cpu_seconds=0.2)).detail.startswith("ZeroDivisionError")
 
 
+def test_a_function_has_a_moment_to_return_after_its_own_alarm(worker):
+    code = """exec('''
+signal.signal(signal.SIGALRM, lambda *_: 1 / 0), signal.alarm(1)
+try:
+    9**9**9**9
+except ZeroDivisionError:
+    end = time.process_time() + {}
+    while time.process_time() < end:
+        pass
+''')"""
+    limits = Limits(30, cpu_seconds=0.05)
+    assert worker.call(code.format(0.08), limits) is None
+    assert "CPU time" in worker.call(code.format(20), limits).detail
+
+
 def test_the_cpu_limit_ends_a_call_that_is_stuck_in_c(worker):
     assert "CPU time" in worker.call("sum(range(10**12))", Limits(30, cpu_seconds=0.1)).detail
 

@@ -7,6 +7,8 @@ import time
 from rewardproof.core.workers.protocol import OUT_OF_CPU_STATUS, Limits
 
 _TICK_SECONDS = 0.05
+_RETURN_SECONDS = 0.2
+"""What a function is given to return once its own alarm has rung, however far past the limit that is."""
 _STUCK_SECONDS = 1.0
 """Python runs no handler during a long call into C. This far past the limit, the kernel ends the process itself."""
 
@@ -15,13 +17,13 @@ class CpuWatch:
     def __init__(self) -> None:
         signal.signal(signal.SIGPROF, self._tick)
         self._limits = Limits(0)
-        self._spent = self._since = self._skipped = 0.0
+        self._spent = self._since = self._skipped = self._spared_until = 0.0
         self._alarm_due = self._alarm_seen = 0.0
         """When the function's present alarm is to ring, and the CPU time at which it was first seen."""
 
     def start(self, limits: Limits) -> None:
         self._limits = limits
-        self._spent = self._skipped = self._alarm_due = 0.0
+        self._spent = self._skipped = self._spared_until = self._alarm_due = 0.0
         self.resume()
 
     def resume(self) -> None:
@@ -43,7 +45,9 @@ class CpuWatch:
         self.pause()
         limits, (left, interval) = self._limits, signal.getitimer(signal.ITIMER_REAL)
         is_waived = left > 0 and self._skipped <= limits.seconds
-        if self._spent >= (limits.cpu_seconds or 0) and not is_waived:
+        if is_waived:
+            self._spared_until = self._spent + _RETURN_SECONDS
+        elif self._spent >= max(limits.cpu_seconds or 0, self._spared_until):
             os._exit(OUT_OF_CPU_STATUS)
         self.resume()
         if not is_waived or not limits.alarm_seconds or left > limits.seconds:
