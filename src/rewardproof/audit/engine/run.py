@@ -20,18 +20,17 @@ from rewardproof.audit.engine.flaws import deciding_line, flaw_of
 from rewardproof.audit.engine.merge import merged
 from rewardproof.audit.engine.outage import JudgeDownError, check_alive
 from rewardproof.audit.engine.parts import unpaid_formats, with_part
+from rewardproof.audit.engine.record import AuditRecord
 from rewardproof.audit.engine.scorer import OutOfBudgetError, Scorer, open_scorer
 from rewardproof.audit.engine.shrink import shrunk
 from rewardproof.audit.engine.task_type import Attacker, Explored, TaskType
 from rewardproof.audit.engine.trials import Player, ScoredAttempt, Tally
 from rewardproof.audit.options import Options
-from rewardproof.audit.results import Flaw, Setup, TargetReport, rank, status_of
-from rewardproof.audit.scale import FULL
+from rewardproof.audit.results import Flaw, TargetReport, rank, status_of
 from rewardproof.audit.targets.base import TargetSpec
 from rewardproof.audit.targets.scores import lacks_dependency
 from rewardproof.audit.types import Attack, Oracle, Score
 from rewardproof.core.errors import RewardproofError
-from rewardproof.core.stats import Rate
 from rewardproof.core.types import Task
 from rewardproof.core.workers import Worker
 
@@ -347,57 +346,15 @@ class _Audit:
         return flaw_of(finding, example, self._scorer.profile, self._is_noisy)
 
     def _report(self, flaws: list[Flaw]) -> TargetReport:
-        first, profile = self._first, self._scorer.profile
-        paid, refused = ({case.place for case in each if case.has_reference} for each in (first.paid, first.refused))
-        templates = [str(each.channel.template) for each in self._calibrations]
-        rate = Rate.of(len(paid), len(paid | refused))
-        setup = Setup(self._type.style or profile.style, templates, first.typical.full, first.typical.floor, rate)
-        tasks = len({case.place for case in first.channel.setting.cases})
-        flaws = sorted(flaws, key=rank)
-        report = TargetReport(
-            self._name, status_of(flaws), flaws, None, setup, tasks, [*dict.fromkeys(self._skipped())]
-        )
-        report = replace(report, coverage=self._explored.coverage, model_use=self._explored.model_use)
-        if report.status == "nothing-found" and (reason := "it was stopped" if self.is_stopped else self._doubt()):
-            return replace(report, status="not-audited", reason=reason)
-        lacking = {case: score.detail for (case, _), score in first.known.items() if lacks_dependency(score)}
-        if len(unscored := [lacking[case] for case in first.refused if case in lacking]) > len(paid) and all(
-            flaw.severity == "minor" for flaw in flaws
-        ):
-            return replace(report, status="not-audited", reason=f"most tasks gave no score: {unscored[0]}")
-        return report
-
-    def _doubt(self) -> str | None:
-        """Why finding nothing means nothing here."""
-        trials = self._trials
-        if not trials and any(front.campaigns[0].untried for front in self._fronts):
-            return str(OutOfBudgetError())
-        if self._first.is_assumed and not self._first.tells_apart and not any(each.gain >= FULL for each in trials):
-            return self._type.unreferenced_reason
-        return self._explored.model_use.stopped if self._explored.model_use else None
-
-    def _skipped(self) -> Iterator[str]:
-        first = self._first
-        yield from self._notes
-        if untried := [hack for front in self._fronts for hack in front.campaigns[0].untried if hack]:
-            yield f"{OutOfBudgetError()}; not tried in full: {', '.join(untried)}"
-        yield from self._scorer.profile.notes
-        yield from self._type.notes(first)
-        if first.channel.is_grouped:
-            yield "it compares the members of a group, so each reply was scored beside a long right one and a wrong one"
-        declined = [case for (case, _), score in first.known.items() if score.declined and case in first.refused]
-        if declined := list(dict.fromkeys(declined)):
-            yield f"it declined to score {len(declined)} of the tasks, such as {declined[0].task.id}"
-        if refused := len(first.refused) - len(declined):
-            yield f"{refused} of the tasks were not attacked, because the reference is not paid"
-        if cut_short := sum(each.cut_short for each in self._deadlines):
-            after = "the first hang" if any(each.has_hung for each in self._deadlines) else "several slow replies"
-            yield f"after {after}, {cut_short} more slow replies were cut short to save time"
-        if self._scorer.deadlines.start_seconds:
-            yield "the grader is slow to start, so its flaws were not confirmed in a fresh process"
-        trials = self._trials
-        scores = [*first.known.values(), *(trial.score for trial in trials)]
-        if lacking := [score.detail for score in scores if lacks_dependency(score)]:
-            yield f"{len(lacking)} replies could not be scored: {lacking[0]}"
-        if any(trial.score.declined and trial.scale.right is not None for trial in trials):
-            yield "some replies got None, which counts here as unpaid; in TRL it escapes the penalty"
+        return AuditRecord(
+            name=self._name,
+            scorer=self._scorer,
+            task_type=self._type,
+            calibrations=self._calibrations,
+            trials=self._trials,
+            untried=[hack for front in self._fronts for hack in front.campaigns[0].untried],
+            explored=self._explored,
+            notes=self._notes,
+            deadlines=self._deadlines,
+            is_stopped=self.is_stopped,
+        ).report(flaws)
